@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(Mayfly VERSION 0.1.0 LANGUAGES CXX)
+
+option(MAYFLY_STATIC_LIBRARIES "Link libraries other than libc statically, to start faster" ON)
+option(MAYFLY_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(MAYFLY_TESTS "Build the unit tests" OFF)
+set(MAYFLY_SANITIZE "" CACHE STRING "Value for -fsanitize=")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Libraries.cmake)
+
+# One library for each folder of src/, lowest first. A folder uses only rows above its own here;
+# scripts/check-layers holds the includes to that.
+add_subdirectory(src/os)
+
+if(MAYFLY_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,20 @@
+find_package(CLI11 2.1 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(tl-expected REQUIRED)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+
+# Makes the target lib::<name> for lib<name>.
+function(mayfly_import name)
+  if(MAYFLY_STATIC_LIBRARIES)
+    find_library(LIBRARY_${name} NAMES lib${name}.a REQUIRED)
+  else()
+    find_library(LIBRARY_${name} NAMES ${name} REQUIRED)
+  endif()
+  add_library(lib::${name} UNKNOWN IMPORTED GLOBAL)
+  set_target_properties(lib::${name} PROPERTIES IMPORTED_LOCATION ${LIBRARY_${name}})
+endfunction()
+
+foreach(name crypto seccomp sqlite3 z)
+  mayfly_import(${name})
+endforeach()

@@ -1,0 +1,45 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS ON)  # TRY is a statement expression.
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+
+include(CheckPIESupported)
+check_pie_supported()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
+add_compile_options(
+  -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wimplicit-fallthrough
+  -Wno-missing-field-initializers
+  -fstack-protector-strong -fstack-clash-protection -fvisibility=hidden
+  -ffunction-sections -fdata-sections)
+add_compile_definitions(_GLIBCXX_ASSERTIONS $<$<CONFIG:Release>:_FORTIFY_SOURCE=2>)
+add_link_options(LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
+
+if(MAYFLY_WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
+if(MAYFLY_SANITIZE)
+  add_compile_options(-fsanitize=${MAYFLY_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${MAYFLY_SANITIZE})
+elseif(MAYFLY_STATIC_LIBRARIES)
+  add_link_options(-static-libstdc++ -static-libgcc)
+endif()
+
+# Makes the library mayfly_<name> from the current folder, linked to the remaining arguments.
+function(mayfly_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
+  add_library(mayfly_${name} STATIC ${sources})
+  target_include_directories(mayfly_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(mayfly_${name} PUBLIC ${ARGN})
+endfunction()

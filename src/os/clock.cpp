@@ -1,0 +1,33 @@
+#include "os/clock.h"
+
+#include <algorithm>
+#include <climits>
+
+#include <fmt/core.h>
+
+namespace mayfly::os {
+
+namespace chrono = std::chrono;
+
+int milliseconds_until(Deadline deadline) {
+  if (!deadline) return -1;
+  const int64_t left = chrono::ceil<Duration>(*deadline - Clock::now()).count();
+  return static_cast<int>(std::clamp<int64_t>(left, 0, INT_MAX));
+}
+
+int64_t unix_milliseconds() {
+  return chrono::floor<Duration>(chrono::system_clock::now().time_since_epoch()).count();
+}
+
+std::string format_time(int64_t unix_milliseconds) {
+  const chrono::sys_time<Duration> moment{Duration(unix_milliseconds)};
+  const auto day = chrono::floor<chrono::days>(moment);
+  const chrono::year_month_day date(day);
+  const chrono::hh_mm_ss time(moment - day);
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     time.hours().count(), time.minutes().count(), time.seconds().count(),
+                     time.subseconds().count());
+}
+
+}  // namespace mayfly::os

@@ -1,0 +1,28 @@
+// Time: a steady clock for deadlines, and the calendar for records.
+
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace mayfly {
+
+using Duration = std::chrono::milliseconds;
+
+namespace os {
+
+using Clock = std::chrono::steady_clock;
+using Deadline = std::optional<Clock::time_point>;
+
+// What poll(2) takes: -1 for no deadline, otherwise rounded up.
+int milliseconds_until(Deadline deadline);
+
+int64_t unix_milliseconds();
+
+// RFC 3339, in UTC, with milliseconds.
+std::string format_time(int64_t unix_milliseconds);
+
+}  // namespace os
+}  // namespace mayfly

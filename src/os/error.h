@@ -1,0 +1,69 @@
+// The one result type. Nothing in Mayfly throws across a function boundary: a failure is a value
+// that says what went wrong and what the user can do about it.
+
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <tl/expected.hpp>
+
+namespace mayfly {
+
+struct Error {
+  // Decides the exit status.
+  enum class Kind {
+    host,     // Mayfly or the machine failed.
+    refusal,  // The request is wrong or not permitted; nothing was done.
+    fault,    // A verification found something.
+  };
+
+  Kind kind = Kind::host;
+  std::string code;     // Stable and dotted, for programs: "spec.unknown_key".
+  std::string message;  // The cause.
+  std::string hint;     // The remedy; may be empty.
+  int system_error = 0;
+
+  void fields(auto& visit) { visit(kind, code, message, hint, system_error); }
+};
+
+template <class T = void>
+class [[nodiscard]] Result : public tl::expected<T, Error> {
+ public:
+  using tl::expected<T, Error>::expected;
+};
+
+using Failure = tl::unexpected<Error>;
+
+Failure fail(std::string code, std::string message, std::string hint = {});
+Failure refuse(std::string code, std::string message, std::string hint = {});
+
+// "cannot <operation> <subject>: <what errno says>".
+Failure fail_errno(std::string_view operation, std::string_view subject = {});
+
+// Passes a system call's result on, or turns a negative one into fail_errno.
+template <class T>
+Result<T> checked(T returned, std::string_view operation, std::string_view subject = {}) {
+  if (returned < 0) return fail_errno(operation, subject);
+  return returned;
+}
+
+namespace detail {
+template <class T>
+T unwrap(Result<T>&& result) {
+  if constexpr (!std::is_void_v<T>) return *std::move(result);
+}
+}  // namespace detail
+
+}  // namespace mayfly
+
+// Yields a Result's value, or returns its error from the enclosing function. Use at most one in an
+// expression, and none inside a braced initialiser: GCC leaks the members built before it.
+#define TRY(...)                                                    \
+  __extension__({                                                   \
+    auto tried = (__VA_ARGS__);                                     \
+    if (!tried) return ::mayfly::Failure(std::move(tried.error())); \
+    ::mayfly::detail::unwrap(std::move(tried));                     \
+  })

@@ -1,0 +1,90 @@
+#include "os/tree.h"
+
+#include <unistd.h>
+
+#include "os/digest.h"
+
+namespace mayfly::os {
+namespace {
+
+// Bounds the descriptors that a removal holds at once.
+constexpr int max_removal_depth = 64;
+
+// Beyond this many entries, one sync of the file system is quicker than one for each.
+constexpr int max_entries_synced_singly = 256;
+
+// Directories too deep to enter are moved up into `top`, for the caller's next pass.
+Result<> remove_entry(const Dir& top, const Dir& parent, const std::string& name, int depth) {
+  if (::unlinkat(parent.fd(), name.c_str(), 0) == 0 || errno == ENOENT) return {};
+  if (errno != EISDIR) return fail_errno("remove", parent.path(name));
+  if (::unlinkat(parent.fd(), name.c_str(), AT_REMOVEDIR) == 0) return {};
+  TRY(checked(::fchmodat(parent.fd(), name.c_str(), 0700, 0), "unlock", name));
+  if (depth == max_removal_depth) return parent.rename(name, top, to_hex(random_bytes(8)));
+
+  const Dir dir = TRY(parent.open_dir(name));
+  for (;;) {
+    for (const std::string& entry : TRY(dir.list())) {
+      TRY(remove_entry(depth == 0 ? dir : top, dir, entry, depth + 1));
+    }
+    if (::unlinkat(parent.fd(), name.c_str(), AT_REMOVEDIR) == 0 || errno == ENOENT) return {};
+    if (errno != ENOTEMPTY || depth > 0) return fail_errno("remove", dir.path());
+  }
+}
+
+// False once `allowance` entries have been seen.
+Result<bool> sync_singly(const Dir& dir, int& allowance) {
+  for (const std::string& name : TRY(dir.list())) {
+    if (--allowance < 0) return false;
+    const std::optional<struct stat> found = TRY(dir.status(name));
+    if (found && S_ISDIR(found->st_mode)) {
+      const Dir below = TRY(dir.open_dir(name));
+      if (!TRY(sync_singly(below, allowance))) return false;
+    } else if (found && S_ISREG(found->st_mode)) {
+      const Fd file = TRY(dir.open_file(name));
+      TRY(checked(::fsync(file.get()), "sync", name));
+    }
+  }
+  TRY(checked(::fsync(dir.fd()), "sync", dir.path()));
+  return true;
+}
+
+}  // namespace
+
+Result<> remove_tree(const Dir& parent, const std::string& name) {
+  return remove_entry(parent, parent, name, 0);
+}
+
+Result<> sync_tree(const Dir& root) {
+  int allowance = max_entries_synced_singly;
+  if (!TRY(sync_singly(root, allowance))) TRY(checked(::syncfs(root.fd()), "sync", root.path()));
+  return {};
+}
+
+Result<> make_readable(const Dir& parent, const std::string& name, const struct stat& found) {
+  if (!S_ISDIR(found.st_mode) && !S_ISREG(found.st_mode)) return {};
+  const mode_t needed = S_ISDIR(found.st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
+  if ((found.st_mode & needed) == needed) return {};
+  TRY(checked(::fchmodat(parent.fd(), name.c_str(), (found.st_mode & 0777) | needed, 0), "unlock",
+              name));
+  return {};
+}
+
+Result<TemporaryDir> TemporaryDir::create(const Dir& parent, std::string_view prefix) {
+  TemporaryDir made;
+  made.name_ = std::string(prefix) + to_hex(random_bytes(6));
+  made.parent_ = TRY(parent.open_dir(""));
+  made.dir_ = TRY(parent.make_dir(made.name_, 0700));
+  return made;
+}
+
+TemporaryDir::~TemporaryDir() {
+  if (parent_) (void)remove_tree(parent_, name_);
+}
+
+Result<> TemporaryDir::rename_to(const std::string& name) {
+  TRY(parent_.rename(name_, parent_, name));
+  parent_ = Dir();
+  return {};
+}
+
+}  // namespace mayfly::os
