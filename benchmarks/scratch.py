@@ -1,0 +1,60 @@
+"""What a section works in: a scratch home, store and repositories."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[1]
+
+
+class Bench:
+    def __init__(self, mayfly: Path, directory: Path) -> None:
+        self.mayfly = mayfly
+        self.directory = directory
+        home = directory / "home"
+        home.mkdir()
+        (home / ".gitconfig").write_text(
+            "[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n")
+        self.environment = {"PATH": "/usr/bin:/bin", "HOME": str(home)}
+        self.use_new_store()
+
+    def use_new_store(self) -> None:
+        self.environment["MAYFLY_HOME"] = tempfile.mkdtemp(prefix="store-", dir=self.directory)
+
+    def run(self, directory: Path, *command: str | Path) -> str:
+        result = subprocess.run(command, cwd=directory, env=self.environment, text=True,
+                                stdin=subprocess.DEVNULL, capture_output=True)
+        if result.returncode != 0:
+            sys.exit(f"bench: {command} failed:\n{result.stdout}{result.stderr}")
+        return result.stdout
+
+    def task(self, repository: Path, expected_state: str, *command: str) -> None:
+        """Runs a task to its end. One that ends otherwise than expected is no measurement."""
+        task = json.loads(self.run(repository, self.mayfly, "run", "--json", "--", *command))
+        if task["state"] != expected_state:
+            sys.exit(f"bench: a task was not {expected_state}: {task}")
+
+    def small_repository(self) -> Path:
+        """Four files, one of them a README."""
+        repository = self.directory / "small"
+        repository.mkdir()
+        for name in ("README", "Makefile", "main.c", "main.h"):
+            (repository / name).write_text(f"This is {name}.\n")
+        self.run(repository, "sh", "-ec", "git init -q; git add -A; git commit -qm Start")
+        return repository
+
+    def kernel_repository(self) -> Path:
+        source = subprocess.check_output([PROJECT / "scripts/kernel-repo"], text=True).strip()
+        self.run(self.directory, "git", "clone", "-q", source, "linux")
+        return self.directory / "linux"
+
+
+@contextlib.contextmanager
+def scratch_bench(mayfly: Path) -> Iterator[Bench]:
+    # /tmp is often a tmpfs, which would flatter whatever writes the most.
+    with tempfile.TemporaryDirectory(prefix="mayfly-bench.", dir="/var/tmp") as directory:
+        yield Bench(mayfly, Path(directory))
