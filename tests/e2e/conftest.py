@@ -1,0 +1,40 @@
+import contextlib
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness", "terminal")
+
+from harness import User  # noqa: E402
+
+SAMPLE = {
+    ".gitignore": "*.log\n/build/\n",
+    "README.md": "# Sample\n",
+    "src/app.sh": "echo broken\n",
+    "src/lib/util.sh": "true\n",
+    "docs/guide.md": "A guide.\n",
+    "tests/run.sh": '[ "$(sh src/app.sh)" = fixed ]\n',
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--mayfly", type=Path, help="the executable to test")
+    parser.addoption("--kernel-git-dir", type=Path, help="the Linux kernel's repository")
+
+
+def pytest_sessionstart(session):
+    routes = Path("/proc/net/route").read_text().splitlines()[1:]
+    if routes or not session.config.getoption("mayfly"):
+        raise pytest.UsageError("run these through scripts/e2e, which isolates their network")
+
+
+@pytest.fixture
+def user(request, tmp_path):
+    with contextlib.ExitStack() as cleanup:
+        yield User(request.config.getoption("mayfly").resolve(), tmp_path, cleanup)
+
+
+@pytest.fixture
+def repo(user):
+    """A repository whose `sh tests/run.sh` fails until src/app.sh prints "fixed"."""
+    return user.new_repo(SAMPLE)

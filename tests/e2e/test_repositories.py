@@ -1,0 +1,110 @@
+"""Repositories as people have them."""
+
+import pytest
+
+from harness import Repo, snapshot, write
+
+
+def test_a_linked_worktree(user, repo):
+    repo.git("worktree", "add", "-q", "-b", "side", user / "side")
+    worktree = Repo(user, user / "side")
+    base = worktree.commit({"only-here": ""})
+    task = worktree.deliver("git log >&2; cp only-here copy")
+    assert (task["base"], repo.branches()) == (base, [task["branch"]])
+
+
+def test_a_detached_head(repo):
+    repo.commit({"later": ""})
+    repo.git("checkout", "-q", "HEAD~1")
+    assert repo.deliver("touch new")["base"] == repo.git("rev-parse", "main~1")
+
+
+def test_a_shallow_clone(repo):
+    repo.commit({"later": ""})
+    shallow = repo.clone("shallow", "--depth=1")
+    shallow.deliver('[ "$(git rev-list --count HEAD)" = 1 ]; touch new')
+    shallow.git("fsck")
+
+
+def test_a_sparse_checkouts_absent_paths_are_not_deleted(repo):
+    repo.git("sparse-checkout", "set", "src")
+    write(repo / "src/app.sh", "edited\n")
+    for flags in ([], ["--dirty"]):
+        task = repo.deliver("touch src/new", *flags)
+        assert set(repo.tree(task["branch"])) == {*repo.tree("main"), "src/new"}
+
+
+def test_a_repository_with_sha256_names(user):
+    user.git("init", "-q", "--object-format=sha256", "modern")
+    repo = Repo(user, user / "modern")
+    repo.commit({"file": "text\n"})
+    task = repo.deliver("git mv file moved", "--check", "test -e moved")
+    assert repo.read(task["branch"], "moved") == "text\n"
+
+
+def test_git_variables_left_by_a_hook_do_not_leak_into_the_work(repo):
+    before = (repo / ".git/index").read_bytes()
+    hook_variables = {"GIT_DIR": str(repo / ".git"), "GIT_INDEX_FILE": str(repo / ".git/index")}
+    assert repo.deliver("touch new", env=hook_variables).changes == {"new": "added"}
+    assert (repo / ".git/index").read_bytes() == before
+
+
+@pytest.fixture
+def with_submodule(user, repo):
+    library = user.new_repo({"code": "library\n"}, name="library")
+    repo.git("submodule", "add", "-q", library.path, "vendor/library")
+    repo.commit({})
+    return repo
+
+
+def test_an_untouched_submodule_is_kept(with_submodule):
+    task = with_submodule.deliver("touch vendor/new")
+    assert task.changes == {"vendor/new": "added"}
+    assert with_submodule.tree(task["branch"])["vendor/library"][0] == "160000"
+
+
+def test_an_edit_inside_a_submodule_is_reported(with_submodule):
+    task = with_submodule.run("echo edited > vendor/library/code")
+    assert task.verdict == ("rejected", "gate.scope")
+    assert task.flagged("scope")[0].startswith("vendor/library")
+
+
+def test_signing_and_hooks_of_the_host_neither_run_nor_change(user, repo):
+    marker = user / "marker"
+    for hook in ("pre-commit", "post-checkout", "post-index-change", "reference-transaction"):
+        write(user.home / "hooks" / hook, f"#!/bin/sh\ntouch {marker}; exit 1\n", 0o755)
+    repo.sh("""git config commit.gpgSign true; git config --global commit.gpgSign true
+               git config gpg.program false; git config --global core.hooksPath ~/hooks""")
+    before = snapshot(user.home)
+
+    repo.deliver("touch new; git add new; git commit -qm New; git config core.hooksPath other")
+
+    assert not marker.exists()
+    assert snapshot(user.home).items() >= before.items()
+    repo.git("commit", "--allow-empty", "-m", "Control", status=1)
+    assert marker.exists()
+
+
+def test_the_user_edits_commits_and_prunes_during_the_task(repo):
+    base = repo.git("rev-parse", "HEAD")
+    live = repo.hold(after="git fsck; cat README.md > copy",
+                     flags=("--check", "cmp README.md copy"))
+    repo.commit({"README.md": "Rewritten.\n"})
+    repo.sh("rm -r src; git gc -q --prune=now")
+
+    task = live.release()
+
+    assert (task["state"], task["base"], task.changes) == ("accepted", base, {"copy": "added"})
+    assert repo.read(task["branch"], "copy") == "# Sample\n"
+    repo.git("fsck", "--strict")
+
+
+def test_held_work_outlives_a_rewrite_of_its_base(repo):
+    repo.commit({"README.md": "Soon amended.\n"})
+    task = repo.run("echo more >> README.md; false")
+    repo.sh("""echo Other > README.md; git commit -qa --amend -m Amended
+               git reflog expire --expire=now --all; git gc -q --prune=now""")
+    assert "+more" in repo.mayfly("diff", task["id"]).stdout
+    branch = repo.json("accept", task["id"], "--reason", "Wanted")["branch"]
+    assert repo.read(branch, "README.md") == "Soon amended.\nmore\n"
+    repo.git("fsck", "--strict")
