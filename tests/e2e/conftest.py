@@ -1,4 +1,5 @@
 import contextlib
+import os
 from pathlib import Path
 
 import pytest
@@ -17,21 +18,16 @@ SAMPLE = {
 }
 
 
-def pytest_addoption(parser):
-    parser.addoption("--mayfly", type=Path, help="the executable to test")
-    parser.addoption("--kernel-git-dir", type=Path, help="the Linux kernel's repository")
-
-
-def pytest_sessionstart(session):
+def pytest_configure():
     routes = Path("/proc/net/route").read_text().splitlines()[1:]
-    if routes or not session.config.getoption("mayfly"):
+    if routes or "E2E_MAYFLY" not in os.environ:
         raise pytest.UsageError("run these through scripts/e2e, which isolates their network")
 
 
 @pytest.fixture
-def user(request, tmp_path):
+def user(tmp_path):
     with contextlib.ExitStack() as cleanup:
-        yield User(request.config.getoption("mayfly").resolve(), tmp_path, cleanup)
+        yield User(os.environ["E2E_MAYFLY"], tmp_path, cleanup)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Mayfly delivers a checked change to its own source, and to the Linux kernel's."""
 
+import os
 import shutil
 
 import pytest
@@ -21,10 +22,9 @@ def test_mayflys_own_source(user):
 
 
 @pytest.mark.kernel
-def test_the_linux_kernel(request, user):
+def test_the_linux_kernel(user):
     slow = {"timeout": 900}
-    source = request.config.getoption("kernel_git_dir")
-    shutil.copytree(source, user.home / "linux/.git")
+    shutil.copytree(os.environ["E2E_KERNEL_GIT_DIR"], user.home / "linux/.git")
     repo = Repo(user, user.home / "linux")
     repo.git("reset", "-q", "--hard", **slow)
     check = ("--check", "make -s kernelversion | grep -e -mayfly")
