@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <climits>
+#include <ctime>
 
 #include <fmt/core.h>
+
+#include "os/text.h"
 
 namespace mayfly::os {
 
@@ -28,6 +31,15 @@ std::string format_time(int64_t unix_milliseconds) {
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
                      time.hours().count(), time.minutes().count(), time.seconds().count(),
                      time.subseconds().count());
+}
+
+std::optional<int64_t> parse_time(const std::string& text) {
+  tm parts{};
+  const char* rest = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S.", &parts);
+  if (rest == nullptr) return std::nullopt;
+  const auto fraction = parse_integer<int64_t>(cut(rest, 'Z').first);
+  if (!fraction) return std::nullopt;
+  return (::timegm(&parts) * 1000) + *fraction;
 }
 
 }  // namespace mayfly::os

@@ -23,6 +23,7 @@ int64_t unix_milliseconds();
 
 // RFC 3339, in UTC, with milliseconds.
 std::string format_time(int64_t unix_milliseconds);
+std::optional<int64_t> parse_time(const std::string& text);
 
 }  // namespace os
 }  // namespace mayfly

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "os/fd.h"
+#include "os/text.h"
 
 namespace mayfly::os {
 

@@ -61,9 +61,15 @@ T unwrap(Result<T>&& result) {
 
 // Yields a Result's value, or returns its error from the enclosing function. Use at most one in an
 // expression, and none inside a braced initialiser: GCC leaks the members built before it.
-#define TRY(...)                                                    \
-  __extension__({                                                   \
-    auto tried = (__VA_ARGS__);                                     \
-    if (!tried) return ::mayfly::Failure(std::move(tried.error())); \
-    ::mayfly::detail::unwrap(std::move(tried));                     \
+#define TRY(...) MAYFLY_TRY(MAYFLY_NUMBERED(tried, __COUNTER__), __VA_ARGS__)
+
+#define MAYFLY_PASTE(name, number) name##number
+#define MAYFLY_NUMBERED(name, number) MAYFLY_PASTE(name, number)
+// NOLINTBEGIN(bugprone-macro-parentheses): `result` is a name that the macro declares.
+#define MAYFLY_TRY(result, ...)                                       \
+  __extension__({                                                     \
+    auto result = (__VA_ARGS__);                                      \
+    if (!result) return ::mayfly::Failure(std::move(result.error())); \
+    ::mayfly::detail::unwrap(std::move(result));                      \
   })
+// NOLINTEND(bugprone-macro-parentheses)

@@ -125,6 +125,25 @@ std::string printable_lines(std::string_view text) {
   return escaping(text, [](char32_t c) { return c != '\n' && c != '\t' && steers_display(c); });
 }
 
+std::string plain_output(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    size_t skip = 1;
+    if (text.starts_with("\x1b[")) {
+      skip = text.find_first_not_of("0123456789:;<=>? !\"#$%&'()*+,-./", 2);
+      if (skip != std::string_view::npos) ++skip;
+    } else if (text.starts_with("\x1b]")) {
+      skip = text.find_first_of("\a\x1b\n", 2);
+      if (skip != std::string_view::npos && text[skip] != '\n')
+        skip += text[skip] == '\a' ? 1U : 2U;
+    } else if (!text.starts_with("\r\n") && !text.starts_with("\r\r")) {
+      plain += text[0] == '\r' ? '\n' : text[0];
+    }
+    text.remove_prefix(std::min(skip, text.size()));
+  }
+  return printable_lines(plain);
+}
+
 std::string valid_utf8(std::string_view text) {
   return escaping(text, [](char32_t) { return false; });
 }

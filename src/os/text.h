@@ -41,6 +41,10 @@ std::string printable(std::string_view text);
 // As printable, but line feeds and tabs stay.
 std::string printable_lines(std::string_view text);
 
+// What a program printed, for reading: without its terminal escape sequences and carriage returns,
+// and otherwise as printable_lines.
+std::string plain_output(std::string_view text);
+
 // Escapes only the bytes that are not UTF-8, as JSON and TOML need.
 std::string valid_utf8(std::string_view text);
 

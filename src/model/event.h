@@ -1,0 +1,38 @@
+// The journal's entries.
+//
+// Each entry's hash is the SHA-256, in hexadecimal, of these six lines without a final line feed:
+// the previous entry's hash (64 zeros for the first), the task's id, the sequence number (from 1),
+// the time, the type, and the data as compact JSON with sorted keys.
+
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <variant>
+
+#include "os/text.h"
+
+namespace mayfly {
+
+struct Event {
+  using Value = std::variant<std::string, int64_t, bool, Strings>;
+
+  std::string type;  // Dotted, subject first: "check.ended".
+  std::map<std::string, Value> data;
+};
+
+struct JournalEntry {
+  int64_t sequence = 0;
+  std::string time;
+  std::string type;
+  std::string data;  // JSON.
+  std::string previous_hash = std::string(64, '0');
+  std::string hash = previous_hash;
+};
+
+// The entry that follows `previous`. A default JournalEntry stands before the first.
+JournalEntry chain(const JournalEntry& previous, const std::string& task, const Event& event,
+                   std::string time);
+
+}  // namespace mayfly

@@ -1,0 +1,118 @@
+#include "model/glob.h"
+
+#include <fnmatch.h>
+
+#include "os/path.h"
+
+namespace mayfly {
+namespace {
+
+constexpr std::string_view any_depth = "**";
+
+std::string_view without_trailing_spaces(std::string_view line) {
+  size_t end = 0;
+  for (size_t at = 0; at < line.size(); ++at) {
+    if (line[at] == ' ') continue;
+    if (line[at] == '\\' && at + 1 < line.size()) ++at;
+    end = at + 1;
+  }
+  return line.substr(0, end);
+}
+
+// Git never matches a pattern with an open bracket expression, where fnmatch sees a plain "[".
+bool has_open_bracket(std::string_view pattern) {
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] == '\\') {
+      ++at;
+    } else if (pattern[at] == '[') {
+      const bool inverted = pattern.substr(at + 1).find_first_of("!^") == 0;
+      at = pattern.find(']', at + (inverted ? 3 : 2));
+      if (at == std::string_view::npos) return true;
+    }
+  }
+  return false;
+}
+
+// Goes back only to the latest "**", so a hostile pattern cannot take exponential time.
+bool matches(const Strings& segments, const Strings& names) {
+  size_t segment = 0;
+  size_t name = 0;
+  std::optional<std::pair<size_t, size_t>> resume;
+  while (name < names.size()) {
+    if (segment < segments.size() && segments[segment] == any_depth) {
+      resume = {++segment, name};
+    } else if (segment < segments.size() &&
+               ::fnmatch(segments[segment].c_str(), names[name].c_str(), 0) == 0) {
+      ++segment;
+      ++name;
+    } else if (resume) {
+      segment = resume->first;
+      name = ++resume->second;
+    } else {
+      return false;
+    }
+  }
+  return segment == segments.size();
+}
+
+}  // namespace
+
+Globs::Globs(const Strings& patterns) {
+  for (const std::string& pattern : patterns) add(pattern);
+}
+
+Globs Globs::from_file(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  Globs globs;
+  for (std::string_view line : split(text, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (!line.starts_with('#')) globs.add(line);
+  }
+  return globs;
+}
+
+void Globs::add(std::string_view line) {
+  line = without_trailing_spaces(line);
+  Pattern pattern{.negated = line.starts_with('!'), .directories_only = line.ends_with('/')};
+  if (pattern.negated) line.remove_prefix(1);
+  if (pattern.directories_only) line.remove_suffix(1);
+  if (line.ends_with('/') || line.find("//") != std::string_view::npos) return;
+  if (line.empty() || has_open_bracket(line)) return;
+
+  if (line.find('/') == std::string_view::npos) pattern.segments.emplace_back(any_depth);
+  for (const std::string_view segment : split(line, '/')) {
+    const bool all_stars = segment.find_first_not_of('*') == std::string_view::npos;
+    pattern.segments.emplace_back(all_stars && segment.size() > 1 ? any_depth : segment);
+  }
+  // A final "**" stands for what is inside a directory, not for the directory.
+  if (pattern.segments.back() == any_depth) pattern.segments.emplace_back("*");
+  patterns_.push_back(std::move(pattern));
+}
+
+std::optional<bool> Globs::match(std::string_view path, bool is_directory) const {
+  if (patterns_.empty()) return std::nullopt;
+  Strings names;
+  for (const std::string_view name : split(path, '/')) names.emplace_back(name);
+  for (size_t left = patterns_.size(); left > 0; --left) {
+    const Pattern& pattern = patterns_[left - 1];
+    if (pattern.directories_only && !is_directory) continue;
+    if (matches(pattern.segments, names)) return !pattern.negated;
+  }
+  return std::nullopt;
+}
+
+bool Globs::covers(std::string_view file) const {
+  for (std::string_view path = file; !path.empty(); path = os::parent_of(path)) {
+    if (const std::optional<bool> said = match(path, path.size() < file.size())) return *said;
+  }
+  return false;
+}
+
+bool Globs::excludes(std::string_view file) const {
+  for (std::string_view path = file; !path.empty(); path = os::parent_of(path)) {
+    if (match(path, path.size() < file.size()).value_or(false)) return true;
+  }
+  return false;
+}
+
+}  // namespace mayfly

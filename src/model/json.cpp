@@ -1,0 +1,235 @@
+#include "model/json.h"
+
+#include <cmath>
+
+#include <nlohmann/json.hpp>
+
+namespace mayfly {
+namespace {
+
+// Each struct's keys are listed once, by a describe() that serves both Writer and Reader.
+
+// Text that is written as null when it is empty.
+struct OrNull {
+  std::string& text;
+};
+
+// Unix milliseconds, written as a date and time.
+struct Time {
+  int64_t& milliseconds;
+};
+
+void describe(auto& key, Reason& reason) {
+  key("code", reason.code);
+  key("message", reason.message);
+  key("hint", OrNull{reason.hint});
+}
+
+void describe(auto& key, Verdict& verdict) {
+  key("state", verdict.state);
+  key("reason", verdict.reason);
+}
+
+void describe(auto& key, Change& change) {
+  key("path", change.path);
+  key("status", change.status);
+  key.unless_empty("risk", change.risk);
+}
+
+void describe(auto& key, Finding& finding) {
+  key("path", finding.path);
+  key("message", finding.message);
+}
+
+void describe(auto& key, GateResult& gate) {
+  key("name", gate.name);
+  key("status", gate.status);
+  key("findings", gate.findings);
+}
+
+void describe(auto& key, CheckResult& check) {
+  key("name", check.name);
+  key("status", check.status);
+  key("exit_code", check.exit_code);
+  key("before", check.before);
+  key("detail", OrNull{check.detail});
+  key("output", OrNull{check.output});
+  key("modified_inputs", check.modified_inputs);
+  key("with_base_inputs", check.with_base_inputs);
+}
+
+void describe(auto& key, Artifact& artifact) {
+  key("path", artifact.path);
+  key("size", artifact.size);
+}
+
+void describe(auto& key, Override& decision) {
+  key("first_verdict", decision.first);
+  key("reason", decision.reason);
+}
+
+void describe(auto& key, Usage& usage) {
+  key("time", usage.time);
+  key("output", usage.output);
+}
+
+void describe(auto& key, TaskRecord& task) {
+  Strings none;
+  key("id", task.id);
+  key("name", OrNull{task.name});
+  key("class", OrNull{task.task_class});
+  describe(key, task.verdict);
+  key("base", OrNull{task.base});
+  key("commit", OrNull{task.commit});
+  key("branch", OrNull{task.branch});
+  key("exit_code", task.exit_code);
+  key("changes", task.changes);
+  key("gates", task.gates);
+  key("checks", task.checks);
+  key("effects", none);
+  key("denied", none);
+  key("usage", task.usage);
+  key("enforcement", task.enforcement);
+  key("artifacts", task.artifacts);
+  key("notes", task.notes);
+  key("override", task.overridden);
+  key("title", task.title);
+  key("owner", OrNull{task.owner});
+  key("repository", task.repository);
+  key("started", Time{task.started});
+  key("ended", Time{task.ended});
+}
+
+template <class T>
+concept Plain = std::is_arithmetic_v<T> || std::is_same_v<T, std::string> ||
+                std::is_same_v<T, std::map<std::string, std::string>>;
+
+struct Writer {
+  Json object = Json::object();
+
+  void operator()(const char* name, const auto& value) { object[name] = write(value); }
+  void unless_empty(const char* name, const std::string& text) {
+    if (!text.empty()) object[name] = text;
+  }
+
+  static Json write(const OrNull& value) { return value.text.empty() ? Json() : Json(value.text); }
+  static Json write(const Time& time) {
+    return time.milliseconds == 0 ? Json() : Json(os::format_time(time.milliseconds));
+  }
+  static Json write(const Duration& time) { return static_cast<double>(time.count()) / 1000; }
+  template <class T>
+  static Json write(const std::optional<T>& value) {
+    return value ? write(*value) : Json();
+  }
+  template <class T>
+  static Json write(const std::vector<T>& items) {
+    Json array = Json::array();
+    for (const T& item : items) array.push_back(write(item));
+    return array;
+  }
+  template <class T>
+  static Json write(const T& value) {
+    if constexpr (Plain<T>) {
+      return value;
+    } else if constexpr (NamedEnum<T>) {
+      return to_name(value);
+    } else {
+      Writer writer;
+      describe(writer, const_cast<T&>(value));
+      return std::move(writer.object);
+    }
+  }
+};
+
+// A key that is absent or null keeps its default, so a record from an earlier release still reads.
+// A value of the wrong kind throws, to parse_record.
+struct Reader {
+  const Json& object;
+
+  void operator()(const char* name, auto&& value) const {
+    const auto found = object.find(name);
+    if (found != object.end() && !found->is_null()) read(*found, value);
+  }
+  void unless_empty(const char* name, std::string& text) const { (*this)(name, text); }
+
+  static void read(const Json& json, OrNull& value) { json.get_to(value.text); }
+  static void read(const Json& json, Time& time) {
+    time.milliseconds = os::parse_time(json.get<std::string>()).value();
+  }
+  static void read(const Json& json, Duration& time) {
+    time = Duration(std::llround(json.get<double>() * 1000));
+  }
+  template <class T>
+  static void read(const Json& json, std::optional<T>& value) {
+    read(json, value.emplace(T{}));
+  }
+  template <class T>
+  static void read(const Json& json, std::vector<T>& items) {
+    for (const Json& item : json) read(item, items.emplace_back());
+  }
+  template <class T>
+  static void read(const Json& json, T& value) {
+    if constexpr (Plain<T>) {
+      json.get_to(value);
+    } else if constexpr (NamedEnum<T>) {
+      value = from_name<T>(json.get<std::string>()).value();
+    } else {
+      Reader reader{json};
+      describe(reader, value);
+    }
+  }
+};
+
+void make_valid(Json& value) {
+  if (auto* text = value.get_ptr<std::string*>()) {
+    *text = valid_utf8(*text);
+  } else if (value.is_structured()) {
+    for (Json& item : value) make_valid(item);
+  }
+}
+
+}  // namespace
+
+std::string json_text(Json document) {
+  make_valid(document);
+  return document.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string record_json(const TaskRecord& record) {
+  return json_text(Writer::write(record));
+}
+
+Result<TaskRecord> parse_record(std::string_view json) {
+  try {
+    TaskRecord record;
+    Reader::read(Json::parse(json), record);
+    return record;
+  } catch (const std::exception& error) {
+    return fail("store.damaged", std::string("a task's record cannot be read: ") + error.what(),
+                "If a later Mayfly wrote it, use that version.");
+  }
+}
+
+std::string event_data_json(const Event& event) {
+  Json data = Json::object();
+  for (const auto& [name, value] : event.data) {
+    data[name] = std::visit([](const auto& held) { return Json(held); }, value);
+  }
+  return json_text(std::move(data));
+}
+
+std::string journal_entry_json(const JournalEntry& entry) {
+  return json_text({{"seq", entry.sequence},
+                    {"time", entry.time},
+                    {"type", entry.type},
+                    {"data", Json::parse(entry.data, nullptr, false)},
+                    {"prev", entry.previous_hash},
+                    {"hash", entry.hash}});
+}
+
+std::string error_json(const Error& error) {
+  return json_text(
+      {{"error", {{"code", error.code}, {"message", error.message}, {"hint", error.hint}}}});
+}
+
+}  // namespace mayfly

@@ -1,0 +1,149 @@
+// What is known of a task: the document that `run`, `show` and `wait` print.
+
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/names.h"
+#include "os/clock.h"
+#include "os/text.h"
+
+namespace mayfly {
+
+enum class State {
+  preparing,
+  running,
+  verifying,
+  accepted,
+  unchanged,
+  overridden,
+  rejected,
+  failed,
+  blocked,
+  stopped,
+  interrupted,
+  error,
+};
+constexpr auto names_of(State) {
+  return name_list("preparing", "running", "verifying", "accepted", "unchanged", "overridden",
+                   "rejected", "failed", "blocked", "stopped", "interrupted", "error");
+}
+
+// A supervisor is at work on it.
+constexpr bool is_live(State state) {
+  return state <= State::verifying;
+}
+
+// It has ended, and its work is in the store and not in the user's repository.
+constexpr bool is_held(State state) {
+  return state >= State::rejected;
+}
+
+enum class Status { passed, failed, skipped, error };
+constexpr auto names_of(Status) {
+  return name_list("passed", "failed", "skipped", "error");
+}
+
+struct Reason {
+  std::string code;
+  std::string message;
+  std::string hint;
+};
+
+struct Verdict {
+  State state = State::preparing;
+  std::optional<Reason> reason;
+};
+
+enum class ChangeKind { added, modified, deleted };
+constexpr auto names_of(ChangeKind) {
+  return name_list("added", "modified", "deleted");
+}
+
+struct Change {
+  std::string path;
+  ChangeKind status = ChangeKind::modified;
+  std::string risk;  // Why a reviewer should look at it first; usually empty.
+
+  // For the gates; not stored.
+  uint64_t size = 0;
+  bool became_executable = false;
+  bool is_link = false;
+};
+
+struct Finding {
+  std::string path;
+  std::string message;
+};
+
+struct GateResult {
+  std::string name;
+  Status status = Status::skipped;
+  std::vector<Finding> findings;
+};
+
+struct CheckResult {
+  std::string name;
+  Status status = Status::skipped;
+  std::optional<int> exit_code;
+  std::optional<Status> before;  // On the base, if it was run there.
+  std::string detail;            // Why there is no exit code, or why it could not start.
+  std::string output;            // The end of what it printed, unless it passed.
+
+  // The task's edits to the check's own inputs, and the outcome with those undone.
+  Strings modified_inputs;
+  std::optional<Status> with_base_inputs;
+};
+
+struct Artifact {
+  std::string path;
+  uint64_t size = 0;
+};
+
+struct Override {
+  Verdict first;
+  std::string reason;
+};
+
+struct Usage {
+  Duration time{};
+  uint64_t output = 0;
+};
+
+struct TaskRecord {
+  std::string id;
+  std::string name;
+  std::string task_class;
+  std::string owner;
+  std::string title;  // The objective's first line, or else the command.
+  std::string repository;
+  Verdict verdict;
+  std::optional<Override> overridden;
+
+  std::string base;
+  std::string commit;  // Empty until captured, and if nothing changed.
+  std::string branch;  // Empty unless delivered.
+  std::optional<int> exit_code;
+  std::vector<Change> changes;
+  std::vector<GateResult> gates;
+  std::vector<CheckResult> checks;
+  std::vector<Artifact> artifacts;
+  Strings notes;  // What the user should know that is not a verdict.
+
+  Usage usage;
+  std::map<std::string, std::string> enforcement;
+  int64_t started = 0;  // Unix milliseconds.
+  int64_t ended = 0;
+
+  State state() const { return verdict.state; }
+
+  // What a person calls it.
+  const std::string& handle() const { return name.empty() ? id : name; }
+  std::string branch_name() const { return "mayfly/" + handle(); }
+};
+
+}  // namespace mayfly

@@ -1,0 +1,97 @@
+// A task's contract, as plain values. docs/spec.md says what each key means; spec_keys.cpp maps
+// keys to these members. Paths are absolute by the time they are here.
+
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/names.h"
+#include "model/units.h"
+#include "os/environment.h"
+#include "os/text.h"
+
+namespace mayfly {
+
+// A program and its arguments. One written as a string is {"sh", "-c", string}.
+using Argv = Strings;
+
+Argv shell_command(std::string script);
+
+// As a person would type it.
+std::string command_text(const Argv& command);
+
+enum class Commits { squash, keep };
+constexpr auto names_of(Commits) {
+  return name_list("squash", "keep");
+}
+
+enum class Isolation { native };
+constexpr auto names_of(Isolation) {
+  return name_list("native");
+}
+
+inline constexpr int64_t full_history = INT64_MAX;
+
+struct WorkspaceSpec {
+  std::string ref = "HEAD";
+  bool dirty = false;
+  int64_t history = 100;
+  std::optional<Strings> write;  // Nothing: everywhere. Empty: nowhere.
+  Strings protect;
+  Strings hide;
+  Commits commits = Commits::squash;
+};
+
+struct EnvironmentSpec {
+  Isolation isolation = Isolation::native;
+  Strings mounts;
+  os::Environment env;
+  Strings pass_env;
+  bool nesting = false;
+};
+
+struct AgentSpec {
+  Argv command;
+};
+
+struct BudgetSpec {
+  Duration time = std::chrono::hours(2);
+  uint64_t output = 100 * mebibyte;
+};
+
+struct CheckSpec {
+  std::string name;  // Empty: known by its command.
+  Argv run;
+  Duration timeout = std::chrono::minutes(10);
+  std::optional<Strings> inputs;  // Nothing: the usual test and runner files.
+
+  std::string title() const { return name.empty() ? command_text(run) : name; }
+};
+
+struct ArtifactsSpec {
+  Strings expect;
+  uint64_t max_size = 10 * mebibyte;
+};
+
+struct Spec {
+  int64_t version = 1;
+  std::string name;
+  std::string task_class;
+  std::string owner;
+  std::string objective;
+  Strings prohibitions;
+  Strings inputs;
+  bool require_change = false;
+  Duration retention = std::chrono::days(30);
+  WorkspaceSpec workspace;
+  EnvironmentSpec environment;
+  AgentSpec agent;
+  BudgetSpec budget;
+  std::vector<CheckSpec> checks;
+  ArtifactsSpec artifacts;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,111 @@
+#include "model/spec_keys.h"
+
+namespace mayfly::spec {
+namespace {
+
+Codec<int64_t> version() {
+  Codec<int64_t> codec = integer(1, INT32_MAX);
+  codec.read = [number = codec.read](const Input& input) -> Result<int64_t> {
+    if (TRY(number(input)) == 1) return 1;
+    return input.invalid("1", "This spec was written for a later Mayfly; upgrade to run it.");
+  };
+  return codec;
+}
+
+Codec<int64_t> history() {
+  return {[](const Input& input) -> Result<int64_t> {
+            if (read_choice(input, {"full"})) return full_history;
+            if (Result<int64_t> count = integer(1, INT32_MAX).read(input)) return count;
+            return input.invalid("a number of commits, at least 1, or \"full\"");
+          },
+          [](int64_t count, toml::array& out) {
+            count == full_history ? out.push_back("full") : out.push_back(count);
+          }};
+}
+
+Codec<Isolation> isolation() {
+  Codec<Isolation> codec = choice<Isolation>();
+  codec.read = [known = codec.read](const Input& input) -> Result<Isolation> {
+    if (read_choice(input, {"gvisor"})) return input.unavailable("gVisor isolation");
+    return known(input);
+  };
+  return codec;
+}
+
+const Keys<CheckSpec>& check_keys() {
+  static const Keys<CheckSpec> keys(
+      {
+          key<CheckSpec>("name", MEMBER(name), text()),
+          key<CheckSpec>("run", MEMBER(run), command()),
+          key<CheckSpec>("timeout", MEMBER(timeout), duration()),
+          key<CheckSpec>("inputs", MEMBER(inputs), optional(list_of(glob()))),
+      },
+      "allow baseline");
+  return keys;
+}
+
+// A table, or just the command.
+Codec<CheckSpec> check() {
+  return {
+      [](const Input& input) -> Result<CheckSpec> {
+        CheckSpec read;
+        if (input.node.is_table()) {
+          TRY(check_keys().read(read, input));
+        } else {
+          read.run = TRY(command().read(input));
+        }
+        if (!read.run.empty()) return read;
+        return input.error("spec.invalid", "this check has no command",
+                           "Add one, such as run = \"make test\".");
+      },
+      [](const CheckSpec& value, toml::array& out) { out.push_back(check_keys().write(value)); }};
+}
+
+}  // namespace
+
+const Keys<Spec>& spec_keys() {
+  static const Keys<Spec> keys(
+      {
+          key<Spec>("version", MEMBER(version), version()),
+          key<Spec>("name", MEMBER(name), label()),
+          key<Spec>("class", MEMBER(task_class), label()),
+          key<Spec>("owner", MEMBER(owner), text()),
+          key<Spec>("objective", MEMBER(objective), text()),
+          key<Spec>("prohibitions", MEMBER(prohibitions), list_of(text())),
+          key<Spec>("inputs", MEMBER(inputs), list_of(host_path())),
+          key<Spec>("require_change", MEMBER(require_change), boolean()),
+          key<Spec>("retention", MEMBER(retention), duration()),
+
+          key<Spec>("workspace.ref", MEMBER(workspace.ref), text()),
+          key<Spec>("workspace.dirty", MEMBER(workspace.dirty), boolean()),
+          key<Spec>("workspace.history", MEMBER(workspace.history), history()),
+          key<Spec>("workspace.write", MEMBER(workspace.write), optional(list_of(glob()))),
+          key<Spec>("workspace.protect", MEMBER(workspace.protect), list_of(glob())),
+          key<Spec>("workspace.hide", MEMBER(workspace.hide), list_of(glob())),
+          key<Spec>("workspace.commits", MEMBER(workspace.commits), choice<Commits>()),
+
+          key<Spec>("environment.isolation", MEMBER(environment.isolation), isolation()),
+          key<Spec>("environment.mounts", MEMBER(environment.mounts), list_of(host_path())),
+          key<Spec>("environment.env", MEMBER(environment.env), variables()),
+          key<Spec>("environment.pass_env", MEMBER(environment.pass_env), list_of(variable_name())),
+          key<Spec>("environment.nesting", MEMBER(environment.nesting), boolean()),
+
+          key<Spec>("agent.command", MEMBER(agent.command), command()),
+
+          key<Spec>("budget.time", MEMBER(budget.time), duration()),
+          key<Spec>("budget.output", MEMBER(budget.output), size()),
+
+          key<Spec>("check", MEMBER(checks), list_of(check())),
+
+          key<Spec>("artifacts.expect", MEMBER(artifacts.expect), list_of(relative_path())),
+          key<Spec>("artifacts.max_size", MEMBER(artifacts.max_size), size()),
+      },
+      "workspace.carry setup agent.preset agent.model agent.base_url agent.retries "
+      "approval_timeout escalate environment.image tool loops prices "
+      "budget.cpu budget.memory budget.processes budget.disk budget.download budget.upload "
+      "budget.tokens budget.model_calls budget.cost budget.steps budget.errors "
+      "workspace.trusted network secret");
+  return keys;
+}
+
+}  // namespace mayfly::spec

@@ -1,0 +1,105 @@
+#include "model/spec_text.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "model/spec_keys.h"
+#include "os/digest.h"
+
+namespace mayfly {
+namespace {
+
+// toml++ recurses once for each part of a dotted key, without a limit of its own.
+constexpr size_t max_dots_in_a_key = 256;
+
+Result<toml::table> parse(std::string_view text, const SpecSource& source) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+      text.find('\0') != std::string_view::npos) {
+    return refuse("spec.syntax", source.name + ": the file is UTF-16 or binary, not UTF-8",
+                  "Save it as UTF-8.");
+  }
+  for (const std::string_view line : split(text, '\n')) {
+    if (static_cast<size_t>(std::ranges::count(line, '.')) > max_dots_in_a_key) {
+      return refuse("spec.syntax",
+                    fmt::format("{}:{}: the line has over {} dots", source.name,
+                                std::count(text.data(), line.data(), '\n') + 1, max_dots_in_a_key),
+                    "Break it into several lines.");
+    }
+  }
+  toml::parse_result parsed = toml::parse(text);
+  if (parsed) return std::move(parsed).table();
+  return refuse("spec.syntax",
+                fmt::format("{}:{}: {}", source.name, parsed.error().source().begin.line,
+                            parsed.error().description()),
+                "A spec is TOML in UTF-8. Text, sizes and durations go in straight quotes, as in "
+                "time = \"90s\".");
+}
+
+// The keys in `table`, by their dotted names.
+void list_keys(const toml::table& table, const std::string& prefix,
+               std::vector<std::pair<std::string, const toml::node*>>& keys) {
+  for (const auto& [part, node] : table) {
+    const std::string name = prefix + std::string(part.str());
+    if (spec::spec_keys().find(name) != nullptr) {
+      keys.emplace_back(name, &node);
+    } else if (node.is_table()) {
+      list_keys(*node.as_table(), name + ".", keys);
+    }
+  }
+}
+
+std::string written(const Spec& spec, const std::string& key) {
+  toml::array value;
+  spec::spec_keys().find(key)->write(&spec, value);
+  return spec::one_line(value);
+}
+
+}  // namespace
+
+Result<std::vector<Grant>> apply_spec_file(Spec& spec, std::string_view text,
+                                           const SpecSource& source) {
+  const toml::table table = TRY(parse(text, source));
+  const Spec before = spec;
+  // A later version's keys are unknown here; its number is the more useful thing to report.
+  if (const toml::node* version = table.get("version")) {
+    TRY(spec::spec_keys().read_one(spec, {*version, source, "version"}, "version"));
+  }
+  TRY(spec::spec_keys().read(spec, {table, source, ""}));
+
+  std::vector<std::pair<std::string, const toml::node*>> keys;
+  list_keys(table, "", keys);
+  std::vector<Grant> grants;
+  for (const auto& [key, node] : keys) {
+    if (spec::is_harmless(key, before, spec) || written(before, key) == written(spec, key))
+      continue;
+    grants.push_back({key, spec::one_line(*node)});
+  }
+  return grants;
+}
+
+Result<> apply_spec_flag(Spec& spec, std::string_view key, const Strings& values,
+                         const SpecSource& source) {
+  const std::string name(key);
+  for (const std::string& value : values) {
+    const toml::value<std::string> node(value);
+    TRY(spec::spec_keys().read_one(spec, {node, source, name}, name));
+  }
+  return {};
+}
+
+std::string grants_digest(const std::vector<Grant>& grants) {
+  std::string text;
+  for (const Grant& grant : grants) text += fmt::format("{} = {}\n", grant.key, grant.value);
+  return os::sha256(text);
+}
+
+std::string spec_to_json(const Spec& spec) {
+  return spec::one_line(spec::spec_keys().write(spec));
+}
+
+std::string toml_quoted(std::string_view text) {
+  return spec::one_line(toml::value<std::string>(valid_utf8(text)));
+}
+
+}  // namespace mayfly

@@ -1,0 +1,48 @@
+// Reading and writing specs. A spec is built in layers, lowest first: the user's config, the spec
+// file, the flags. A file's list replaces the one beneath it; a flag adds to it.
+
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/spec.h"
+#include "os/error.h"
+
+namespace mayfly {
+
+inline constexpr size_t max_spec_size = 1024 * 1024;
+
+// Where a layer comes from.
+struct SpecSource {
+  std::string name;       // For messages: a file's path, or a flag.
+  std::string directory;  // What relative paths start from.
+  std::string home;       // What "~" stands for.
+  bool is_flag = false;
+};
+
+// A key that lets a task reach more than it could without it.
+struct Grant {
+  std::string key;
+  std::string value;  // As written, in one line of JSON.
+};
+
+// Lays a file over `spec`. Returns the keys in it that widen the task.
+Result<std::vector<Grant>> apply_spec_file(Spec& spec, std::string_view text,
+                                           const SpecSource& source);
+
+// Lays one flag over `spec`, as the key with the dotted name `key`.
+Result<> apply_spec_flag(Spec& spec, std::string_view key, const Strings& values,
+                         const SpecSource& source);
+
+// What `mayfly trust` records and `--trust` names.
+std::string grants_digest(const std::vector<Grant>& grants);
+
+// With every key, under the names that a file uses.
+std::string spec_to_json(const Spec& spec);
+
+// A TOML string with this content.
+std::string toml_quoted(std::string_view text);
+
+}  // namespace mayfly

@@ -1,0 +1,74 @@
+// Which changes of a key are harmless. Declared in spec_keys.h.
+
+#include <algorithm>
+
+#include "model/spec_keys.h"
+
+namespace mayfly::spec {
+namespace {
+
+bool holds_all(const Strings& list, const Strings& wanted) {
+  return std::ranges::all_of(
+      wanted, [&](const std::string& item) { return std::ranges::count(list, item) > 0; });
+}
+
+bool has_negation(const Strings& globs) {
+  return std::ranges::any_of(globs, [](const std::string& glob) { return glob.starts_with('!'); });
+}
+
+// A file's list replaces the user's, so a shorter list of restrictions widens the task.
+bool matches_at_least(const Strings& globs, const Strings& others) {
+  return others.empty() || (holds_all(globs, others) && !has_negation(globs));
+}
+
+using Rule = bool (*)(const Spec& before, const Spec& after);
+
+bool always(const Spec& /*before*/, const Spec& /*after*/) {
+  return true;
+}
+
+#define WHEN(condition) \
+  []([[maybe_unused]] const Spec& before, [[maybe_unused]] const Spec& after) { return condition; }
+
+const std::map<std::string_view, Rule>& rules() {
+  static const std::map<std::string_view, Rule> table{
+      {"version", always},
+      {"name", always},
+      {"class", always},
+      {"owner", always},
+      {"objective", always},
+      {"prohibitions", WHEN(holds_all(after.prohibitions, before.prohibitions))},
+      {"inputs", WHEN(holds_all(before.inputs, after.inputs))},
+      {"require_change", WHEN(after.require_change)},
+      {"retention", WHEN(after.retention >= before.retention)},
+      {"workspace.dirty", WHEN(!after.workspace.dirty)},
+      {"workspace.history", WHEN(after.workspace.history <= before.workspace.history)},
+      {"workspace.write", WHEN(!before.workspace.write ||
+                               matches_at_least(*before.workspace.write, *after.workspace.write))},
+      {"workspace.protect",
+       WHEN(matches_at_least(after.workspace.protect, before.workspace.protect))},
+      {"workspace.hide", WHEN(matches_at_least(after.workspace.hide, before.workspace.hide))},
+      {"workspace.commits", always},
+      {"environment.mounts", WHEN(holds_all(before.environment.mounts, after.environment.mounts))},
+      {"environment.env", always},
+      {"environment.pass_env",
+       WHEN(holds_all(before.environment.pass_env, after.environment.pass_env))},
+      {"environment.nesting", WHEN(!after.environment.nesting)},
+      {"agent.command", always},
+      {"budget.time", WHEN(after.budget.time <= before.budget.time)},
+      {"budget.output", WHEN(after.budget.output <= before.budget.output)},
+      {"check", WHEN(before.checks.empty())},
+      {"artifacts.expect", WHEN(holds_all(after.artifacts.expect, before.artifacts.expect))},
+      {"artifacts.max_size", WHEN(after.artifacts.max_size <= before.artifacts.max_size)},
+  };
+  return table;
+}
+
+}  // namespace
+
+bool is_harmless(std::string_view key, const Spec& before, const Spec& after) {
+  const auto rule = rules().find(key);
+  return rule != rules().end() && rule->second(before, after);
+}
+
+}  // namespace mayfly::spec

@@ -1,0 +1,16 @@
+// The calling process's capabilities, within its user namespace.
+
+#pragma once
+
+#include "os/error.h"
+
+namespace mayfly::os {
+
+// Makes them ambient, which is how a process other than root keeps them through exec. Fit for
+// Command::before_exec.
+bool keep_capabilities_across_exec();
+
+// Empties every set, the bounding set included, and forbids gaining any privilege by exec.
+Result<> drop_capabilities();
+
+}  // namespace mayfly::os

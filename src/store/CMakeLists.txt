@@ -1,0 +1,1 @@
+mayfly_library(store mayfly_model lib::sqlite3)

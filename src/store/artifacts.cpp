@@ -1,0 +1,59 @@
+#include "store/artifacts.h"
+
+#include "os/path.h"
+#include "os/tree.h"
+
+namespace mayfly::store {
+namespace {
+
+constexpr int max_depth = 14;  // Keeps every path within PATH_MAX.
+
+Result<> walk(const os::Dir& dir, const std::string& path, int depth, size_t& seen,
+              Artifacts& found) {
+  for (const std::string& name : TRY(dir.list())) {
+    if (++seen > max_artifacts || depth > max_depth) {
+      found.incomplete = true;
+      break;
+    }
+    const std::optional<struct stat> status = TRY(dir.status(name));
+    if (!status) continue;
+    TRY(os::make_readable(dir, name, *status));
+    // Copied into a folder of the user's, a .git would be a repository with the task's hooks.
+    if (S_ISDIR(status->st_mode) && to_lower(name) != ".git") {
+      const os::Dir below = TRY(dir.open_dir(name));
+      TRY(walk(below, os::join(path, name), depth + 1, seen, found));
+    } else if (S_ISREG(status->st_mode) && to_lower(name) != ".git") {
+      found.files.push_back({os::join(path, name), static_cast<uint64_t>(status->st_size)});
+    } else {
+      found.passed_over.push_back(os::join(path, name));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Artifacts> list_artifacts(const os::Dir& out) {
+  Artifacts found;
+  size_t seen = 0;
+  TRY(walk(out, "", 0, seen, found));
+  return found;
+}
+
+Result<> copy_artifacts(const os::Dir& out, const std::vector<Artifact>& files,
+                        const os::Dir& destination) {
+  for (const Artifact& file : files) {
+    if (!destination.contains(file.path)) continue;
+    return refuse("artifacts.exists", destination.path(file.path) + " exists already",
+                  "Name a new or empty folder.");
+  }
+  for (const Artifact& file : files) {
+    const os::Fd from = TRY(out.open_file(file.path));
+    TRY(destination.make_dir(std::string(os::parent_of(file.path))));
+    const os::Fd to = TRY(destination.open_file(file.path, O_WRONLY | O_CREAT | O_EXCL, 0666));
+    TRY(os::copy_all(from.get(), to.get(), destination.path(file.path)));
+  }
+  return {};
+}
+
+}  // namespace mayfly::store

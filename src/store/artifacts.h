@@ -1,0 +1,26 @@
+// The files that a task left in $MAYFLY_OUT. Only regular files count; a link is never followed.
+
+#pragma once
+
+#include <vector>
+
+#include "model/record.h"
+#include "os/dir.h"
+
+namespace mayfly::store {
+
+inline constexpr size_t max_artifacts = 10'000;
+
+struct Artifacts {
+  std::vector<Artifact> files;
+  Strings passed_over;      // Links and special files.
+  bool incomplete = false;  // There were too many, or they lay too deep.
+};
+
+Result<Artifacts> list_artifacts(const os::Dir& out);
+
+// Copies them as plain, non-executable files. If any exists in `destination`, none is copied.
+Result<> copy_artifacts(const os::Dir& out, const std::vector<Artifact>& files,
+                        const os::Dir& destination);
+
+}  // namespace mayfly::store

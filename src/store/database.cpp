@@ -1,0 +1,123 @@
+#include "store/database.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+namespace mayfly::store {
+namespace {
+
+// Writers hold the lock for well under a millisecond, which SQLite's own handler would oversleep.
+int wait_while_busy(void* /*unused*/, int attempts) {
+  constexpr int a_minute_of_attempts = 12'000;
+  ::usleep(static_cast<useconds_t>(std::min(100 * (attempts + 1), 5000)));
+  return attempts < a_minute_of_attempts ? 1 : 0;
+}
+
+int bind(sqlite3_stmt* statement, int index, int64_t value) {
+  return sqlite3_bind_int64(statement, index, value);
+}
+
+int bind(sqlite3_stmt* statement, int index, std::string_view value) {
+  return sqlite3_bind_text64(statement, index, value.empty() ? "" : value.data(), value.size(),
+                             SQLITE_STATIC, SQLITE_UTF8);
+}
+
+}  // namespace
+
+int64_t Row::integer(int column) const {
+  return sqlite3_column_int64(statement_, column);
+}
+
+std::string Row::text(int column) const {
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+  if (bytes == nullptr) return {};
+  return {bytes, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
+}
+
+void Database::Closer::operator()(sqlite3* connection) const {
+  sqlite3_close(connection);
+}
+
+Result<Database> Database::open(const std::string& path) {
+  Database database;
+  database.path_ = path;
+  sqlite3* connection = nullptr;
+  const int opened =
+      sqlite3_open_v2(path.c_str(), &connection,
+                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+  database.connection_.reset(connection);
+  if (opened != SQLITE_OK) return database.failure();
+  sqlite3_busy_handler(connection, wait_while_busy, nullptr);
+  // Most commands are the only connection. Folding the log back at each close would cost them two
+  // syncs, so it stays; and it is kept short, because the next one to open it reads it through.
+  sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  sqlite3_wal_autocheckpoint(connection, 128);
+  TRY(database.script("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON"));
+  return database;
+}
+
+Failure Database::failure() const {
+  const int code = sqlite3_errcode(connection_.get());
+  const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+  return fail(damaged ? "store.damaged" : "store.failed",
+              fmt::format("cannot use {}: {}", path_, sqlite3_errmsg(connection_.get())),
+              damaged ? "Restore the file from a backup, or set MAYFLY_HOME to a new folder. Held "
+                        "work is still in tasks/ beside it."
+                      : "Check that its disk has space and that you may write there.");
+}
+
+Result<> Database::script(const std::string& sql) {
+  if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
+    return failure();
+  }
+  return {};
+}
+
+Result<> Database::run(std::string_view sql, Parameters parameters,
+                       const std::function<Result<>(const Row&)>& each_row) {
+  sqlite3_stmt* statement = nullptr;
+  if (sqlite3_prepare_v2(connection_.get(), sql.data(), static_cast<int>(sql.size()), &statement,
+                         nullptr) != SQLITE_OK) {
+    return failure();
+  }
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
+  int index = 0;
+  for (const auto& parameter : parameters) {
+    const auto bind_next = [&](auto value) { return store::bind(statement, ++index, value); };
+    if (std::visit(bind_next, parameter) != SQLITE_OK) return failure();
+  }
+  for (;;) {
+    const int step = sqlite3_step(statement);
+    if (step == SQLITE_DONE) return {};
+    if (step != SQLITE_ROW) return failure();
+    if (each_row) TRY(each_row(Row(statement)));
+  }
+}
+
+Result<int64_t> Database::integer(std::string_view sql, Parameters parameters) {
+  int64_t value = 0;
+  TRY(run(sql, parameters, [&](const Row& row) -> Result<> {
+    value = row.integer(0);
+    return {};
+  }));
+  return value;
+}
+
+Result<> Database::transaction(Durability durability, const std::function<Result<>()>& body) {
+  if (durability != durability_) {
+    TRY(script(durability == Durability::power_loss ? "PRAGMA synchronous = FULL"
+                                                    : "PRAGMA synchronous = NORMAL"));
+    durability_ = durability;
+  }
+  TRY(script("BEGIN IMMEDIATE"));
+  Result<> result = body();
+  if (result) result = script("COMMIT");
+  if (!result) (void)script("ROLLBACK");  // It fails only if SQLite has rolled back already.
+  return result;
+}
+
+}  // namespace mayfly::store

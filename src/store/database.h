@@ -1,0 +1,64 @@
+// A connection to SQLite, with its errors as Results.
+
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "os/error.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace mayfly::store {
+
+class Row {
+ public:
+  explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+
+  int64_t integer(int column) const;
+  std::string text(int column) const;
+
+ private:
+  sqlite3_stmt* statement_;
+};
+
+// What a committed transaction outlasts.
+enum class Durability { process_crash, power_loss };
+
+class Database {
+ public:
+  using Parameters = std::initializer_list<std::variant<int64_t, std::string_view>>;
+
+  static Result<Database> open(const std::string& path);
+
+  // Several statements, without parameters or rows.
+  Result<> script(const std::string& sql);
+
+  Result<> run(std::string_view sql, Parameters parameters = {},
+               const std::function<Result<>(const Row&)>& each_row = {});
+
+  // The first column of the last row, or zero without one.
+  Result<int64_t> integer(std::string_view sql, Parameters parameters = {});
+
+  // Takes the write lock at once, and rolls back if `body` fails.
+  Result<> transaction(Durability durability, const std::function<Result<>()>& body);
+
+ private:
+  struct Closer {
+    void operator()(sqlite3* connection) const;
+  };
+
+  Failure failure() const;
+
+  std::string path_;
+  std::unique_ptr<sqlite3, Closer> connection_;
+  Durability durability_ = Durability::process_crash;
+};
+
+}  // namespace mayfly::store

@@ -1,0 +1,78 @@
+#include "store/schema.h"
+
+#include <array>
+
+#include <fmt/core.h>
+
+namespace mayfly::store {
+namespace {
+
+// A released migration never changes; a new one is added after it.
+constexpr std::array migrations{
+    R"sql(
+CREATE TABLE tasks (
+  number  INTEGER PRIMARY KEY,     -- In order of starting.
+  id      TEXT NOT NULL UNIQUE,
+  name    TEXT NOT NULL,           -- Empty without one.
+  live    INTEGER NOT NULL,
+  expires INTEGER NOT NULL,        -- When gc may discard its files, in Unix milliseconds; 0: never.
+  record  TEXT NOT NULL            -- JSON, as `show` prints it.
+) STRICT;
+CREATE INDEX tasks_by_name ON tasks (name) WHERE name != '';
+CREATE INDEX live_tasks ON tasks (number) WHERE live;
+
+CREATE TABLE events (
+  task INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+  seq  INTEGER NOT NULL,
+  time TEXT NOT NULL,
+  type TEXT NOT NULL,
+  data TEXT NOT NULL,
+  prev TEXT NOT NULL,
+  hash TEXT NOT NULL,
+  PRIMARY KEY (task, seq)
+) STRICT, WITHOUT ROWID;
+
+-- What is fixed when a task starts, and needed to work with its files afterwards.
+CREATE TABLE contracts (
+  task       INTEGER PRIMARY KEY REFERENCES tasks ON DELETE CASCADE,
+  spec       TEXT NOT NULL,        -- JSON, with every key.
+  repository TEXT NOT NULL,        -- The exact bytes of its path.
+  retention  INTEGER NOT NULL      -- Milliseconds.
+) STRICT;
+
+CREATE TABLE trust (
+  repository TEXT NOT NULL,
+  file       TEXT NOT NULL,
+  digest     TEXT NOT NULL,
+  PRIMARY KEY (repository, file)
+) STRICT, WITHOUT ROWID;
+)sql",
+};
+
+constexpr auto latest = static_cast<int64_t>(migrations.size());
+
+}  // namespace
+
+Result<> migrate(Database& database, const os::Dir& home) {
+  if (TRY(database.integer("PRAGMA user_version")) == latest) return {};
+
+  // SQLite does not wait for others when it changes the journal mode, so first users take turns.
+  const os::Dir turn = TRY(home.open_dir(""));
+  TRY(os::lock(turn.fd(), os::Lock::exclusive));
+  int64_t version = TRY(database.integer("PRAGMA user_version"));
+  if (version > latest || version < 0) {
+    return fail("store.newer",
+                fmt::format("the store in {} has format {}, and this Mayfly reads up to {}",
+                            home.path(), version, latest),
+                "Upgrade Mayfly, or set MAYFLY_HOME to another folder.");
+  }
+  TRY(database.script("PRAGMA journal_mode = WAL"));
+  return database.transaction(Durability::power_loss, [&]() -> Result<> {
+    for (; version < latest; ++version) {
+      TRY(database.script(migrations.at(static_cast<size_t>(version))));
+    }
+    return database.script(fmt::format("PRAGMA user_version = {}", latest));
+  });
+}
+
+}  // namespace mayfly::store

@@ -1,0 +1,246 @@
+#include "store/store.h"
+
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "model/json.h"
+#include "os/digest.h"
+#include "store/schema.h"
+
+namespace mayfly::store {
+namespace {
+
+// Forty random bits, in an alphabet without the letters that pass for digits.
+std::string new_id() {
+  constexpr std::string_view alphabet = "0123456789abcdefghjkmnpqrstvwxyz";
+  std::string id = os::random_bytes(8);
+  for (char& c : id) c = alphabet[static_cast<unsigned char>(c) % alphabet.size()];
+  return id;
+}
+
+Result<> make_private(const os::Dir& home) {
+  struct stat found{};
+  TRY(checked(::fstat(home.fd(), &found), "inspect", home.path()));
+  if (found.st_uid != ::geteuid()) {
+    return fail("store.owner", fmt::format("the store {} belongs to another user", home.path()),
+                "Set MAYFLY_HOME to a folder of your own.");
+  }
+  if ((found.st_mode & 077) != 0) TRY(checked(::fchmod(home.fd(), 0700), "protect", home.path()));
+  return {};
+}
+
+// Removing what it does not know from tasks/ and bases/ is safe only in a folder that is Mayfly's.
+Result<> refuse_foreign(const os::Dir& home) {
+  if (home.contains("mayfly.db")) return {};
+  for (const char* name : {"tasks", "bases"}) {
+    const Result<os::Dir> dir = home.open_dir(name);
+    if (dir && !TRY(dir->list()).empty() && !home.contains("mayfly.db")) {
+      return fail("store.foreign",
+                  fmt::format("{} has files in it, but no mayfly.db beside it", dir->path()),
+                  "Set MAYFLY_HOME to a new or empty folder.");
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Store> Store::open(const std::string& path) {
+  Result<os::Dir> home = os::Dir::create(path, 0700);
+  if (!home) {
+    return fail("store.failed", home.error().message,
+                "Set MAYFLY_HOME to a folder that you may write to.");
+  }
+  TRY(refuse_foreign(*home));
+  TRY(make_private(*home));
+  Database database = TRY(Database::open(home->path("mayfly.db")));
+  TRY(migrate(database, *home));
+  os::Dir tasks = TRY(home->make_dir("tasks", 0700));
+  return Store(std::move(*home), std::move(tasks), std::move(database));
+}
+
+Result<os::Dir> Store::create(TaskRecord& record, const Contract& contract,
+                              std::span<const Event> events) {
+  // Until the folder is locked, gc would take it for a leftover. gc locks tasks/ exclusively.
+  const os::Dir parent = TRY(tasks_.open_dir(""));
+  TRY(os::lock(parent.fd(), os::Lock::shared));
+  for (record.id = new_id(); ::mkdirat(tasks_.fd(), record.id.c_str(), 0700) < 0;
+       record.id = new_id()) {
+    if (errno != EEXIST) return fail_errno("make", tasks_.path(record.id));
+  }
+  os::Dir folder = TRY(claim(record.id));
+
+  TRY(database_.transaction(Durability::process_crash, [&]() -> Result<> {
+    const int64_t number = TRY(database_.integer(
+        "INSERT INTO tasks (id, name, live, expires, record) VALUES (?, ?, 1, 0, ?) "
+        "RETURNING number",
+        {record.id, record.name, record_json(record)}));
+    TRY(database_.run("INSERT INTO contracts VALUES (?, ?, ?, ?)",
+                      {number, contract.spec, contract.repository, contract.retention.count()}));
+    return insert_events(record.id, events);
+  }));
+  return folder;
+}
+
+Result<> Store::save(const TaskRecord& record, std::span<const Event> events,
+                     Durability durability) {
+  const std::string json = record_json(record);
+  const int64_t live = is_live(record.state()) ? 1 : 0;
+  return database_.transaction(durability, [&]() -> Result<> {
+    TRY(
+        database_.run("UPDATE tasks SET record = ?1, live = ?2, expires = iif(?2, 0, ?3 + "
+                      "(SELECT retention FROM contracts WHERE task = number)) WHERE id = ?4",
+                      {json, live, record.ended, record.id}));
+    return insert_events(record.id, events);
+  });
+}
+
+Result<> Store::append(const std::string& id, std::span<const Event> events) {
+  return database_.transaction(Durability::process_crash,
+                               [&] { return insert_events(id, events); });
+}
+
+Result<> Store::insert_events(const std::string& id, std::span<const Event> events) {
+  const int64_t number = TRY(database_.integer("SELECT number FROM tasks WHERE id = ?", {id}));
+  JournalEntry last;
+  TRY(database_.run("SELECT seq, hash FROM events WHERE task = ? ORDER BY seq DESC LIMIT 1",
+                    {number}, [&](const Row& row) -> Result<> {
+                      last = {.sequence = row.integer(0), .hash = row.text(1)};
+                      return {};
+                    }));
+  const std::string now = os::format_time(os::unix_milliseconds());
+  for (const Event& event : events) {
+    last = chain(last, id, event, now);
+    TRY(database_.run(
+        "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
+        {number, last.sequence, last.time, last.type, last.data, last.previous_hash, last.hash}));
+  }
+  return {};
+}
+
+Result<std::optional<os::Dir>> Store::try_claim(const std::string& id) const {
+  os::Dir folder = TRY(tasks_.make_dir(id, 0700));
+  if (!TRY(os::try_lock(folder.fd(), os::Lock::exclusive))) return std::optional<os::Dir>();
+  return std::optional(std::move(folder));
+}
+
+Result<os::Dir> Store::claim(const std::string& id) const {
+  os::Dir folder = TRY(tasks_.make_dir(id, 0700));
+  TRY(os::lock(folder.fd(), os::Lock::exclusive));
+  return folder;
+}
+
+Result<std::vector<TaskRecord>> Store::records(std::string_view sql,
+                                               Database::Parameters parameters) {
+  std::vector<TaskRecord> found;
+  TRY(database_.run(sql, parameters, [&](const Row& row) -> Result<> {
+    found.push_back(TRY(parse_record(row.text(0))));
+    return {};
+  }));
+  return found;
+}
+
+Result<Strings> Store::texts(std::string_view sql, Database::Parameters parameters) {
+  Strings found;
+  TRY(database_.run(sql, parameters, [&](const Row& row) -> Result<> {
+    found.push_back(row.text(0));
+    return {};
+  }));
+  return found;
+}
+
+Result<TaskRecord> Store::find(const std::string& handle) {
+  for (const char* query : {
+           "SELECT record FROM tasks WHERE id = ?1",
+           "SELECT record FROM tasks WHERE name = ?1 AND name != '' ORDER BY number DESC LIMIT 1",
+           "SELECT record FROM tasks WHERE length(?1) >= 4 AND id > ?1 AND id < ?1 || '~' LIMIT 2",
+       }) {
+    std::vector<TaskRecord> found = TRY(records(query, {handle}));
+    if (found.size() == 1) return std::move(found.front());
+    if (found.size() > 1) {
+      return refuse("task.ambiguous", fmt::format("several ids begin with {}", handle),
+                    "Give the whole id.");
+    }
+  }
+  return refuse("task.not_found", fmt::format("there is no task {}", shortened(handle, 100)),
+                "`mayfly ls` lists the tasks.");
+}
+
+Result<std::vector<TaskRecord>> Store::list(int64_t limit) {
+  return records(
+      "SELECT record FROM tasks WHERE number IN (SELECT number FROM tasks WHERE live UNION ALL "
+      "SELECT * FROM (SELECT number FROM tasks ORDER BY number DESC LIMIT ?)) ORDER BY number DESC",
+      {limit});
+}
+
+Result<Contract> Store::contract(const std::string& id) {
+  Contract contract;
+  TRY(
+      database_.run("SELECT spec, repository, retention FROM contracts JOIN tasks ON task = number "
+                    "WHERE id = ?",
+                    {id}, [&](const Row& row) -> Result<> {
+                      contract = {row.text(0), row.text(1), Duration(row.integer(2))};
+                      return {};
+                    }));
+  return contract;
+}
+
+Result<std::vector<JournalEntry>> Store::journal(const std::string& id, int64_t after,
+                                                 int64_t limit) {
+  std::vector<JournalEntry> entries;
+  TRY(database_.run(
+      "SELECT seq, time, type, data, prev, hash FROM events JOIN tasks ON task = number "
+      "WHERE id = ? AND seq > ? ORDER BY seq LIMIT ?",
+      {id, after, limit}, [&](const Row& row) -> Result<> {
+        entries.push_back(
+            {row.integer(0), row.text(1), row.text(2), row.text(3), row.text(4), row.text(5)});
+        return {};
+      }));
+  return entries;
+}
+
+Result<std::string> Store::last_event_type(const std::string& id) {
+  const Strings types = TRY(texts(
+      "SELECT type FROM events JOIN tasks ON task = number WHERE id = ? ORDER BY seq DESC LIMIT 1",
+      {id}));
+  return joined(types, "");
+}
+
+Result<bool> Store::knows(const std::string& id) {
+  return TRY(database_.integer("SELECT 1 FROM tasks WHERE id = ?", {id})) == 1;
+}
+
+Result<Strings> Store::live_ids() {
+  return texts("SELECT id FROM tasks WHERE live", {});
+}
+
+Result<Strings> Store::expired_ids(int64_t now) {
+  return texts("SELECT id FROM tasks WHERE expires BETWEEN 1 AND ?", {now});
+}
+
+Result<> Store::mark_discarded(const std::string& id) {
+  return database_.run("UPDATE tasks SET expires = 0 WHERE id = ?", {id});
+}
+
+Result<> Store::forget(const std::string& id) {
+  return database_.transaction(Durability::power_loss, [&] {
+    return database_.run("DELETE FROM tasks WHERE id = ?", {id});
+  });
+}
+
+Result<bool> Store::is_trusted(const std::string& repository, const std::string& digest) {
+  return TRY(database_.integer("SELECT 1 FROM trust WHERE repository = ? AND digest = ?",
+                               {repository, digest})) == 1;
+}
+
+Result<> Store::set_trust(const std::string& repository, const std::string& file,
+                          const std::optional<std::string>& digest) {
+  return database_.transaction(Durability::power_loss, [&] {
+    if (!digest) return database_.run("DELETE FROM trust WHERE repository = ?", {repository});
+    return database_.run("INSERT OR REPLACE INTO trust VALUES (?, ?, ?)",
+                         {repository, file, *digest});
+  });
+}
+
+}  // namespace mayfly::store
