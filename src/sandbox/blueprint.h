@@ -1,0 +1,75 @@
+// What a workbench holds and what runs in it, as plain values.
+
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/environment.h"
+#include "os/terminal.h"
+#include "os/text.h"
+
+namespace mayfly::sandbox {
+
+// Something of the host's that appears inside. Targets are absolute, and may lie within one
+// another.
+struct Mount {
+  enum class Kind {
+    read_only,      // sources[0], a file or a directory.
+    copy_on_write,  // All of `sources`, topmost first. Writes go to `upper`.
+    writable,       // sources[0] itself. Only for a folder of the task's own.
+    covered,        // Whatever another mount has at `target` is replaced by something empty.
+  };
+
+  Kind kind = Kind::read_only;
+  std::string target;
+  Strings sources;
+
+  // For copy_on_write: a folder, and the names of two directories in it. `work` must be new.
+  std::string state;
+  std::string upper;
+  std::string work;
+
+  // Started by root, a task has no rights of root's. With this it has, in this mount alone, those
+  // of the sources' owner, as the task of any other user has in that user's files.
+  bool as_owner = true;
+
+  void fields(auto& visit) { visit(kind, target, sources, state, upper, work, as_owner); }
+};
+
+// A read-only file with given content, outside every Mount. It replaces the host's, in /etc.
+struct File {
+  std::string path;
+  std::string content;
+
+  void fields(auto& visit) { visit(path, content); }
+};
+
+struct Blueprint {
+  std::vector<Mount> mounts;
+  std::vector<File> files;
+  std::string user;
+  std::string home;
+  bool nesting = false;
+
+  void fields(auto& visit) { visit(mounts, files, user, home, nesting); }
+};
+
+struct Program {
+  Strings arguments;
+  os::Environment environment;
+  std::string directory;
+
+  // With a terminal, standard input and output are that; otherwise each is a pipe.
+  std::optional<os::WindowSize> terminal;
+  bool separate_errors = true;  // Standard error is a pipe of its own, or else joins the output.
+
+  void fields(auto& visit) { visit(arguments, environment, directory, terminal, separate_errors); }
+};
+
+// The host's directories that every workbench has, read-only. Those that are links stay links.
+const Strings& system_directories();
+
+}  // namespace mayfly::sandbox

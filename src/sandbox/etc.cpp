@@ -1,0 +1,102 @@
+#include "sandbox/etc.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+
+namespace mayfly::sandbox {
+namespace {
+
+// Paths in /etc. A final "*" stands for the rest of a name.
+constexpr std::string_view shown =
+    // Loading programs
+    "alternatives ld.so.cache ld.so.conf ld.so.conf.d ld-musl-* "
+    // What system this is
+    "os-release debian_version lsb-release redhat-release localtime timezone locale.alias "
+    // Tables
+    "protocols services mime.types magic fonts terminfo inputrc xml sgml groff manpath.config "
+    // Public certificates and TLS settings
+    "ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates/extracted crypto-policies "
+    "pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf pki/ca-trust pki/java ssh/ssh_config "
+    // Languages that keep part of themselves here
+    "java* maven/m2.conf maven/logging perl python* php R mono dotnet texmf fpc* gnucobol vim";
+
+// A smaller file is copied: that is quicker than a mount, and the copy has an owner inside, which
+// programs such as ssh insist on.
+constexpr off_t largest_copied = 32 * 1024;
+
+std::vector<File> standard_files(const Construct& plan) {
+  const Blueprint& blueprint = plan.blueprint;
+  const char* shell = ::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
+  return {
+      {"/etc/passwd", fmt::format("root:x:0:0::/root:/bin/sh\n{}:x:{}:{}::{}:{}\n"
+                                  "nobody:x:65534:65534::/nonexistent:/bin/false\n",
+                                  blueprint.user, plan.uid, plan.gid, blueprint.home, shell)},
+      {"/etc/group",
+       fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n", blueprint.user, plan.gid)},
+      {"/etc/hostname", "mayfly\n"},
+      {"/etc/hosts", "127.0.0.1 localhost mayfly\n::1 localhost\n"},
+      {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
+  };
+}
+
+Result<> show(const Mounter& mounter, const std::string& path) {
+  struct stat found{};
+  if (::stat(path.c_str(), &found) < 0 || (found.st_mode & S_IROTH) == 0) return {};
+  if (!S_ISREG(found.st_mode) && !S_ISDIR(found.st_mode)) return {};
+  if (S_ISDIR(found.st_mode) || found.st_size > largest_copied) {
+    return mounter.bind_read_only(TRY(open_source(path)).get(), path);
+  }
+  const os::Dir parent = TRY(mounter.root().make_dir(std::string(os::parent_of(path.substr(1)))));
+  const std::string name(os::name_of(path));
+  // Programs read the name of the time zone from where this link points.
+  if (path == "/etc/localtime") {
+    const std::string zone = os::real_path(path).value_or("");
+    if (os::is_within(zone, "/usr")) return parent.make_link(name, zone);
+  }
+  return parent.write_file(name, TRY(os::read_file_if_present(path, 1U << 20U)).value_or(""));
+}
+
+Strings host_settings(const Strings& names) {
+  Strings paths;
+  for (const std::string_view entry : split(shown, ' ')) {
+    if (!entry.ends_with('*')) {
+      if (std::ranges::binary_search(names, cut(entry, '/').first)) {
+        paths.push_back(os::join("/etc", entry));
+      }
+      continue;
+    }
+    for (const std::string& name : names) {
+      if (name.starts_with(cut(entry, '*').first)) paths.push_back(os::join("/etc", name));
+    }
+  }
+  return paths;
+}
+
+Result<> write(const Mounter& mounter, const File& file) {
+  const std::string path = file.path.substr(1);
+  TRY(mounter.root().make_dir(std::string(os::parent_of(path))));
+  return mounter.root().write_file(path, file.content);
+}
+
+}  // namespace
+
+Result<> add_settings(const Mounter& mounter, const Construct& plan) {
+  const std::vector<File>& given = plan.blueprint.files;
+  for (const File& file : standard_files(plan)) TRY(write(mounter, file));
+  for (const File& file : given) TRY(write(mounter, file));
+  TRY(TRY(mounter.root().open_dir("etc")).make_link("mtab", "/proc/self/mounts"));
+
+  const os::Dir etc = TRY(os::Dir::open("/etc"));
+  for (const std::string& path : host_settings(TRY(etc.list()))) {
+    const auto replaces = [&](const File& file) { return os::is_within(file.path, path); };
+    if (std::ranges::none_of(given, replaces)) TRY(show(mounter, path));
+  }
+  return {};
+}
+
+}  // namespace mayfly::sandbox

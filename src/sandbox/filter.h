@@ -1,0 +1,20 @@
+// The seccomp filter that init loads last, for itself and all that it starts.
+
+#pragma once
+
+#include <linux/filter.h>
+
+#include <vector>
+
+#include "os/fd.h"
+
+namespace mayfly::sandbox {
+
+// syscall_policy.h, compiled at build time.
+std::vector<sock_filter> filter_program(bool nesting);
+
+// Returns the descriptor on which renames are announced. There is none inside another workbench,
+// whose init already hears of them: the kernel allows one listener.
+Result<os::Fd> load_filter(bool nesting);
+
+}  // namespace mayfly::sandbox

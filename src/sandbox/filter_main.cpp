@@ -1,0 +1,97 @@
+// A build tool: compiles syscall_policy.h to classic BPF, as a C++ source file.
+
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+#include <fmt/core.h>
+#include <seccomp.h>
+
+#include "os/fd.h"
+#include "sandbox/syscall_policy.h"
+
+namespace mayfly::sandbox {
+namespace {
+
+uint32_t action_of(const SyscallRule& rule) {
+  switch (rule.action) {
+    case SyscallRule::Action::allow: return SCMP_ACT_ALLOW;
+    case SyscallRule::Action::announce: return SCMP_ACT_NOTIFY;
+    default: return SCMP_ACT_ERRNO(static_cast<uint32_t>(rule.error));
+  }
+}
+
+scmp_arg_cmp comparison_of(const Condition& condition) {
+  if (condition.test == Condition::Test::differs) {
+    return {condition.argument, SCMP_CMP_NE, condition.value, 0};
+  }
+  if (condition.mask == UINT64_MAX) return {condition.argument, SCMP_CMP_EQ, condition.value, 0};
+  return {condition.argument, SCMP_CMP_MASKED_EQ, condition.mask, condition.value};
+}
+
+Result<> expect_zero(int returned, std::string_view subject) {
+  errno = -returned;
+  if (returned != 0) return fail_errno("compile", subject);
+  return {};
+}
+
+Result<std::string> compile(bool nesting) {
+  const std::unique_ptr<void, void (*)(void*)> filter(seccomp_init(SCMP_ACT_ERRNO(ENOSYS)),
+                                                      seccomp_release);
+  TRY(expect_zero(seccomp_attr_set(filter.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS),
+                  "the rule for other architectures"));
+  TRY(expect_zero(seccomp_attr_set(filter.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2), "a binary tree"));
+  for (const SyscallRule& rule : syscall_rules(nesting)) {
+    const int number = seccomp_syscall_resolve_name(std::string(rule.name).c_str());
+    if (number == __NR_SCMP_ERROR) return fail("build", fmt::format("no call {}", rule.name));
+    if (number < 0) continue;
+    std::vector<scmp_arg_cmp> comparisons;
+    comparisons.reserve(rule.conditions.size());
+    for (const Condition& condition : rule.conditions) {
+      comparisons.push_back(comparison_of(condition));
+    }
+    TRY(expect_zero(
+        seccomp_rule_add_array(filter.get(), action_of(rule), number,
+                               static_cast<unsigned>(comparisons.size()), comparisons.data()),
+        rule.name));
+  }
+  const os::Fd file = TRY(os::memory_file());
+  TRY(expect_zero(seccomp_export_bpf(filter.get(), file.get()), "the filter"));
+  ::lseek(file.get(), 0, SEEK_SET);
+  const std::string bytes = TRY(os::read_all(file.get(), 1U << 20U, "the filter"));
+
+  std::string source;
+  for (size_t at = 0; at < bytes.size(); at += sizeof(sock_filter)) {
+    sock_filter step{};
+    std::memcpy(&step, &bytes[at], sizeof step);
+    source += fmt::format("    {{{}, {}, {}, {:#x}}},\n", step.code, step.jt, step.jf, step.k);
+  }
+  return source;
+}
+
+Result<> generate(const char* path) {
+  const std::string closed = TRY(compile(false));
+  const std::string nesting = TRY(compile(true));
+  const std::string source = fmt::format(
+      "#include \"sandbox/filter.h\"\n\n"
+      "std::vector<sock_filter> mayfly::sandbox::filter_program(bool nesting) {{\n"
+      "  if (nesting) return {{\n{}  }};\n  return {{\n{}  }};\n}}\n",
+      nesting, closed);
+  const os::Fd file =
+      TRY(os::own(::open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644), "write", path));
+  return os::write_all(file.get(), source, path);
+}
+
+}  // namespace
+}  // namespace mayfly::sandbox
+
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  const mayfly::Result<> generated = mayfly::sandbox::generate(argv[1]);
+  if (!generated) (void)std::fprintf(stderr, "%s\n", generated.error().message.c_str());
+  return generated ? 0 : 1;
+}

@@ -1,0 +1,160 @@
+// Everything here runs inside the workbench, as process 1. It starts with every capability in its
+// own user namespace and none on the host, and has given them all up before any of the task runs.
+
+#include "sandbox/init.h"
+
+#include <grp.h>
+#include <net/if.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "os/capabilities.h"
+#include "os/channel.h"
+#include "os/signals.h"
+#include "sandbox/diagnosis.h"
+#include "sandbox/filter.h"
+#include "sandbox/launch.h"
+#include "sandbox/protocol.h"
+#include "sandbox/renames.h"
+#include "sandbox/root.h"
+
+namespace mayfly::sandbox {
+namespace {
+
+template <class T>
+Result<T> step(Step which, Result<T> result) {
+  if (!result) return explain(which, std::move(result.error()));
+  return result;
+}
+
+template <class T>
+Result<T> expect(os::Channel& channel, std::vector<os::Fd>* descriptors = nullptr) {
+  Request request = TRY(channel.receive<Request>(descriptors));
+  if (T* wanted = std::get_if<T>(&request)) return std::move(*wanted);
+  return fail("sandbox.lost", "the workbench's init was asked out of turn");
+}
+
+// The user and process namespaces came with the process.
+Result<> make_namespaces() {
+  TRY(checked(::unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS),
+              "make mount, network, IPC and UTS namespaces"));
+  constexpr std::string_view name = "mayfly";
+  TRY(checked(::sethostname(name.data(), name.size()), "set the host name"));
+  return {};
+}
+
+Result<> raise_loopback() {
+  const os::Fd socket =
+      TRY(os::own(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket"));
+  ifreq request{.ifr_ifrn = {"lo"}};
+  request.ifr_flags = IFF_UP;
+  TRY(checked(::ioctl(socket.get(), SIOCSIFFLAGS, &request), "bring up the loopback interface"));
+  return {};
+}
+
+Result<> assume_identity(const Construct& plan) {
+  if (!plan.from_root) return {};
+  TRY(checked(::setgroups(0, nullptr), "give up root's groups"));
+  TRY(checked(::setresgid(plan.gid, plan.gid, plan.gid), "give up root's group"));
+  TRY(checked(::setresuid(plan.uid, plan.uid, plan.uid), "give up root's id"));
+  // The change of ids cleared this. A death in between shows as the end of the channel.
+  TRY(checked(::prctl(PR_SET_PDEATHSIG, SIGKILL), "tie init to the supervisor"));
+  return {};
+}
+
+Result<> give_up_privileges() {
+  TRY(os::drop_capabilities());
+  // The task has init's ids. This keeps it from tracing init or opening its descriptors.
+  TRY(checked(::prctl(PR_SET_DUMPABLE, 0UL), "close init to the task"));
+  return {};
+}
+
+// Returns the descriptor on which the task's renames are announced, if there is one.
+Result<os::Fd> confine(os::Channel& channel) {
+  TRY(step(Step::namespaces, make_namespaces()));
+  TRY(step(Step::network, raise_loopback()));
+  std::vector<os::Fd> lent;
+  const Construct plan = TRY(expect<Construct>(channel, &lent));
+  TRY(step(Step::identity, assume_identity(plan)));
+  TRY(step(Step::mounts, enter_new_root(plan, std::move(lent))));
+  TRY(step(Step::privileges, give_up_privileges()));
+  return step(Step::filter, load_filter(plan.blueprint.nesting));
+}
+
+// Reaps every process that has ended. Returns the program's status if it is among them.
+Result<std::optional<os::ExitStatus>> reap(os::Channel& channel, const Launched& program) {
+  int status = 0;
+  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+    if (pid != program.pid) continue;
+    if (!WIFSTOPPED(status)) return std::optional(os::ExitStatus::from_wait_status(status));
+    // Nothing may run on while the supervisor, which keeps the limits, is suspended with it.
+    if (program.terminal && WSTOPSIG(status) != SIGTTIN && WSTOPSIG(status) != SIGTTOU) {
+      ::kill(-1, SIGSTOP);
+      TRY(channel.send<Reply>(Suspended{}));
+    }
+  }
+  return std::optional<os::ExitStatus>();
+}
+
+Result<os::ExitStatus> attend(os::Channel& channel, const Launched& program,
+                              const os::Signals& children, const os::Fd& renames) {
+  for (;;) {
+    std::array<pollfd, 3> watched{{{.fd = channel.fd(), .events = POLLIN},
+                                   {.fd = children.fd(), .events = POLLIN},
+                                   {.fd = renames.get(), .events = POLLIN}}};
+    TRY(checked(os::retry([&] { return ::poll(watched.data(), watched.size(), -1); }), "wait"));
+    if (watched[0].revents != 0) ::kill(-1, TRY(expect<Signal>(channel)).number);
+    if (watched[2].revents != 0) assist_rename(renames);
+    if (watched[1].revents != 0 && children.next()) {
+      if (const auto status = TRY(reap(channel, program))) return *status;
+    }
+  }
+}
+
+// The kernel would do this when init exits, but only together with the slow part: the unmounting.
+void end_all_processes() {
+  ::kill(-1, SIGKILL);
+  while (os::retry([] { return ::waitpid(-1, nullptr, __WALL); }) > 0) {
+  }
+}
+
+Result<> serve(os::Channel& channel) {
+  for (int number = 1; number < NSIG; ++number) (void)::signal(number, SIG_DFL);
+  ::umask(022);
+  const os::Signals children = TRY(os::Signals::watch({SIGCHLD}));
+  const os::Fd renames = TRY(confine(channel));
+  TRY(channel.send<Reply>(Ready{}));
+
+  Launched program = TRY(launch(TRY(expect<Program>(channel))));
+  std::vector<int> streams;
+  streams.reserve(program.streams.size());
+  for (const os::Fd& stream : program.streams) streams.push_back(stream.get());
+  TRY(channel.send<Reply>(Started{}, streams));
+  program.streams.clear();
+
+  os::ExitStatus status = program.failure;
+  if (program.pid > 0) status = TRY(attend(channel, program, children, renames));
+  end_all_processes();
+  return channel.send<Reply>(Exited{status});
+}
+
+}  // namespace
+
+int init_main() {
+  if (::getpid() != 1) return 2;  // Anywhere else, kill(-1) would reach the user's own processes.
+  os::Channel channel{os::Fd(init_channel_fd)};
+  const Result<> served = serve(channel);
+  if (!served) (void)channel.send<Reply>(served.error());
+  return served ? 0 : 1;
+}
+
+}  // namespace mayfly::sandbox

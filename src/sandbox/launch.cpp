@@ -1,0 +1,110 @@
+#include "sandbox/launch.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+
+namespace mayfly::sandbox {
+namespace {
+
+// Init leads the session, so the program is an ordinary job that Ctrl-Z can stop.
+Result<os::FdPair> open_terminal(os::WindowSize size) {
+  constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+  os::Fd outer = TRY(os::own(::open("/dev/ptmx", flags), "make a terminal"));
+  TRY(checked(::unlockpt(outer.get()), "unlock the terminal"));
+  os::Fd inner = TRY(os::own(::ioctl(outer.get(), TIOCGPTPEER, flags), "open the terminal"));
+  TRY(checked(::ioctl(inner.get(), TIOCSCTTY, 0), "take the terminal"));
+  os::set_window_size(inner.get(), size);
+  termios settings{};
+  TRY(checked(::tcgetattr(inner.get(), &settings), "read the terminal's settings"));
+  settings.c_iflag |= IUTF8;
+  TRY(checked(::tcsetattr(inner.get(), TCSANOW, &settings), "set up the terminal"));
+  return os::FdPair{std::move(outer), std::move(inner)};
+}
+
+// Returns the program's three streams, and leaves their other ends in `launched`.
+Result<std::vector<os::Fd>> make_streams(const Program& program, Launched& launched) {
+  std::vector<os::Fd> inner;
+  const auto add_output = [&]() -> Result<> {
+    os::FdPair pipe = TRY(os::make_pipe());
+    launched.streams.push_back(std::move(pipe.first));
+    inner.push_back(std::move(pipe.second));
+    return {};
+  };
+  if (program.terminal) {
+    os::FdPair terminal = TRY(open_terminal(*program.terminal));
+    for (int stream = 0; stream < 2; ++stream) {
+      launched.streams.push_back(TRY(os::duplicate(terminal.first.get())));
+      inner.push_back(TRY(os::duplicate(terminal.second.get())));
+    }
+    launched.terminal = std::move(terminal.second);
+  } else {
+    os::FdPair pipe = TRY(os::make_pipe());
+    launched.streams.push_back(std::move(pipe.second));
+    inner.push_back(std::move(pipe.first));
+    TRY(add_output());
+  }
+  if (program.separate_errors) {
+    TRY(add_output());
+  } else {
+    inner.push_back(TRY(os::duplicate(inner[1].get())));
+  }
+  return inner;
+}
+
+std::string locate(const Program& program) {
+  const std::string& name = program.arguments.front();
+  if (name.find('/') != std::string::npos) return name;
+  const std::string search_path = os::value_of(program.environment, "PATH");
+  for (const std::string_view entry : split(search_path, ':')) {
+    if (auto found = os::find_program(name, os::absolute(entry, program.directory))) return *found;
+  }
+  return {};
+}
+
+Result<os::Child> spawn_or_interpret(os::Command command) {
+  Result<os::Child> child = os::spawn(command);
+  if (child || child.error().system_error != ENOEXEC) return child;
+  // A script without a "#!" line, which a shell would run too.
+  command.arguments.front() = std::exchange(command.program, "/bin/sh");
+  command.arguments.insert(command.arguments.begin(), "sh");
+  return os::spawn(command);
+}
+
+}  // namespace
+
+Result<Launched> launch(const Program& program) {
+  Launched launched;
+  const std::vector<os::Fd> inner = TRY(make_streams(program, launched));
+  const bool has_terminal = program.terminal.has_value();
+  Result<os::Child> child = spawn_or_interpret(
+      {.program = locate(program),
+       .arguments = program.arguments,
+       .environment = program.environment,
+       .directory = program.directory,
+       .descriptors = {inner[0].get(), inner[1].get(), inner[2].get()},
+       .before_exec = [has_terminal] {
+         return ::setpgid(0, 0) == 0 && (!has_terminal || ::tcsetpgrp(0, ::getpid()) == 0);
+       }});
+  if (child) {
+    launched.pid = child->release();
+    return launched;
+  }
+  if (child.error().code != "process.exec") return Failure(child.error());
+  const bool missing = child.error().system_error == ENOENT;
+  launched.failure.code = missing ? 127 : 126;
+  const std::string message = fmt::format(
+      "mayfly: {}: {}\n", printable(shortened(program.arguments.front(), 200)),
+      missing ? "not found in the workbench" : std::strerror(child.error().system_error));
+  TRY(os::write_all(inner[2].get(), message, "to the task's error stream"));
+  return launched;
+}
+
+}  // namespace mayfly::sandbox

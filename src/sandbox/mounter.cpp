@@ -1,0 +1,148 @@
+#include "sandbox/mounter.h"
+
+#include <sys/mount.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+
+namespace mayfly::sandbox {
+namespace {
+
+constexpr unsigned long inert = MS_NOSUID | MS_NODEV;
+constexpr uint64_t inert_attributes = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+
+// Naming a layer by descriptor needs no escaping, and keeps the store's path out of mountinfo.
+std::string path_of(int fd) {
+  return fmt::format("/proc/self/fd/{}", fd);
+}
+
+Result<bool> is_directory(int fd) {
+  struct stat found{};
+  TRY(checked(::fstat(fd, &found), "inspect a mount's source"));
+  return S_ISDIR(found.st_mode);
+}
+
+Result<> attach(const os::Fd& tree, const os::Fd& point, std::string_view target) {
+  TRY(checked(::move_mount(tree.get(), "", point.get(), "",
+                           MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH),
+              "mount", target));
+  return {};
+}
+
+Result<os::Fd> make_point(const os::Dir& base, const std::string& path, bool is_directory) {
+  if (is_directory) {
+    TRY(base.make_dir(path));
+  } else if (!base.contains(path)) {
+    TRY(base.make_dir(std::string(os::parent_of(path))));
+    TRY(base.write_file(path, ""));
+  }
+  return base.open_file(path, O_PATH);
+}
+
+Result<os::Dir> mount_empty(const std::string& path) {
+  TRY(checked(::mount("tmpfs", path.c_str(), "tmpfs", inert, "mode=0755"), "mount a tmpfs"));
+  return os::Dir::open(path);
+}
+
+}  // namespace
+
+Result<os::Fd> open_source(const std::string& path) {
+  return os::own(::open(path.c_str(), O_PATH | O_CLOEXEC), "open", path);
+}
+
+Result<Mounter> Mounter::create() {
+  TRY(checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr),
+              "part the mounts from the host's"));
+  Mounter mounter;
+  mounter.stage_ = TRY(mount_empty("/tmp"));
+  mounter.empty_ = TRY(mounter.stage_.make_dir("empty"));
+  TRY(mounter.stage_.make_dir("root"));
+  const os::Dir root = TRY(mount_empty("/tmp/root"));
+  mounter.root_ = os::Dir(TRY(os::duplicate(root.fd())), "/");
+  return mounter;
+}
+
+Result<> Mounter::stage(const os::Fd& tree) {
+  const bool directory = TRY(is_directory(tree.get()));
+  return attach(tree, TRY(make_point(stage_, std::to_string(staged_++), directory)), "a source");
+}
+
+Result<os::Fd> Mounter::mount_point(const std::string& target, bool is_directory) const {
+  return make_point(root_, target.substr(1), is_directory);
+}
+
+Result<> Mounter::bind(int source, uint64_t attributes, const std::string& target) const {
+  constexpr unsigned flags = AT_EMPTY_PATH | AT_RECURSIVE;
+  const os::Fd tree = TRY(os::own(
+      ::open_tree(source, "", flags | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC), "bind", target));
+  mount_attr wanted{.attr_set = attributes};
+  TRY(checked(::mount_setattr(tree.get(), "", flags, &wanted, sizeof wanted), "restrict", target));
+  const bool directory = TRY(is_directory(source));
+  return attach(tree, TRY(mount_point(target, directory)), target);
+}
+
+Result<> Mounter::bind_read_only(int source, const std::string& target) const {
+  return bind(source, inert_attributes | MOUNT_ATTR_RDONLY, target);
+}
+
+Result<> Mounter::bind_writable(int source, const std::string& target) const {
+  return bind(source, inert_attributes, target);
+}
+
+// A device still takes writes on a read-only mount; its owner and mode cannot be changed.
+Result<> Mounter::bind_device(const std::string& path) const {
+  return bind(TRY(open_source(path)).get(), MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY, path);
+}
+
+// The kernel finds a socket by its inode, and an overlay gives each file an inode of its own.
+Result<> Mounter::show(int source, const std::string& target) const {
+  if (!TRY(is_directory(source))) return bind_read_only(source, target);
+  return mount(
+      "overlay", inert | MS_RDONLY,
+      fmt::format("lowerdir={}:{},userxattr,xino=off", path_of(source), path_of(empty_.fd())),
+      target);
+}
+
+// Without `volatile`, unmounting would sync the whole file system. What must last is synced apart.
+Result<> Mounter::overlay(std::span<const os::Fd> layers, int state, const std::string& upper,
+                          const std::string& work, const std::string& target) const {
+  Strings lower;
+  for (const os::Fd& layer : layers) lower.push_back(path_of(layer.get()));
+  return mount(
+      "overlay", inert,
+      fmt::format("lowerdir={0},upperdir={1}/{2},workdir={1}/{3},userxattr,index=off,volatile",
+                  joined(lower, ":"), path_of(state), upper, work),
+      target);
+}
+
+Result<> Mounter::mount(const char* type, unsigned long flags, const std::string& options,
+                        const std::string& target) const {
+  const os::Fd point = TRY(mount_point(target, true));
+  const std::string path = path_of(point.get());
+  TRY(checked(::mount(type, path.c_str(), type, flags, options.c_str()), "mount", target));
+  return {};
+}
+
+Result<> Mounter::cover(const std::string& target) const {
+  const std::optional<struct stat> found = root_.status(target.substr(1)).value_or(std::nullopt);
+  if (!found || S_ISLNK(found->st_mode)) return {};
+  if (S_ISDIR(found->st_mode)) return mount("tmpfs", inert, "mode=0755", target);
+  return bind_read_only(TRY(make_point(stage_, "nothing", false)).get(), target);
+}
+
+Result<> Mounter::pivot() const {
+  mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY};
+  TRY(checked(::mount_setattr(root_.fd(), "", AT_EMPTY_PATH, &read_only, sizeof read_only),
+              "make the root read-only"));
+  TRY(checked(::fchdir(root_.fd()), "enter the new root"));
+  // This stacks the old root on the new one, where it can be unmounted without a mount point.
+  TRY(checked(::syscall(SYS_pivot_root, ".", "."), "change the root"));
+  TRY(checked(::umount2(".", MNT_DETACH), "let go of the host's root"));
+  TRY(checked(::chdir("/"), "enter the new root"));
+  return {};
+}
+
+}  // namespace mayfly::sandbox

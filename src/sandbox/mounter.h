@@ -1,0 +1,58 @@
+// The kinds of mount that a new root is made of. Runs in init.
+//
+// A target is a path in the new root. It is made if it is missing, and is never reached through a
+// link: on the way to it may be directories that a task wrote.
+
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "os/dir.h"
+
+namespace mayfly::sandbox {
+
+class Mounter {
+ public:
+  // Mounts an empty root out of sight. It covers the host's /tmp, so open what is needed first.
+  static Result<Mounter> create();
+
+  const os::Dir& root() const { return root_; }
+
+  // Attaches a detached mount where it will be left behind; overlayfs takes no other as a layer.
+  Result<> stage(const os::Fd& tree);
+
+  // `source` is an O_PATH descriptor.
+  Result<> bind_read_only(int source, const std::string& target) const;
+  Result<> bind_writable(int source, const std::string& target) const;
+  Result<> bind_device(const std::string& path) const;
+
+  // Like bind_read_only, but a socket or FIFO in a directory does not lead to the host's.
+  Result<> show(int source, const std::string& target) const;
+
+  Result<> overlay(std::span<const os::Fd> layers, int state, const std::string& upper,
+                   const std::string& work, const std::string& target) const;
+
+  // A new instance of a file system.
+  Result<> mount(const char* type, unsigned long flags, const std::string& options,
+                 const std::string& target) const;
+
+  Result<> cover(const std::string& target) const;
+
+  // Makes the root read-only, enters it and lets go of the old one.
+  Result<> pivot() const;
+
+ private:
+  Result<os::Fd> mount_point(const std::string& target, bool is_directory) const;
+  Result<> bind(int source, uint64_t attributes, const std::string& target) const;
+
+  os::Dir stage_;
+  os::Dir root_;
+  os::Dir empty_;
+  int staged_ = 0;
+};
+
+// For the mount calls, which take paths: opens a source, following links.
+Result<os::Fd> open_source(const std::string& path);
+
+}  // namespace mayfly::sandbox

@@ -1,0 +1,64 @@
+// The conversation between a supervisor and its workbench's init:
+//
+//   Construct (with descriptors)  ->  Ready
+//   Program                       ->  Started (with the streams), any number of Suspended, Exited
+//
+// Init may answer anything with an Error, and then exits. It also exits if the supervisor is gone.
+
+#pragma once
+
+#include <sys/types.h>
+
+#include <variant>
+
+#include "os/error.h"
+#include "os/process.h"
+#include "sandbox/blueprint.h"
+
+namespace mayfly::sandbox {
+
+// Init's end of the channel.
+inline constexpr int init_channel_fd = 3;
+
+struct Construct {
+  Blueprint blueprint;
+  uid_t uid = 0;
+  gid_t gid = 0;
+
+  // Started by root, init can open nothing itself: each of host_paths(blueprint) comes with this
+  // message, in order, as a detached mount.
+  bool from_root = false;
+
+  void fields(auto& visit) { visit(blueprint, uid, gid, from_root); }
+};
+
+// For every process of the task.
+struct Signal {
+  int number = 0;
+
+  void fields(auto& visit) { visit(number); }
+};
+
+using Request = std::variant<Construct, Program, Signal>;
+
+struct Ready {};
+
+// Its descriptors: input, output and, if separate, errors. A terminal is both of the first two.
+struct Started {};
+
+// The program was stopped at its terminal, and init has stopped all the rest.
+struct Suspended {};
+
+// The program has ended, and no other process of the task is left.
+struct Exited {
+  os::ExitStatus status;
+
+  void fields(auto& visit) { visit(status); }
+};
+
+using Reply = std::variant<Ready, Started, Suspended, Exited, Error>;
+
+// The sources of a mount and then its state folder, if it has one.
+Strings host_paths(const Mount& mount);
+
+}  // namespace mayfly::sandbox

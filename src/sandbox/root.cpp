@@ -1,0 +1,130 @@
+#include "sandbox/root.h"
+
+#include <sys/mount.h>
+
+#include <algorithm>
+
+#include "sandbox/diagnosis.h"
+#include "sandbox/etc.h"
+#include "sandbox/mounter.h"
+
+namespace mayfly::sandbox {
+namespace {
+
+// A mount with its host paths opened, in the order of host_paths().
+struct OpenedMount {
+  const Mount* mount;
+  std::vector<os::Fd> sources;
+};
+
+Result<std::vector<OpenedMount>> open_mounts(const Construct& plan, std::vector<os::Fd> lent) {
+  std::vector<OpenedMount> opened;
+  size_t next = 0;
+  for (const Mount& mount : plan.blueprint.mounts) {
+    std::vector<os::Fd> sources;
+    for (const std::string& path : host_paths(mount)) {
+      sources.push_back(plan.from_root ? std::move(lent.at(next++)) : TRY(open_source(path)));
+    }
+    opened.push_back({&mount, std::move(sources)});
+  }
+  // A directory sorts before all that is in it.
+  std::ranges::stable_sort(opened, {}, [](const OpenedMount& one) { return one.mount->target; });
+  return opened;
+}
+
+Result<> add_programs(const Mounter& mounter) {
+  const os::Dir host = TRY(os::Dir::open("/"));
+  for (const std::string& path : system_directories()) {
+    const std::string name = path.substr(1);
+    const std::optional<struct stat> found = host.status(name).value_or(std::nullopt);
+    if (!found) continue;
+    if (S_ISLNK(found->st_mode)) {
+      const std::string target = TRY(host.read_link(name));
+      TRY(mounter.root().make_link(name, target));
+      continue;
+    }
+    // The kernel makes no overlay of a directory that has other mounts beneath it.
+    const os::Fd source = TRY(open_source(path));
+    if (!mounter.show(source.get(), path)) TRY(mounter.bind_read_only(source.get(), path));
+  }
+  return {};
+}
+
+Result<> add_devices(const Mounter& mounter) {
+  for (const char* name : {"null", "zero", "full", "random", "urandom", "tty"}) {
+    TRY(mounter.bind_device(std::string("/dev/") + name));
+  }
+  TRY(mounter.mount("devpts", MS_NOSUID | MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0620,max=256",
+                    "/dev/pts"));
+  const os::Dir dev = TRY(mounter.root().open_dir("dev"));
+  for (const auto& [name, target] : {std::pair{"ptmx", "pts/ptmx"},
+                                     {"fd", "/proc/self/fd"},
+                                     {"stdin", "/proc/self/fd/0"},
+                                     {"stdout", "/proc/self/fd/1"},
+                                     {"stderr", "/proc/self/fd/2"}}) {
+    TRY(dev.make_link(name, target));
+  }
+  return {};
+}
+
+Result<> add_kernel_views(const Mounter& mounter) {
+  const Result<> proc = mounter.mount("proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, "", "/proc");
+  if (!proc) return explain(Step::proc, proc.error());
+  // Run-time systems count processors and size their caches from here.
+  const std::string processors = "/sys/devices/system/cpu";
+  if (const Result<os::Fd> source = open_source(processors)) {
+    TRY(mounter.bind_read_only(source->get(), processors));
+  }
+  return {};
+}
+
+Result<> add_scratch_space(const Mounter& mounter) {
+  for (const char* target : {"/tmp", "/var/tmp", "/dev/shm", "/run"}) {
+    TRY(mounter.mount("tmpfs", MS_NOSUID | MS_NODEV, "mode=1777", target));
+  }
+  return TRY(mounter.root().open_dir("var")).make_link("run", "../run");
+}
+
+Result<> add_mount(const Mounter& mounter, const OpenedMount& opened) {
+  const Mount& mount = *opened.mount;
+  const std::span sources(opened.sources);
+  Result<> made;
+  switch (mount.kind) {
+    case Mount::Kind::writable: return mounter.bind_writable(sources[0].get(), mount.target);
+    case Mount::Kind::covered: return mounter.cover(mount.target);
+    case Mount::Kind::read_only: made = mounter.show(sources[0].get(), mount.target); break;
+    case Mount::Kind::copy_on_write:
+      made = mounter.overlay(sources.first(sources.size() - 1), sources.back().get(), mount.upper,
+                             mount.work, mount.target);
+      break;
+  }
+  if (!made) return explain(Step::overlay, made.error());
+  return {};
+}
+
+}  // namespace
+
+const Strings& system_directories() {
+  static const Strings directories{"/usr",   "/bin",    "/sbin",      "/lib",      "/lib32",
+                                   "/lib64", "/libx32", "/nix/store", "/gnu/store"};
+  return directories;
+}
+
+Result<> enter_new_root(const Construct& plan, std::vector<os::Fd> lent) {
+  const std::vector<OpenedMount> mounts = TRY(open_mounts(plan, std::move(lent)));
+  Mounter mounter = TRY(Mounter::create());
+  if (plan.from_root) {
+    for (const OpenedMount& mount : mounts) {
+      for (const os::Fd& tree : mount.sources) TRY(mounter.stage(tree));
+    }
+  }
+  TRY(add_programs(mounter));
+  TRY(add_settings(mounter, plan));
+  TRY(add_devices(mounter));
+  TRY(add_kernel_views(mounter));
+  TRY(add_scratch_space(mounter));
+  for (const OpenedMount& mount : mounts) TRY(add_mount(mounter, mount));
+  return mounter.pivot();
+}
+
+}  // namespace mayfly::sandbox

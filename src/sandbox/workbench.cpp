@@ -1,0 +1,94 @@
+#include "sandbox/workbench.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include "os/capabilities.h"
+#include "sandbox/diagnosis.h"
+#include "sandbox/init.h"
+#include "sandbox/protocol.h"
+
+namespace mayfly::sandbox {
+namespace {
+
+Failure out_of_turn() {
+  return fail("sandbox.lost", "the workbench's init answered out of turn");
+}
+
+Result<Reply> receive(os::Channel& channel, std::vector<os::Fd>* descriptors = nullptr) {
+  Result<Reply> reply = channel.receive<Reply>(descriptors);
+  if (!reply) {
+    return fail("sandbox.lost", "the workbench ended unexpectedly",
+                "Something killed its init; the kernel does that when memory runs out.");
+  }
+  if (Error* error = std::get_if<Error>(&*reply)) return Failure(std::move(*error));
+  return reply;
+}
+
+// If init has gone, its last message says why.
+Result<Reply> ask(os::Channel& channel, const Request& request, std::span<const int> sent,
+                  std::vector<os::Fd>* received) {
+  Result<> delivered = channel.send<Request>(request, sent);
+  if (!delivered && delivered.error().code != "channel.closed") return Failure(delivered.error());
+  return receive(channel, received);
+}
+
+}  // namespace
+
+Result<Workbench> Workbench::launch() {
+  const Identity identity = TRY(choose_identity());
+  os::FdPair sockets = TRY(os::make_socket_pair());
+  // Init is a new image with no environment, so nothing of the supervisor's memory is inside. It
+  // leaves the user's session at once, and with it the user's terminal.
+  const os::Command command{
+      .program = "/proc/self/exe",
+      .arguments = {"mayfly", std::string(init_argument)},
+      .descriptors = {-1, -1, -1, sockets.second.get()},
+      .namespaces = CLONE_NEWUSER | CLONE_NEWPID,
+      .before_exec = [] { return ::setsid() >= 0 && os::keep_capabilities_across_exec(); }};
+  Result<os::Child> init = os::spawn(command);
+  if (!init) return explain(Step::namespaces, init.error());
+  if (Result<> mapped = map_identity(init->pid(), identity); !mapped) {
+    return explain(Step::identity, mapped.error());
+  }
+  return Workbench(identity, std::move(*init), os::Channel(std::move(sockets.first)));
+}
+
+Result<> Workbench::construct(const Blueprint& blueprint) {
+  std::vector<os::Fd> trees;
+  if (identity_.from_root) {
+    Result<std::vector<os::Fd>> lent = lend_sources(blueprint, identity_);
+    if (!lent) return explain(Step::lending, lent.error());
+    trees = std::move(*lent);
+  }
+  std::vector<int> descriptors;
+  descriptors.reserve(trees.size());
+  for (const os::Fd& tree : trees) descriptors.push_back(tree.get());
+
+  const Construct request{blueprint, identity_.uid, identity_.gid, identity_.from_root};
+  const Reply reply = TRY(ask(channel_, request, descriptors, nullptr));
+  if (!std::holds_alternative<Ready>(reply)) return out_of_turn();
+  return {};
+}
+
+Result<Streams> Workbench::start(const Program& program) {
+  std::vector<os::Fd> ends;
+  const Reply reply = TRY(ask(channel_, program, {}, &ends));
+  if (!std::holds_alternative<Started>(reply) || ends.size() < 2) return out_of_turn();
+  for (const os::Fd& end : ends) TRY(os::set_nonblocking(end.get()));
+  ends.resize(3);
+  return Streams{std::move(ends[0]), std::move(ends[1]), std::move(ends[2])};
+}
+
+Result<std::optional<os::ExitStatus>> Workbench::next() {
+  const Reply reply = TRY(receive(channel_));
+  if (const auto* exited = std::get_if<Exited>(&reply)) return std::optional(exited->status);
+  if (!std::holds_alternative<Suspended>(reply)) return out_of_turn();
+  return std::optional<os::ExitStatus>();
+}
+
+void Workbench::signal(int number) {
+  (void)channel_.send<Request>(Signal{number});  // If init has gone, so has the task.
+}
+
+}  // namespace mayfly::sandbox
