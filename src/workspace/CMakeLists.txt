@@ -1,0 +1,1 @@
+mayfly_library(workspace mayfly_model lib::z)

@@ -1,0 +1,147 @@
+#include "workspace/base.h"
+
+#include <set>
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+#include "os/tree.h"
+#include "os/wire.h"
+#include "workspace/base_builder.h"
+#include "workspace/layers.h"
+
+namespace mayfly::workspace {
+namespace {
+
+constexpr std::string_view pin_prefix = "../../bases/";
+constexpr std::string_view git_dir_prefix = "git-";
+
+std::string family_name(const BaseRequest& request) {
+  Strings traits = request.spec.hide;
+  traits.push_back(request.repository.git_dir);
+  traits.emplace_back(snapshot_has_history(request.spec) ? "history" : "tree");
+  return os::sha256(os::encode(traits)).substr(0, 32);
+}
+
+std::string base_name(const BaseRequest& request) {
+  const int64_t history = request.spec.history;
+  return fmt::format("{}-{}{}", request.commit,
+                     history == full_history ? "full" : std::to_string(history),
+                     request.commit == request.anchor ? "" : "-dirty");
+}
+
+std::optional<std::string> pin_of(const os::Dir& task) {
+  const Result<std::string> target = task.read_link("base");
+  if (!target || !target->starts_with(pin_prefix)) return std::nullopt;
+  return target->substr(pin_prefix.size());
+}
+
+// The layers of a family that have to stay.
+Result<std::set<std::string>> layers_in_use(const os::Dir& family, const std::string& family_name,
+                                            const std::set<std::string>& pins, Duration idle) {
+  std::set<std::string> kept;
+  for (const std::string& name : TRY(family.list())) {
+    Facts facts = read_facts(family, name).value_or(Facts());
+    const std::optional<struct stat> found = TRY(family.status(name));
+    if (!found || name.starts_with("unfinished-") || !facts.contains("snapshot")) continue;
+    const Duration unused(os::unix_milliseconds() - (found->st_mtime * 1000));
+    if (unused < idle || pins.contains(os::join(family_name, name))) {
+      kept.insert({name, facts["snapshot"]});
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
+Strings Base::object_directories() const {
+  Strings directories;
+  for (const std::string& layer : layers) directories.push_back(layer + "/.git/objects");
+  return directories;
+}
+
+Result<BaseCache> BaseCache::open(const os::Dir& home) {
+  return BaseCache(TRY(home.make_dir("bases", 0700)));
+}
+
+Result<Objects> BaseCache::objects_for(const Repository& repository, const os::Dir& task) const {
+  const std::string name = fmt::format("{}{}", git_dir_prefix,
+                                       repository.hash == os::HashKind::sha1 ? "sha1" : "sha256");
+  if (!dir_.contains(name)) {
+    os::TemporaryDir made = TRY(os::TemporaryDir::create(dir_, git_dir_prefix));
+    TRY(write_git_dir(*made, repository.hash));
+    TRY(os::sync_tree(*made));
+    if (Result<> renamed = made.rename_to(name); !renamed && !dir_.contains(name)) {
+      return Failure(renamed.error());
+    }
+  }
+  return Objects(repository.git.isolated(dir_.path(name)).with_setting("core.bare=true"),
+                 repository.hash, task, {repository.objects()});
+}
+
+Result<Base> BaseCache::load(const std::string& name) const {
+  Facts facts = TRY(read_facts(dir_, name));
+  const std::string snapshot = os::join(os::parent_of(name), facts["snapshot"]);
+  return Base{facts["commit"],       facts["tree"],
+              facts["anchor"],       facts["visible-commit"],
+              facts["visible-tree"], {dir_.path(name + "/files"), dir_.path(snapshot + "/files")}};
+}
+
+Result<Base> BaseCache::obtain(const BaseRequest& request, Objects& objects,
+                               const os::Dir& task) const {
+  // Until the pin is made, only this keeps evict() away.
+  const os::Dir in_use = TRY(dir_.open_dir(""));
+  TRY(os::lock(in_use.fd(), os::Lock::shared));
+
+  const std::string name = os::join(family_name(request), base_name(request));
+  if (!dir_.contains(name)) {
+    const os::Dir family = TRY(dir_.make_dir(family_name(request), 0700));
+    if (!TRY(os::try_lock(family.fd(), os::Lock::exclusive))) {
+      request.on_slow_step("waiting for another task to finish copying the repository");
+      TRY(os::lock(family.fd(), os::Lock::exclusive));
+    }
+    if (!dir_.contains(name)) TRY(build_base(request, objects, family, base_name(request)));
+  }
+  TRY(task.make_link("base", std::string(pin_prefix) + name));
+  ::utimensat(dir_.fd(), name.c_str(), nullptr, 0);  // When it was last used.
+  return load(name);
+}
+
+Result<std::optional<Base>> BaseCache::pinned(const os::Dir& task) const {
+  const std::optional<std::string> name = pin_of(task);
+  if (!name || !dir_.contains(*name)) return std::optional<Base>();
+  return std::optional(TRY(load(*name)));
+}
+
+Result<int> BaseCache::evict(const os::Dir& tasks, Duration idle) const {
+  // Removing is slow, so it happens when this goes out of scope, after the lock is released.
+  std::optional<os::TemporaryDir> trash;
+  const os::Dir alone = TRY(dir_.open_dir(""));
+  TRY(os::lock(alone.fd(), os::Lock::exclusive));
+  const Strings families = TRY(dir_.list());
+  trash.emplace(TRY(os::TemporaryDir::create(dir_, "trash-")));
+  TRY(os::lock((*trash)->fd(), os::Lock::exclusive));
+
+  std::set<std::string> pins;
+  for (const std::string& id : TRY(tasks.list())) {
+    const Result<os::Dir> task = tasks.open_dir(id);
+    if (const auto pin = task ? pin_of(*task) : std::nullopt) pins.insert(*pin);
+  }
+  int removed = 0;
+  for (const std::string& name : families) {
+    // Earlier trash counts as a family with nothing in use, unless it is still being removed.
+    const Result<os::Dir> family = dir_.open_dir(name);
+    if (name.starts_with(git_dir_prefix) || !family ||
+        !TRY(os::try_lock(family->fd(), os::Lock::exclusive))) {
+      continue;
+    }
+    const std::set<std::string> kept = TRY(layers_in_use(*family, name, pins, idle));
+    for (const std::string& layer : TRY(family->list())) {
+      if (!kept.contains(layer)) TRY(family->rename(layer, **trash, std::to_string(removed++)));
+    }
+    if (kept.empty()) TRY(os::remove_tree(dir_, name));
+  }
+  return removed;
+}
+
+}  // namespace mayfly::workspace

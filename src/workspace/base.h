@@ -1,0 +1,68 @@
+// A base is what a task starts from: one commit, checked out, with the history that the spec lets
+// it see. Bases are cached and never change.
+//
+//   bases/<family>/snapshot-<commit>/   every file of some commit, and the objects of its tree
+//   bases/<family>/<commit>-<history>/  what differs from a snapshot, and the other visible objects
+//
+// Each has the layer in files/ and a list of facts beside it. A family is one repository with one
+// list of hidden paths. A base is always two layers, and a new commit costs only what it changed. A
+// snapshot serves only while its commit is among the visible ones, so that no object which the
+// spec leaves out is ever present.
+//
+// A link called "base" in a task's folder keeps that base from being evicted.
+
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "model/spec.h"
+#include "workspace/objects.h"
+
+namespace mayfly::workspace {
+
+struct Base {
+  Oid commit;  // As the user's repository knows it, or will.
+  Oid tree;
+  Oid anchor;  // The nearest commit that the user's repository had: not one of uncommitted changes.
+  Oid visible_commit;  // As the task sees them; the same, unless paths are hidden.
+  Oid visible_tree;
+  Strings layers;  // Topmost first.
+
+  Strings object_directories() const;
+};
+
+struct BaseRequest {
+  const Repository& repository;
+  const WorkspaceSpec& spec;
+  Oid commit;
+  Oid anchor;
+  std::function<void(std::string_view)> on_slow_step;
+};
+
+class BaseCache {
+ public:
+  static Result<BaseCache> open(const os::Dir& home);
+
+  // A task's objects, with those of the user's repository behind them.
+  Result<Objects> objects_for(const Repository& repository, const os::Dir& task) const;
+
+  // Finds or builds a base, and pins it for `task`.
+  Result<Base> obtain(const BaseRequest& request, Objects& objects, const os::Dir& task) const;
+
+  // Nothing if the task has no base, or no longer has one.
+  Result<std::optional<Base>> pinned(const os::Dir& task) const;
+
+  // Removes what no folder in `tasks` has pinned and nothing has used for `idle`. Returns how many
+  // layers that was.
+  Result<int> evict(const os::Dir& tasks, Duration idle) const;
+
+ private:
+  explicit BaseCache(os::Dir dir) : dir_(std::move(dir)) {}
+
+  Result<Base> load(const std::string& name) const;
+
+  os::Dir dir_;
+};
+
+}  // namespace mayfly::workspace

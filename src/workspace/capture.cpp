@@ -1,0 +1,180 @@
+#include "workspace/capture.h"
+
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+#include "workspace/commits.h"
+#include "workspace/conversion.h"
+#include "workspace/layers.h"
+
+namespace mayfly::workspace {
+namespace {
+
+// The same commit, or tree, in its two forms.
+struct Twins {
+  Oid visible;
+  Oid real;
+};
+
+struct Tip {
+  Twins commit;
+  Twins tree;
+};
+
+Result<Oid> store_blob(const os::Dir& upper, const ScannedFile& file, Objects& objects) {
+  if (file.mode == Mode::link) {
+    const os::Dir parent = TRY(upper.open_dir(std::string(os::parent_of(file.path))));
+    return objects.write("blob", TRY(parent.read_link(std::string(os::name_of(file.path)))));
+  }
+  const os::Fd content = TRY(upper.open_file(file.path));
+  return objects.write_file(content.get(), file.size, file.before ? file.before->oid : Oid());
+}
+
+// The tree of the task's files as it left them.
+Result<Oid> store_files(const CaptureRequest& request, Objects& objects, Capture& result) {
+  Scan scan = TRY(scan_layer(request.upper, objects, request.base.visible_tree,
+                             request.repository.excludes, request.index));
+  const Converted converted =
+      TRY(convert(request.repository, objects, request.upper, scan, request.scratch));
+  TreeEdit edit;
+  for (const std::string& path : scan.removed) edit.put(path, std::nullopt);
+  for (const ScannedFile& file : scan.files) {
+    const auto done = converted.blobs.find(file.path);
+    Oid blob = done != converted.blobs.end() ? done->second
+                                             : TRY(store_blob(request.upper, file, objects));
+    edit.put(file.path, Entry{file.mode, std::move(blob)});
+  }
+  result.unfit = std::move(scan.unfit);
+  result.unfit.insert(result.unfit.end(), converted.unfiltered.begin(), converted.unfiltered.end());
+  result.oversized = std::move(scan.oversized);
+  return edit.apply(objects, request.base.visible_tree);
+}
+
+Result<> add_changes(Objects& objects, const Oid& before, const Oid& after,
+                     std::vector<Change>& changes) {
+  const std::vector<Difference> differences = TRY(compare(objects, before, after));
+  std::vector<Oid> blobs;
+  for (const Difference& one : differences) {
+    if (one.after && one.after->is_blob()) blobs.push_back(one.after->oid);
+  }
+  std::map<Oid, uint64_t> sizes = TRY(objects.sizes(blobs));
+  for (const Difference& one : differences) {
+    Change change{one.path, one.before ? ChangeKind::modified : ChangeKind::added};
+    if (one.after) {
+      const bool was_executable = one.before && one.before->mode == Mode::executable;
+      change.size = sizes[one.after->oid];
+      change.became_executable = one.after->mode == Mode::executable && !was_executable;
+      change.is_link = one.after->mode == Mode::link;
+    } else {
+      change.status = ChangeKind::deleted;
+    }
+    changes.push_back(std::move(change));
+  }
+  return {};
+}
+
+// `commit` has its visible tree and no parents yet.
+Result<Tip> write_twins(const Base& base, Commit commit, const std::vector<Tip>& parents,
+                        Objects& objects) {
+  Tip tip{.tree = {commit.tree}};
+  tip.tree.real = TRY(transplant(objects, base.visible_tree, commit.tree, base.tree));
+  commit.parents.clear();
+  for (const Tip& parent : parents) commit.parents.push_back(parent.commit.visible);
+  tip.commit.real = tip.commit.visible = TRY(write_commit(objects, commit));
+  if (base.commit == base.visible_commit) return tip;
+
+  commit.tree = tip.tree.real;
+  commit.parents.clear();
+  for (const Tip& parent : parents) commit.parents.push_back(parent.commit.real);
+  commit.drop_signatures();
+  tip.commit.real = TRY(write_commit(objects, commit));
+  return tip;
+}
+
+// Git checks every object strictly, as it would in a push from a stranger.
+Result<Tip> keep_commits(const CaptureRequest& request, const Tip& start, Objects& objects,
+                         std::vector<Change>& changes) {
+  const OwnCommits& own = *request.own_commits;
+  if (own.head == start.commit.visible) return start;
+  TRY(checked(::lseek(own.pack.get(), 0, SEEK_SET), "rewind a pack"));
+  TRY(TRY(objects.git()).run_on({"index-pack", "--strict", "--stdin"}, own.pack.get(), -1));
+
+  size_t count = 0;
+  const auto is_new = [&](const Oid& oid) {
+    return oid != start.commit.visible && ++count <= max_kept_commits;
+  };
+  const Failure astray =
+      fail("capture.history",
+           fmt::format("they do not all build on the base, or are more than {}", max_kept_commits));
+  const Result<std::vector<Oid>> commits = ancestry(objects, own.head, is_new);
+  if (!commits || count > max_kept_commits) return astray;
+
+  std::map<Oid, Tip> tips{{start.commit.visible, start}};
+  for (const Oid& oid : *commits) {
+    Commit commit = TRY(read_commit(objects, oid));
+    std::vector<Tip> parents;
+    parents.reserve(commit.parents.size());
+    for (const Oid& parent : commit.parents) parents.push_back(tips.at(parent));
+    if (parents.empty() || changes.size() > max_changed_files) return astray;
+    const Tip tip = TRY(write_twins(request.base, std::move(commit), parents, objects));
+    TRY(add_changes(objects, parents.front().tree.real, tip.tree.real, changes));
+    tips[oid] = tip;
+  }
+  return tips.at(own.head);
+}
+
+}  // namespace
+
+Result<Capture> capture(const CaptureRequest& request, Objects& objects) {
+  const Base& base = request.base;
+  Capture result{.visible_commit = base.visible_commit};
+  result.visible_tree = TRY(store_files(request, objects, result));
+  if (result.visible_tree == base.visible_tree && !request.own_commits) return result;
+
+  Tip tip{{base.visible_commit, base.commit}, {base.visible_tree, base.tree}};
+  if (request.own_commits) {
+    if (Result<Tip> kept = keep_commits(request, tip, objects, result.earlier_changes)) {
+      tip = std::move(*kept);
+    } else {
+      result.earlier_changes.clear();
+      result.notes.push_back("The task's commits became one: " + kept.error().message + ".");
+    }
+  }
+  if (result.visible_tree != tip.tree.visible) {
+    Commit last = Commit::by(request.repository.user, request.message);
+    last.tree = result.visible_tree;
+    tip = TRY(write_twins(base, std::move(last), {tip}, objects));
+  }
+  if (tip.commit.real == base.commit) return result;
+  result.commit = tip.commit.real;
+  result.visible_commit = tip.commit.visible;
+  TRY(add_changes(objects, base.tree, tip.tree.real, result.changes));
+  return result;
+}
+
+Result<Oid> restore_from_base(const Repository& repository, const Base& base, const Capture& result,
+                              const Strings& paths, Objects& objects) {
+  TreeEdit edit;
+  for (const std::string& path : paths) {
+    edit.put(path, TRY(look_up(objects, base.visible_tree, path)));
+  }
+  Commit commit = Commit::by(repository.user, "Restore a check's inputs");
+  commit.tree = TRY(edit.apply(objects, result.visible_tree));
+  commit.parents = {result.visible_commit};
+  return write_commit(objects, commit);
+}
+
+Result<> write_result_layer(const Repository& repository, const Base& base, const Oid& commit,
+                            const os::Dir& layer, Objects& objects) {
+  const auto is_new = [&](const Oid& oid) { return oid != base.visible_commit; };
+  const Oid tree = TRY(read_commit(objects, commit)).tree;
+  LayerWriter writer = TRY(LayerWriter::create(layer, objects, repository.hash));
+  TRY(writer.pack_commits(TRY(ancestry(objects, commit, is_new)), base.visible_tree));
+  TRY(writer.check_out_difference(base.layers.front(), base.visible_tree, tree));
+  TRY(writer.set_head(commit));
+  return writer.finish();
+}
+
+}  // namespace mayfly::workspace

@@ -1,0 +1,26 @@
+// Stores the files whose attributes change their bytes on the way into git: line endings, $Id$ and
+// encodings. Git does the converting, in a scratch folder that holds nothing but links to those
+// files and their attribute files, and with no configuration, so it has no filter to run.
+
+#pragma once
+
+#include <vector>
+
+#include "workspace/scan.h"
+
+namespace mayfly::workspace {
+
+struct Converted {
+  std::map<std::string, Oid> blobs;  // By path.
+
+  // Files that the user's git would have passed through a filter, such as LFS.
+  std::vector<Finding> unfiltered;
+};
+
+// Whether the user's settings convert line endings even where no attribute asks for it.
+bool converts_everything(const Repository& repository);
+
+Result<Converted> convert(const Repository& repository, Objects& objects, const os::Dir& upper,
+                          const Scan& scan, const os::Dir& scratch);
+
+}  // namespace mayfly::workspace

@@ -1,0 +1,29 @@
+// The ways in which work reaches the user. deliver() and apply() are the only code in Mayfly that
+// writes to the user's repository.
+
+#pragma once
+
+#include <string>
+
+#include "workspace/base.h"
+
+namespace mayfly::workspace {
+
+// Adds the commit's objects, which git checks as it would a stranger's, and then creates the
+// branch. A branch that exists is never moved.
+Result<> deliver(const Repository& repository, Objects& objects, const Base& base,
+                 const Oid& commit, const std::string& branch, const os::Dir& scratch);
+
+struct PatchStyle {
+  bool binary = false;  // Whole binary files, so that the patch applies.
+  bool summary = false;
+};
+
+// Writes the patch from one commit to another. No program of the user's or the task's runs.
+Result<> write_patch(Objects& objects, const Oid& from, const Oid& to, PatchStyle style,
+                     int output);
+
+// Makes the same changes in the user's working tree: all of them, or none.
+Result<> apply(const Repository& repository, Objects& objects, const Oid& from, const Oid& to);
+
+}  // namespace mayfly::workspace

@@ -1,0 +1,48 @@
+// The user's own git program, as run on the host. It never opens a .git that a task could write.
+
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "os/process.h"
+
+namespace mayfly::workspace {
+
+class Git {
+ public:
+  // With the user's configuration, on the repository found from `directory`. Hooks never run.
+  static Result<Git> of_user(const os::Environment& environment, const std::string& directory);
+
+  // With no configuration but that in `git_dir`, which must be Mayfly's own.
+  Git isolated(const std::string& git_dir) const;
+
+  // Writes new objects to `own`, and reads from `others` as well.
+  Git with_objects(const std::string& own, const Strings& others) const;
+
+  Git with_variable(const std::string& name, std::string value) const;
+  Git with_setting(std::string_view assignment) const;
+  Git in(std::string directory) const;
+
+  os::Command command(const Strings& arguments) const;
+  Result<os::Job> start(const Strings& arguments, std::string_view input = {}) const;
+
+  // Standard output. Any exit status but zero is an error that quotes git.
+  Result<std::string> run(const Strings& arguments, std::string_view input = {}) const;
+
+  // The same, with standard input or output in a file; -1 leaves either as run() has it.
+  Result<std::string> run_on(const Strings& arguments, int input, int output) const;
+
+  static Result<std::string> finish(os::Job& job);
+
+ private:
+  std::string program_;
+  Strings options_;
+  os::Environment environment_;
+  std::string directory_;
+};
+
+// What git said went wrong, on one line.
+std::string complaint(const os::Output& output);
+
+}  // namespace mayfly::workspace

@@ -1,0 +1,86 @@
+#include "workspace/history.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "model/spec.h"
+#include "os/path.h"
+#include "os/tree.h"
+#include "workspace/commits.h"
+
+namespace mayfly::workspace {
+namespace {
+
+// The copy keeps the time, by which git tells the entries that it cannot trust.
+Result<> copy_index(const std::string& path, const os::Dir& to) {
+  const os::Fd index(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!index && errno == ENOENT) return {};
+  struct stat found{};
+  if (!index || ::fstat(index.get(), &found) < 0) return fail_errno("read", path);
+  const os::Fd copy = TRY(to.open_file("index", O_WRONLY | O_CREAT, 0600));
+  TRY(os::copy_all(index.get(), copy.get(), path));
+  const std::array times{found.st_atim, found.st_mtim};
+  TRY(checked(::futimens(copy.get(), times.data()), "set the time of a copy of", path));
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<Oid>> latest_commits(const Repository& repository, const Oid& tip,
+                                        int64_t count) {
+  const std::string limit = fmt::format("--max-count={}", count == full_history ? -1 : count);
+  const std::string lines = TRY(repository.git.run({"rev-list", limit, tip, "--"}));
+  const auto names = split(lines, '\n');
+  return std::vector<Oid>(names.begin(), names.end());
+}
+
+Result<History> visible_history(Objects& objects, const Oid& head, const std::vector<Oid>& window,
+                                TreeFilter* filter) {
+  const std::set<Oid> shown(window.begin(), window.end());
+  const auto is_shown = [&](const Oid& oid) { return oid == head || shown.contains(oid); };
+  History history;
+  std::map<Oid, Oid> copies;
+  for (const Oid& oid : TRY(ancestry(objects, head, is_shown))) {
+    Commit commit = TRY(read_commit(objects, oid));
+    if (filter == nullptr) {
+      history.commits.push_back(oid);
+      if (!std::ranges::all_of(commit.parents, is_shown)) history.boundary.push_back(oid);
+      continue;
+    }
+    commit.tree = TRY(filter->apply(commit.tree));
+    std::erase_if(commit.parents, std::not_fn(is_shown));
+    for (Oid& parent : commit.parents) parent = copies.at(parent);
+    commit.drop_signatures();
+    history.commits.push_back(copies[oid] = TRY(write_commit(objects, commit)));
+  }
+  return history;
+}
+
+Result<Oid> commit_uncommitted(const Repository& repository, Objects& objects,
+                               const os::Dir& scratch) {
+  const Commit head = TRY(read_commit(objects, repository.head));
+  const os::TemporaryDir folder = TRY(os::TemporaryDir::create(scratch, "index-"));
+  const std::string index = TRY(repository.git.run({"rev-parse", "--git-path", "index"}));
+  TRY(copy_index(os::absolute(trim(index), repository.root), *folder));
+
+  const Git git = repository.git.with_objects(objects.sources().back(), {repository.objects()})
+                      .with_variable("GIT_INDEX_FILE", folder->path("index"))
+                      .with_setting("core.splitIndex=false");
+  if (!TRY(git.run({"ls-files", "--unmerged"})).empty()) {
+    return refuse("repository.unmerged", "the checkout has unresolved conflicts",
+                  "Resolve them, or leave out --dirty to start from the last commit.");
+  }
+  TRY(git.run({"add", "--all"}));
+  const Oid tree(trim(TRY(git.run({"write-tree"}))));
+  if (tree == head.tree) return repository.head;
+
+  // Dated like its parent, the same changes give the same commit, and so find their base cached.
+  Commit commit = Commit::by(repository.user, "Uncommitted changes", head.committer_time());
+  commit.tree = tree;
+  commit.parents = {repository.head};
+  return write_commit(objects, commit);
+}
+
+}  // namespace mayfly::workspace

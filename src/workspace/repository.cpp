@@ -1,0 +1,135 @@
+#include "workspace/repository.h"
+
+#include <fmt/core.h>
+
+#include "model/units.h"
+#include "os/dir.h"
+#include "os/path.h"
+
+namespace mayfly::workspace {
+namespace {
+
+constexpr size_t max_answer_size = 16 * mebibyte;
+constexpr size_t max_excludes_size = mebibyte;
+
+Failure not_a_checkout(const std::string& directory, const os::Output& output) {
+  if (output.err.find("not a git repository") != std::string::npos) {
+    return refuse("repository.missing", directory + " is not in a git repository",
+                  "Run Mayfly in a repository or name one with -C. To make one here: "
+                  "git init && git add -A && git commit");
+  }
+  return refuse("repository.unusable",
+                fmt::format("git cannot use {}: {}", directory, complaint(output)),
+                "Run Mayfly in a checkout of your own in which `git status` works.");
+}
+
+// Without what would break a commit's header line.
+std::string clean_identity(std::string text) {
+  std::erase_if(text, [](char c) { return c == '<' || c == '>' || c == '\n'; });
+  return std::string(trim(text));
+}
+
+Person identify(const Repository& repository, const os::Environment& environment) {
+  Person user{
+      clean_identity(os::value_of(environment, "GIT_AUTHOR_NAME", repository.setting("user.name"))),
+      clean_identity(
+          os::value_of(environment, "GIT_AUTHOR_EMAIL", repository.setting("user.email")))};
+  if (user.name.empty()) user.name = "Mayfly";
+  if (user.email.empty()) user.email = "mayfly@localhost";
+  return user;
+}
+
+Result<std::string> read_excludes(const Repository& repository,
+                                  const os::Environment& environment) {
+  const std::string home = os::value_of(environment, "HOME");
+  std::string global = repository.setting("core.excludesfile");
+  if (global.starts_with("~/")) global.replace(0, 1, home);
+  if (global.empty()) {
+    global = os::value_of(environment, "XDG_CONFIG_HOME", home + "/.config") + "/git/ignore";
+  }
+  std::string text;
+  for (const std::string& path :
+       {os::absolute(global, repository.root), repository.git_dir + "/info/exclude"}) {
+    const auto content = os::read_file_if_present(path, max_excludes_size);
+    if (!content && content.error().system_error == 0) return Failure(content.error());
+    if (content && *content) text += **content + "\n";  // Git, too, passes over an unreadable one.
+  }
+  return text;
+}
+
+}  // namespace
+
+Result<Repository> Repository::discover(const os::Environment& environment,
+                                        const std::string& directory) {
+  const std::optional<std::string> start = os::real_path(directory);
+  if (!start || !os::Dir::open(*start)) {
+    return refuse("repository.missing", fmt::format("there is no folder {}", directory),
+                  "Check the path.");
+  }
+  const Git git = TRY(Git::of_user(environment, *start));
+  os::Job locating =
+      TRY(git.start({"rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir",
+                     "--show-object-format", "--quiet", "--verify", "HEAD^{commit}"}));
+  os::Job listing = TRY(git.start({"config", "--null", "--list"}));
+
+  const os::Output located = TRY(locating.finish(max_answer_size));
+  const auto lines = split(located.out, '\n');
+  if (located.status.code > 1 || lines.size() != (located.status.ok() ? 4U : 3U)) {
+    return not_a_checkout(*start, located);
+  }
+  Repository repository{.git = git.in(std::string(lines[0])),
+                        .root = std::string(lines[0]),
+                        .git_dir = std::string(lines[1]),
+                        .hash = lines[2] == "sha256" ? os::HashKind::sha256 : os::HashKind::sha1,
+                        .head = located.status.ok() ? Oid(lines[3]) : ""};
+  if (*start != repository.root && os::is_within(*start, repository.root)) {
+    repository.prefix = start->substr(repository.root.size() + 1);
+  }
+  const std::string settings = TRY(Git::finish(listing));
+  for (const std::string_view entry : split(settings, '\0')) {
+    const auto [name, value] = cut(entry, '\n');
+    repository.config[std::string(name)] = value;
+  }
+  repository.user = identify(repository, environment);
+  repository.excludes = TRY(read_excludes(repository, environment));
+  return repository;
+}
+
+std::string Repository::setting(std::string_view name) const {
+  return os::value_of(config, name);
+}
+
+Result<Oid> Repository::resolve(const std::string& ref) const {
+  if (ref == "HEAD") {
+    if (!head.empty()) return head;
+    return refuse("repository.empty", root + " has no commit yet",
+                  "A task starts from a commit. Make one: git add -A && git commit");
+  }
+  const Result<std::string> found =
+      git.run({"rev-parse", "--quiet", "--verify", "--end-of-options", ref + "^{commit}"});
+  if (found && os::from_hex(trim(*found))) return Oid(trim(*found));
+  return refuse("repository.ref", fmt::format("{} has no commit called {}", root, ref),
+                "Give a branch, a tag or a commit's id.");
+}
+
+Result<Oid> Repository::branch_tip(const std::string& branch) const {
+  return Oid(
+      trim(TRY(git.run({"for-each-ref", "--format=%(objectname)", "refs/heads/" + branch}))));
+}
+
+Result<> Repository::require_free(const std::string& branch) const {
+  // The brackets make a pattern of the folder's name, which then does not match what is in it.
+  const std::string folder(os::parent_of(branch));
+  const std::string taken = TRY(
+      git.run({"for-each-ref", "--count=1", "--format=%(refname:lstrip=2)", "refs/heads/" + branch,
+               fmt::format("refs/heads/[{}]{}", folder.front(), folder.substr(1))}));
+  if (taken.empty()) return {};
+  return refuse("branch.exists",
+                trim(taken) == branch
+                    ? fmt::format("the branch {} exists already", branch)
+                    : fmt::format("the branch {} leaves no room for {}", trim(taken), branch),
+                fmt::format("Choose another name, or rename it: git branch -m {} NEW-NAME",
+                            shell_quoted(trim(taken))));
+}
+
+}  // namespace mayfly::workspace

@@ -1,0 +1,49 @@
+// Reads from a workbench's upper layer what the task changed, by the rules of `git add -A`. It
+// walks that layer only, never into an ignored folder that holds nothing tracked, and takes all of
+// it as hostile: no link is followed, no special file is opened, and no .git is looked into.
+
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/record.h"
+#include "workspace/trees.h"
+
+namespace mayfly::workspace {
+
+// Beyond these, work is left out of the commit, with a finding, and stays in the held layer.
+inline constexpr uint64_t max_captured_file_size = uint64_t{1} << 30U;
+inline constexpr uint64_t max_captured_size = uint64_t{8} << 30U;
+
+// Paths that the task's own index has and the base has not, and the reverse. They matter only where
+// they are ignored: `git add -f` and `git rm --cached`.
+struct IndexChanges {
+  std::set<std::string, std::less<>> added;
+  std::set<std::string, std::less<>> removed;
+};
+
+struct ScannedFile {
+  std::string path;
+  Mode mode = Mode::file;
+  uint64_t size = 0;
+  std::optional<Entry> before;
+  bool may_convert = false;  // Attributes might make its blob differ from its bytes.
+};
+
+struct Scan {
+  std::vector<ScannedFile> files;
+  Strings removed;             // Files or whole folders.
+  Tree attribute_files;        // By path: the base's that still apply to some scanned folder.
+  std::vector<Finding> unfit;  // What git cannot hold.
+  std::vector<Finding> oversized;
+};
+
+Result<Scan> scan_layer(const os::Dir& upper, Objects& objects, const Oid& base_tree,
+                        std::string_view user_excludes, const IndexChanges& index);
+
+// Whether some file system would take this name for .git, as git itself judges.
+bool is_git_alias(std::string_view name);
+
+}  // namespace mayfly::workspace
