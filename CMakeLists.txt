@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(Mayfly VERSION 0.1.0 LANGUAGES CXX)
+file(STRINGS src/model/version.h version_line REGEX "mayfly_version")
+string(REGEX MATCH "[0-9]+\\.[0-9.]+" version "${version_line}")
+project(Mayfly VERSION ${version} LANGUAGES CXX)
 
 option(MAYFLY_STATIC_LIBRARIES "Link libraries other than libc statically, to start faster" ON)
 option(MAYFLY_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
@@ -12,6 +14,13 @@ include(cmake/Libraries.cmake)
 # One library for each folder of src/, lowest first. A folder uses only rows above its own here;
 # scripts/check-layers holds the includes to that.
 add_subdirectory(src/os)
+add_subdirectory(src/model)
+add_subdirectory(src/sandbox)
+add_subdirectory(src/store)
+add_subdirectory(src/workspace)
+add_subdirectory(src/review)
+add_subdirectory(src/task)
+add_subdirectory(src/cli)
 
 if(MAYFLY_TESTS)
   enable_testing()

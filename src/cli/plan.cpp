@@ -1,0 +1,115 @@
+#include "cli/plan.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "cli/sheet.h"
+#include "model/json.h"
+#include "task/furnishing.h"
+
+namespace mayfly::cli {
+namespace {
+
+// Names only: a passed variable's value may be a secret.
+Strings variable_names(const Plan& plan) {
+  Strings names;
+  for (const auto& [name, value] :
+       task::task_environment(plan.host, plan.proposal.repository, plan.proposal.spec)) {
+    names.push_back(name);
+  }
+  return names;
+}
+
+Json trust_document(const task::TrustQuestion& question, bool trusted) {
+  Json grants = Json::array();
+  for (const Grant& grant : question.grants) {
+    grants.push_back({{"key", grant.key}, {"value", Json::parse(grant.value, nullptr, false)}});
+  }
+  return {{"file", question.file.empty() ? Json() : Json(question.file)},
+          {"digest", question.digest},
+          {"trusted", trusted},
+          {"grants", grants}};
+}
+
+void add_reach(Sheet& sheet, const Plan& plan) {
+  const Spec& spec = plan.proposal.spec;
+  const WorkspaceSpec& workspace = spec.workspace;
+  sheet.add("sees",
+            printable(fmt::format("a copy of {} at {} ({}){}", plan.proposal.repository.root,
+                                  workspace.ref, plan.base.substr(0, 12),
+                                  workspace.dirty ? ", with your uncommitted changes" : "")));
+  sheet.add("sees", workspace.history == full_history
+                        ? "its whole history"
+                        : "up to " + counted(static_cast<uint64_t>(workspace.history), "commit") +
+                              " of its history");
+  sheet.add("sees", "the host's programs, read-only, and a home and /tmp of its own");
+  for (const std::string& path : spec.environment.mounts) {
+    sheet.add("sees", printable(path) + " (writes stay inside)");
+  }
+  for (const std::string& path : spec.inputs) {
+    sheet.add("sees", printable(path) + " (read-only, in $MAYFLY_IN)");
+  }
+  sheet.add_all("hidden", workspace.hide);
+  sheet.add("variables", joined(variable_names(plan), " "));
+  sheet.add("network", "none");
+  if (spec.environment.nesting) sheet.add("nesting", "it may make namespaces of its own");
+  sheet.add("budget", fmt::format("time {}, output {}", exact_duration(spec.budget.time),
+                                  exact_size(spec.budget.output)));
+}
+
+void add_conditions(Sheet& sheet, const Spec& spec) {
+  sheet.add_all("may change", spec.workspace.write.value_or(Strings()),
+                spec.workspace.write ? "nothing" : "any file");
+  sheet.add_all("protected", spec.workspace.protect);
+  Strings checks;
+  for (const CheckSpec& check : spec.checks) checks.push_back(command_text(check.run));
+  sheet.add_all("checks", checks, "none: any work that passes the gates is accepted");
+  sheet.add_all("artifacts", spec.artifacts.expect);
+  sheet.add("delivers", "the branch mayfly/" + (spec.name.empty() ? "<id>" : spec.name));
+}
+
+}  // namespace
+
+std::string plan_text(const Plan& plan, const Palette& colours) {
+  const task::Proposal& proposal = plan.proposal;
+  Sheet sheet(colours);
+  sheet.add_all("spec", proposal.spec_files);
+  const Argv& command = proposal.spec.agent.command;
+  sheet.add("runs", command.empty() ? "no command yet" : printable(command_text(command)));
+  add_reach(sheet, plan);
+  add_conditions(sheet, proposal.spec);
+  if (!proposal.trust.grants.empty()) {
+    for (const Grant& grant : proposal.trust.grants) {
+      sheet.add("grants", printable(grant.key + " = " + grant.value));
+    }
+    sheet.add("trust",
+              plan.trusted
+                  ? colours(Tone::good, "trusted")
+                  : colours(Tone::bad, "not trusted: `run` refuses it until `mayfly trust`"));
+    sheet.add("trust", "for CI: --trust " + proposal.trust.digest);
+  }
+  return sheet.text();
+}
+
+std::string plan_json(const Plan& plan) {
+  return json_text({{"repository", plan.proposal.repository.root},
+                    {"base", plan.base},
+                    {"spec_files", plan.proposal.spec_files},
+                    {"spec", Json::parse(spec_to_json(plan.proposal.spec), nullptr, false)},
+                    {"variables", variable_names(plan)},
+                    {"trust", trust_document(plan.proposal.trust, plan.trusted)}});
+}
+
+std::string grants_text(const task::TrustQuestion& question) {
+  std::string text;
+  for (const Grant& grant : question.grants) {
+    text += fmt::format("  {} = {}\n", grant.key, printable(grant.value));
+  }
+  return text;
+}
+
+std::string trust_json(const task::TrustQuestion& question, bool trusted) {
+  return json_text(trust_document(question, trusted));
+}
+
+}  // namespace mayfly::cli

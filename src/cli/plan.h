@@ -1,0 +1,24 @@
+// What `mayfly plan` prints: everything that a task could reach, and what its work must pass.
+
+#pragma once
+
+#include "cli/output.h"
+#include "task/admission.h"
+
+namespace mayfly::cli {
+
+struct Plan {
+  const task::Host& host;
+  const task::Proposal& proposal;
+  workspace::Oid base;
+  bool trusted = false;
+};
+
+std::string plan_text(const Plan& plan, const Palette& colours);
+std::string plan_json(const Plan& plan);
+
+// What `trust` prints: each grant on a line, or all of it as JSON.
+std::string grants_text(const task::TrustQuestion& question);
+std::string trust_json(const task::TrustQuestion& question, bool trusted);
+
+}  // namespace mayfly::cli

@@ -1,0 +1,96 @@
+#include "cli/spec_flags.h"
+
+#include <array>
+
+#include <fmt/core.h>
+
+namespace mayfly::cli {
+namespace {
+
+using Kind = Parameter::Kind;
+
+struct SpecFlag {
+  Kind kind;
+  const char* name;
+  const char* value;
+  const char* key;
+  const char* help;
+};
+
+constexpr auto spec_flags = std::to_array<SpecFlag>({
+    {Kind::optional_positional, "OBJECTIVE", "", "objective",
+     "What the task is for; it becomes the commit message"},
+    {Kind::repeated, "--check", "CMD", "check", "Must pass on the result, in a fresh workbench"},
+    {Kind::value, "--name", "NAME", "name", "Call the task NAME, and its branch mayfly/NAME"},
+    {Kind::value, "--class", "CLASS", "class", "Label the task"},
+    {Kind::value, "--ref", "REF", "workspace.ref", "Start from this commit, not from HEAD"},
+    {Kind::flag, "--dirty", "", "workspace.dirty", "Bring uncommitted changes along, as a commit"},
+    {Kind::repeated, "--protect", "GLOB", "workspace.protect", "Reject a change to these paths"},
+    {Kind::flag, "--require-change", "", "require_change", "Reject a task that changes nothing"},
+    {Kind::repeated, "--env", "K=V", "environment.env", "Set a variable inside"},
+    {Kind::repeated, "--mount", "PATH", "environment.mounts",
+     "Show this path inside; writes stay inside"},
+    {Kind::value, "--isolation", "KIND", "environment.isolation",
+     "How the task is isolated: native"},
+    // The spec refuses these keys for now, in words that say so.
+    {Kind::value, "--agent", "", "agent.preset", ""},
+    {Kind::repeated, "--carry", "", "workspace.carry", ""},
+    {Kind::value, "--setup", "", "setup.run", ""},
+    {Kind::repeated, "--setup-allow", "", "setup.allow", ""},
+    {Kind::value, "--image", "", "environment.image", ""},
+    {Kind::repeated, "--allow", "", "network.allow", ""},
+    {Kind::repeated, "--secret", "", "secret", ""},
+    {Kind::repeated, "--publish", "", "network.publish", ""},
+});
+
+// `only` is the value that asks for nothing new.
+Result<> refuse_unless(const Invocation& invocation, std::string_view flag, std::string_view only) {
+  if (!invocation.has(flag) || invocation.value(flag) == only) return {};
+  return refuse("spec.unavailable",
+                fmt::format("{} {} is not available in this version", flag, invocation.value(flag)),
+                "Leave it out.");
+}
+
+}  // namespace
+
+std::vector<Parameter> spec_parameters() {
+  std::vector<Parameter> parameters{{Kind::value, "-f,--file", "SPEC",
+                                     "Use this spec, not mayfly.toml at the repository's root"}};
+  for (const SpecFlag& flag : spec_flags) {
+    parameters.push_back({flag.kind, flag.name, flag.value, flag.help});
+  }
+  parameters.insert(
+      parameters.end(),
+      {{Kind::repeated, "--budget", "KEY=VALUE", "Set a limit, such as time=30m or output=1G"},
+       {Kind::value, "--trust", "DIGEST",
+        "Trust the repository's spec for this run; `plan` prints DIGEST"},
+       {Kind::flag, "--detach", "", "Print the task's id and leave it running"},
+       {Kind::value, "--on", "", ""},
+       {Kind::value, "--attempts", "", ""}});
+  return parameters;
+}
+
+Result<task::Request> read_request(const Invocation& invocation) {
+  TRY(refuse_unless(invocation, "--on", "local"));
+  TRY(refuse_unless(invocation, "--attempts", "1"));
+  task::Request request{.spec_file = invocation.value("--file"), .command = invocation.command};
+  for (const SpecFlag& flag : spec_flags) {
+    if (!invocation.has(flag.name)) continue;
+    request.flags.push_back(
+        {flag.name, flag.key,
+         flag.kind == Kind::flag ? Strings{"true"} : invocation.given.at(flag.name)});
+  }
+  for (const std::string& limit :
+       invocation.has("--budget") ? invocation.given.at("--budget") : Strings()) {
+    const auto [key, value] = cut(limit, '=');
+    if (key.empty() || value.empty()) {
+      return refuse("usage", fmt::format("--budget takes KEY=VALUE, not {}", limit),
+                    "For example: --budget time=30m");
+    }
+    request.flags.push_back(
+        {"--budget", fmt::format("budget.{}", trim(key)), {std::string(value)}});
+  }
+  return request;
+}
+
+}  // namespace mayfly::cli

@@ -1,0 +1,14 @@
+// The arguments that `run` and `plan` share. Each flag is the short form of a spec key.
+
+#pragma once
+
+#include "cli/verb.h"
+#include "task/admission.h"
+
+namespace mayfly::cli {
+
+std::vector<Parameter> spec_parameters();
+
+Result<task::Request> read_request(const Invocation& invocation);
+
+}  // namespace mayfly::cli

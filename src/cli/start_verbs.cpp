@@ -1,0 +1,110 @@
+// run and plan.
+
+#include <unistd.h>
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "cli/plan.h"
+#include "cli/spec_flags.h"
+#include "cli/summary.h"
+#include "model/json.h"
+#include "task/recovery.h"
+#include "task/run.h"
+
+namespace mayfly::cli {
+namespace {
+
+constexpr const char* run_help = R"(The command follows `--`:
+
+  mayfly run --check 'make test' -- sh -c 'patch -p1 < fix.diff'
+
+Exit status: 0 accepted or unchanged, 1 rejected or failed, 2 refused before anything ran,
+3 needs a person, 125 Mayfly or the host failed.)";
+
+bool user_agrees(const Invocation& invocation, const task::TrustQuestion& question) {
+  if (invocation.output.json() || invocation.has("--trust") || !os::is_terminal(STDIN_FILENO) ||
+      !os::is_terminal(STDERR_FILENO)) {
+    return false;
+  }
+  ::tcflush(STDIN_FILENO, TCIFLUSH);  // What was typed before the question is no answer to it.
+  invocation.output.remark(
+      fmt::format("{} is part of the repository, and asks for:\n{}Trust it? [y/N] ",
+                  printable(question.file), grants_text(question)));
+  std::array<char, 64> line;
+  const size_t size = os::read_some(STDIN_FILENO, line, "the answer").value_or(0U).value_or(0);
+  const std::string answer = to_lower(trim({line.data(), size}));
+  return answer == "y" || answer == "yes";
+}
+
+Result<> require_trust(const Invocation& invocation, store::Store& store,
+                       const task::Proposal& proposal) {
+  const std::string digest = invocation.value("--trust");
+  if (TRY(task::is_trusted(store, proposal, digest))) return {};
+  if (!user_agrees(invocation, proposal.trust)) return task::untrusted(proposal, digest);
+  return store.set_trust(proposal.repository.root, proposal.trust.file, proposal.trust.digest);
+}
+
+Result<Exit> detach(const Invocation& invocation, const task::Proposal& proposal,
+                    const workspace::Oid& start) {
+  const Output& output = invocation.output;
+  const TaskRecord record =
+      TRY(task::run_detached(invocation.host, proposal, start,
+                             output.json() ? task::Console() : task::Console::detached()));
+  TRY(Output::print((output.json() ? record_json(record) : record.id) + "\n"));
+  return Exit::success;
+}
+
+Result<Exit> run(const Invocation& invocation) {
+  const task::Host& host = invocation.host;
+  const Output& output = invocation.output;
+  const task::Request request = TRY(read_request(invocation));
+  task::RunOptions options;
+  if (!invocation.has("--detach")) options.workbench.emplace(sandbox::Workbench::launch());
+
+  const task::Proposal proposal = TRY(task::propose(host, request));
+  if (proposal.spec.agent.command.empty()) {
+    return refuse("usage", "there is no command to run",
+                  "Put one after `--`, as in: mayfly run --check 'make test' -- ./fix.sh");
+  }
+  std::optional<store::Store> store = TRY(task::open_store(host));
+  TRY(require_trust(invocation, *store, proposal));
+  const workspace::Oid start = TRY(task::admit(host, proposal));
+  if (invocation.has("--detach")) {
+    store.reset();
+    return detach(invocation, proposal, start);
+  }
+
+  if (!output.json()) options.console = task::Console::standard();
+  options.progress = [&](std::string_view step) { output.progress(step); };
+  const TaskRecord record = TRY(task::run(host, *store, proposal, start, std::move(options)));
+  if (!output.json() && record.usage.output > 0) output.remark("\n");
+  return report(output, record);
+}
+
+Result<Exit> plan(const Invocation& invocation) {
+  const task::Host& host = invocation.host;
+  const Output& output = invocation.output;
+  const task::Proposal proposal = TRY(task::propose(host, TRY(read_request(invocation))));
+  store::Store store = TRY(task::open_store(host));
+  Plan shown{host, proposal};
+  shown.base = TRY(task::admit(host, proposal));
+  shown.trusted = TRY(task::is_trusted(store, proposal, invocation.value("--trust")));
+  TRY(Output::print(output.json() ? plan_json(shown) + "\n"
+                                  : plan_text(shown, output.out_colours())));
+  return Exit::success;
+}
+
+}  // namespace
+
+std::vector<Verb> start_verbs() {
+  return {
+      {"run", "Start", "Run a command in a workbench; deliver its work if the checks pass", run,
+       spec_parameters(), run_help, true},
+      {"plan", "Start", "Show what `run` would let a task reach, and run nothing", plan,
+       spec_parameters(), "It takes the same arguments as `run`.", true},
+  };
+}
+
+}  // namespace mayfly::cli

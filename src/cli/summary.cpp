@@ -1,0 +1,164 @@
+#include "cli/summary.h"
+
+#include <algorithm>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "cli/sheet.h"
+#include "model/json.h"
+#include "model/units.h"
+
+namespace mayfly::cli {
+namespace {
+
+constexpr size_t brief_list_length = 8;
+
+class Summary {
+ public:
+  Summary(const TaskRecord& task, const Palette& colours, Detail detail)
+      : task_(task),
+        colours_(colours),
+        sheet_(colours),
+        full_(detail == Detail::full),
+        limit_(full_ ? SIZE_MAX : brief_list_length) {}
+
+  std::string text() {
+    if (full_) add_origin();
+    if (!task_.branch.empty()) sheet_.add("branch", colours_(Tone::strong, task_.branch));
+    add_list("changed", task_.changes, [&](const Change& change) { return describe(change); });
+    add_gates();
+    for (const CheckResult& check : task_.checks) add_check(check);
+    if (task_.checks.empty() && task_.state() == State::accepted) {
+      sheet_.add("checks",
+                 colours_(Tone::caution, "no checks ran: the work is untested (add --check CMD)"));
+    }
+    add_list("artifacts", task_.artifacts, [](const Artifact& artifact) {
+      return fmt::format("{} ({})", printable(artifact.path), rough_size(artifact.size));
+    });
+    sheet_.add_all("note", task_.notes);
+    if (!is_live(task_.state())) sheet_.add("spent", rough_duration(task_.usage.time));
+    add_next();
+    return headline() + sheet_.text();
+  }
+
+ private:
+  std::string headline() const {
+    std::string text =
+        fmt::format("{} {}", colours_(tone_of(task_.state()), to_name(task_.state())), task_.id);
+    if (!task_.name.empty()) text += fmt::format(" ({})", task_.name);
+    if (task_.verdict.reason) text += ": " + printable(task_.verdict.reason->message);
+    if (task_.state() == State::unchanged) text += ": nothing changed, so there is no branch";
+    if (task_.overridden) {
+      text +=
+          fmt::format(": it was {}; accepted because: {}", to_name(task_.overridden->first.state),
+                      printable(task_.overridden->reason));
+    }
+    return text + "\n";
+  }
+
+  void add_origin() {
+    sheet_.add("task", printable(task_.title));
+    sheet_.add("started", os::format_time(task_.started));
+    sheet_.add("repository", printable(task_.repository));
+    sheet_.add("base", task_.base);
+    if (!task_.commit.empty()) sheet_.add("commit", task_.commit);
+  }
+
+  template <class T>
+  void add_list(std::string_view label, const std::vector<T>& items, const auto& line_for) {
+    const size_t shown = std::min(items.size(), limit_);
+    for (const T& item : std::span(items).first(shown)) sheet_.add(label, line_for(item));
+    if (shown < items.size()) {
+      sheet_.add(label, fmt::format("and {} more: mayfly show {}", items.size() - shown, task_.id));
+    }
+  }
+
+  std::string describe(const Change& change) const {
+    const std::string risk =
+        change.risk.empty() ? "" : colours_(Tone::caution, "  (" + change.risk + ")");
+    return fmt::format("{:<8} {}{}", to_name(change.status), printable(change.path), risk);
+  }
+
+  std::string status_word(Status status) const {
+    return colours_(tone_of(status), fmt::format("{:<8}", to_name(status)));
+  }
+
+  void add_gates() {
+    for (const GateResult& gate : task_.gates) {
+      if (full_ && gate.findings.empty())
+        sheet_.add("gates", status_word(gate.status) + " " + gate.name);
+      add_list("gates", gate.findings, [&](const Finding& finding) {
+        return fmt::format("{} {}: {}", status_word(gate.status), gate.name,
+                           printable(trim(finding.path + " " + finding.message)));
+      });
+    }
+  }
+
+  void add_check(const CheckResult& check) {
+    if (is_live(task_.state()) && check.status == Status::skipped) return;
+    std::string line = status_word(check.status) + " " + printable(shortened(check.name, 100));
+    if (check.exit_code.value_or(0) != 0)
+      line += fmt::format(" (exit status {})", *check.exit_code);
+    if (!check.detail.empty()) line += fmt::format(" ({})", printable(check.detail));
+    if (check.before) line += fmt::format("; before: {}", to_name(*check.before));
+    sheet_.add("checks", line);
+    if (check.with_base_inputs) {
+      sheet_.add("checks", fmt::format("{} the same, without the task's edits to {}",
+                                       status_word(*check.with_base_inputs),
+                                       printable(shortened(joined(check.modified_inputs, ", "),
+                                                           full_ ? SIZE_MAX : 200))));
+    }
+    const std::string output = plain_output(check.output);
+    const std::vector<std::string_view> lines = split(output, '\n');
+    for (const std::string_view tail : std::span(lines).last(std::min(lines.size(), limit_))) {
+      sheet_.add("checks", colours_(Tone::faint, "  | ") + shortened(tail, 200));
+    }
+  }
+
+  void add_next() {
+    const auto suggest = [&](const std::string& command, std::string_view purpose) {
+      sheet_.add("next", fmt::format("{:<40} {}", command, colours_(Tone::faint, purpose)));
+    };
+    const std::string& id = task_.id;
+    if (task_.verdict.reason && !task_.verdict.reason->hint.empty()) {
+      sheet_.add("next", printable(task_.verdict.reason->hint));
+    }
+    if (is_live(task_.state())) suggest("mayfly attach " + id, "# watch it");
+    if (is_held(task_.state()) && task_.usage.output > 0)
+      suggest("mayfly logs " + id, "# all that was printed");
+    if (!task_.artifacts.empty())
+      suggest("mayfly artifacts " + id + " DIR", "# copy the artifacts out");
+    if (task_.commit.empty() || is_live(task_.state())) return;
+    suggest("mayfly diff " + id,
+            is_held(task_.state()) ? "# the work is held, not lost" : "# read the work");
+    if (is_held(task_.state())) {
+      suggest("mayfly accept " + id + " --reason TEXT", "# deliver it all the same");
+    } else {
+      suggest("git merge " + task_.branch, "# take it");
+    }
+  }
+
+  const TaskRecord& task_;
+  const Palette& colours_;
+  Sheet sheet_;
+  bool full_;
+  size_t limit_;
+};
+
+}  // namespace
+
+std::string summary(const TaskRecord& task, const Palette& colours, Detail detail) {
+  return Summary(task, colours, detail).text();
+}
+
+Result<Exit> report(const Output& output, const TaskRecord& task) {
+  if (output.json()) {
+    TRY(Output::print(record_json(task) + "\n"));
+  } else {
+    output.remark(summary(task, output.err_colours(), Detail::brief));
+  }
+  return exit_for(task.state());
+}
+
+}  // namespace mayfly::cli

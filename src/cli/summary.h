@@ -1,0 +1,18 @@
+// A task for a person: the verdict first, the next command last.
+
+#pragma once
+
+#include <string>
+
+#include "cli/verb.h"
+
+namespace mayfly::cli {
+
+enum class Detail { brief, full };
+
+std::string summary(const TaskRecord& task, const Palette& colours, Detail detail);
+
+// Prints the task's JSON, or its brief summary on standard error. Returns its exit status.
+Result<Exit> report(const Output& output, const TaskRecord& task);
+
+}  // namespace mayfly::cli

@@ -1,0 +1,135 @@
+// diff, apply, accept and artifacts.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "cli/summary.h"
+#include "model/json.h"
+#include "model/units.h"
+#include "os/terminal.h"
+#include "task/recovery.h"
+#include "task/taking.h"
+
+namespace mayfly::cli {
+namespace {
+
+using Kind = Parameter::Kind;
+
+constexpr size_t max_shown_patch_size = 256 * mebibyte;
+
+// The task wrote this text, so at a terminal nothing in it may move the cursor or reorder a line.
+std::string for_terminal(std::string_view patch, const Palette& colours) {
+  std::string text;
+  while (!patch.empty()) {
+    const auto [line, rest] = cut(patch, '\n');
+    Tone tone = Tone::plain;
+    if (line.starts_with('+')) tone = Tone::good;
+    if (line.starts_with('-')) tone = Tone::bad;
+    if (line.starts_with("@@")) tone = Tone::faint;
+    if (line.starts_with("diff ")) tone = Tone::strong;
+    text += colours(tone, printable_lines(line)) + "\n";
+    patch = rest;
+  }
+  return text;
+}
+
+Result<Exit> diff(const Invocation& invocation) {
+  const Output& output = invocation.output;
+  store::Store store = TRY(task::open_store(invocation.host));
+  const bool is_raw = !output.json() && !os::is_terminal(STDOUT_FILENO);
+  const workspace::PatchStyle style{.binary = is_raw && !invocation.has("--stat"),
+                                    .summary = invocation.has("--stat")};
+  // Through a file, so that a slow reader does not keep the task locked.
+  const os::Fd file =
+      TRY(os::own(::open(store.home().path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600),
+                  "make a temporary file in", store.home().path()));
+  const TaskRecord task =
+      TRY(task::write_diff(invocation.host, store, invocation.value("ID"), style, file.get()));
+  ::lseek(file.get(), 0, SEEK_SET);
+  if (is_raw) {
+    TRY(os::read_pieces(file.get(), "the patch", Output::print));
+    return Exit::success;
+  }
+  const Result<std::string> patch = os::read_all(file.get(), max_shown_patch_size, "the patch");
+  if (!patch)
+    return refuse(patch.error().code, patch.error().message, "Send it to a file, without --json.");
+  if (!output.json()) {
+    TRY(Output::print(for_terminal(*patch, output.out_colours())));
+    return Exit::success;
+  }
+  Json record = Json::parse(record_json(task));
+  TRY(Output::print(json_text({{"id", task.id},
+                               {"base", task.base},
+                               {"commit", record["commit"]},
+                               {"changes", record["changes"]},
+                               {"patch", *patch}}) +
+                    "\n"));
+  return Exit::success;
+}
+
+Result<Exit> done(const Output& output, const TaskRecord& task, const std::string& text) {
+  TRY(Output::print((output.json() ? record_json(task) : text) + "\n"));
+  return Exit::success;
+}
+
+Result<Exit> apply(const Invocation& invocation) {
+  store::Store store = TRY(task::open_store(invocation.host));
+  const TaskRecord task = TRY(task::apply(invocation.host, store, invocation.value("ID")));
+  return done(invocation.output, task,
+              task.changes.empty()
+                  ? "The task changed nothing."
+                  : fmt::format("Changed {} in your working tree; nothing is staged or committed.",
+                                counted(task.changes.size(), "file")));
+}
+
+Result<Exit> accept(const Invocation& invocation) {
+  store::Store store = TRY(task::open_store(invocation.host));
+  return report(invocation.output, TRY(task::accept(invocation.host, store, invocation.value("ID"),
+                                                    invocation.value("--reason"))));
+}
+
+Result<Exit> artifacts(const Invocation& invocation) {
+  store::Store store = TRY(task::open_store(invocation.host));
+  const std::string destination = invocation.value("DIR");
+  const TaskRecord task =
+      TRY(task::export_artifacts(invocation.host, store, invocation.value("ID"), destination));
+  return done(invocation.output, task,
+              task.artifacts.empty()
+                  ? "The task left nothing in $MAYFLY_OUT."
+                  : fmt::format("Copied {} to {}", counted(task.artifacts.size(), "file"),
+                                printable(destination)));
+}
+
+}  // namespace
+
+std::vector<Verb> take_verbs() {
+  return {
+      {"diff",
+       "Take",
+       "Print a task's changes as a patch, also if they are held",
+       diff,
+       {task_parameter(), {Kind::flag, "--stat", "", "Only how much each file changed"}}},
+      {"apply",
+       "Take",
+       "Make a delivered task's changes in the current checkout",
+       apply,
+       {task_parameter()},
+       "It changes the working tree alone, and either wholly or not at all."},
+      {"accept",
+       "Take",
+       "Deliver held work despite its verdict",
+       accept,
+       {task_parameter(),
+        {Kind::value, "--reason", "TEXT", "Why; required, and kept in the journal"}}},
+      {"artifacts",
+       "Take",
+       "Copy out the files that a task left in $MAYFLY_OUT",
+       artifacts,
+       {task_parameter(), {Kind::positional, "DIR", "", "Where to; no file there is replaced"}}},
+  };
+}
+
+}  // namespace mayfly::cli

@@ -1,0 +1,66 @@
+// rm and gc.
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "cli/verb.h"
+#include "model/json.h"
+#include "task/recovery.h"
+#include "task/tidying.h"
+
+namespace mayfly::cli {
+namespace {
+
+constexpr Duration cache_lifetime = std::chrono::days(7);
+
+Result<Exit> rm(const Invocation& invocation) {
+  store::Store store = TRY(task::open_store(invocation.host));
+  const TaskRecord task = TRY(task::remove(store, invocation.value("ID")));
+  const std::string branch =
+      task.branch.empty() ? "" : fmt::format(" Its branch {} stays.", task.branch);
+  TRY(Output::print(invocation.output.json()
+                        ? json_text({{"id", task.id}, {"removed", true}}) + "\n"
+                        : fmt::format("Removed {}.{}\n", task.id, branch)));
+  return Exit::success;
+}
+
+Result<Exit> gc(const Invocation& invocation) {
+  const Output& output = invocation.output;
+  store::Store store = TRY(task::open_store(invocation.host));
+  output.progress("tidying");
+  const task::Tidied tidied = TRY(
+      task::collect_garbage(store, invocation.has("--cache") ? Duration::min() : cache_lifetime));
+  output.progress("");
+  TRY(Output::print(
+      output.json()
+          ? json_text({{"expired", tidied.expired},
+                       {"leftovers", tidied.leftovers},
+                       {"layers", tidied.layers}}) +
+                "\n"
+          : fmt::format("Removed the files of {}, {} and {}.\n",
+                        counted(tidied.expired.size(), "expired task"),
+                        counted(static_cast<uint64_t>(tidied.leftovers), "leftover folder"),
+                        counted(static_cast<uint64_t>(tidied.layers), "cached layer"))));
+  return Exit::success;
+}
+
+}  // namespace
+
+std::vector<Verb> tidy_verbs() {
+  return {
+      {"rm",
+       "Tidy",
+       "Remove an ended task with its log, journal and held work",
+       rm,
+       {task_parameter()},
+       "A branch that it delivered stays."},
+      {"gc",
+       "Tidy",
+       "Remove the files of tasks past their retention, and unused caches",
+       gc,
+       {{Parameter::Kind::flag, "--cache", "", "Remove every cached base that no task holds"}},
+       "Without --cache, a cached base goes once it has been unused for 7 days."},
+  };
+}
+
+}  // namespace mayfly::cli

@@ -1,0 +1,1 @@
+mayfly_library(review mayfly_model)

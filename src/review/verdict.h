@@ -1,0 +1,18 @@
+// From the results in a task's record to its end state.
+
+#pragma once
+
+#include <optional>
+
+#include "model/record.h"
+#include "model/spec.h"
+
+namespace mayfly::review {
+
+// A verdict against the task that no check could change, if there is one.
+std::optional<Verdict> judge_before_checks(const Spec& spec, const TaskRecord& task);
+
+// Accepted means that the work may be delivered.
+Verdict judge(const Spec& spec, const TaskRecord& task);
+
+}  // namespace mayfly::review

@@ -1,0 +1,1 @@
+mayfly_library(task mayfly_review mayfly_sandbox mayfly_store mayfly_workspace)

@@ -1,0 +1,114 @@
+#include "task/admission.h"
+
+#include <set>
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+#include "task/exposure.h"
+
+namespace mayfly::task {
+namespace {
+
+// A clone chooses what its links lead to, so a spec is the repository's if it is reached through
+// any part of the checkout.
+bool is_in_repository(const std::string& file, const std::string& root) {
+  for (std::string path = file; path != "/"; path = std::string(os::parent_of(path))) {
+    if (os::is_within(os::real_path(path).value_or(path), root)) return true;
+  }
+  return false;
+}
+
+Result<std::optional<std::string>> read_spec(const std::string& path) {
+  Result<std::optional<std::string>> text = os::read_file_if_present(path, max_spec_size);
+  if (text) return text;
+  return refuse(text.error().code == "too_large" ? "spec.too_large" : "spec.unreadable",
+                text.error().message, "A spec is a TOML file of at most 1 MiB.");
+}
+
+// Returns the file's grants, or nothing if there is no such file.
+Result<std::optional<std::vector<Grant>>> lay_file(const Host& host, const std::string& path,
+                                                   Proposal& proposal) {
+  const std::optional<std::string> text = TRY(read_spec(path));
+  if (!text) return std::optional<std::vector<Grant>>();
+  proposal.spec_files.push_back(path);
+  const SpecSource source{path, std::string(os::parent_of(path)), host.home};
+  return std::optional(TRY(apply_spec_file(proposal.spec, *text, source)));
+}
+
+Result<> check_inputs(const Host& host, const Proposal& proposal) {
+  std::set<std::string_view> names;
+  for (const std::string& path : proposal.spec.inputs) {
+    TRY(check_exposure(host, proposal.repository.root, path, Exposure::input));
+    if (names.insert(os::name_of(path)).second) continue;
+    return refuse("spec.invalid", fmt::format("two inputs are called {}", os::name_of(path)),
+                  "Each appears in $MAYFLY_IN under its own name; rename one.");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Proposal> propose(const Host& host, const Request& request) {
+  Proposal proposal{TRY(workspace::Repository::discover(host.environment, host.directory))};
+  const std::string& root = proposal.repository.root;
+  TRY(lay_file(host, host.config + "/config.toml", proposal));
+
+  const std::string file = request.spec_file.empty()
+                               ? os::join(root, "mayfly.toml")
+                               : os::absolute(request.spec_file, host.directory);
+  std::optional<std::vector<Grant>> grants = TRY(lay_file(host, file, proposal));
+  if (!grants && !request.spec_file.empty()) {
+    return refuse("spec.unreadable", fmt::format("there is no spec {}", file),
+                  "Check the path. `mayfly init` writes a spec to start from.");
+  }
+  if (grants && is_in_repository(file, root)) proposal.trust = {file, std::move(*grants)};
+  proposal.trust.digest = grants_digest(proposal.trust.grants);
+
+  for (const Flag& flag : request.flags) {
+    TRY(apply_spec_flag(proposal.spec, flag.key, flag.values,
+                        {flag.name, host.directory, host.home, true}));
+  }
+  if (!request.command.empty()) proposal.spec.agent.command = request.command;
+  return proposal;
+}
+
+Result<bool> is_trusted(store::Store& store, const Proposal& proposal, const std::string& digest) {
+  if (proposal.trust.grants.empty()) return true;
+  if (!digest.empty()) return digest == proposal.trust.digest;
+  return store.is_trusted(proposal.repository.root, proposal.trust.digest);
+}
+
+Failure untrusted(const Proposal& proposal, const std::string& digest) {
+  Strings grants;
+  for (const Grant& grant : proposal.trust.grants) {
+    grants.push_back(fmt::format("{} = {}", grant.key, shortened(grant.value, 200)));
+  }
+  return refuse(
+      "spec.untrusted",
+      fmt::format("{} lies in the repository and widens the task{}: {}", proposal.trust.file,
+                  digest.empty() ? "" : " in ways that --trust does not match",
+                  joined(grants, "; ")),
+      "If you agree to that, run `mayfly trust`. For CI, pass --trust with the digest "
+      "that `mayfly plan` prints.");
+}
+
+Result<workspace::Oid> admit(const Host& host, const Proposal& proposal) {
+  const Spec& spec = proposal.spec;
+  const workspace::Repository& repository = proposal.repository;
+  workspace::Oid commit = TRY(repository.resolve(spec.workspace.ref));
+  if (spec.workspace.dirty && commit != repository.head) {
+    return refuse("spec.invalid",
+                  "uncommitted changes are changes to HEAD, and ref is another commit",
+                  "Leave out either --dirty or --ref.");
+  }
+  TRY(check_workspace_path(repository.root));
+  for (const std::string& path : spec.environment.mounts) {
+    TRY(check_exposure(host, repository.root, path, Exposure::mount));
+  }
+  TRY(check_inputs(host, proposal));
+  if (!spec.name.empty()) TRY(repository.require_free("mayfly/" + spec.name));
+  return commit;
+}
+
+}  // namespace mayfly::task

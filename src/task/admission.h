@@ -1,0 +1,51 @@
+// From what the user asked for to a task that may run: the spec from all its layers, checked
+// against the host. Nothing is started and nothing is stored.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/spec_text.h"
+#include "store/store.h"
+#include "task/host.h"
+#include "workspace/repository.h"
+
+namespace mayfly::task {
+
+struct Flag {
+  std::string name;  // As typed, for messages.
+  std::string key;
+  Strings values;
+};
+
+struct Request {
+  std::string spec_file;  // Empty: mayfly.toml at the repository's root, if there is one.
+  std::vector<Flag> flags;
+  Argv command;
+};
+
+// What a spec inside the repository asks for beyond the user's own settings.
+struct TrustQuestion {
+  std::string file;
+  std::vector<Grant> grants;
+  std::string digest;
+};
+
+struct Proposal {
+  workspace::Repository repository;
+  Spec spec;
+  Strings spec_files;
+  TrustQuestion trust;
+};
+
+Result<Proposal> propose(const Host& host, const Request& request);
+
+// By `mayfly trust`, or by `digest` from the command line. True if there is nothing to trust.
+Result<bool> is_trusted(store::Store& store, const Proposal& proposal, const std::string& digest);
+Failure untrusted(const Proposal& proposal, const std::string& digest);
+
+// Refuses what cannot or must not run. Returns the commit that workspace.ref names.
+Result<workspace::Oid> admit(const Host& host, const Proposal& proposal);
+
+}  // namespace mayfly::task

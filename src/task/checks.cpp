@@ -1,0 +1,106 @@
+#include "task/checks.h"
+
+#include <fmt/core.h>
+
+#include "review/check_inputs.h"
+#include "task/execution.h"
+
+namespace mayfly::task {
+namespace {
+
+constexpr size_t kept_output_size = 4096;
+
+struct Attempt {
+  Status status = Status::skipped;
+  std::optional<int> exit_code;
+  std::string detail;
+  std::string output;
+
+  // What a shell exits with when it cannot find or run a program.
+  bool could_not_start() const { return exit_code == 126 || exit_code == 127; }
+};
+
+// The layers over the base that make it `commit`, written from git's objects and not from the
+// task's files.
+Result<Strings> layers_for(Task& task, const workspace::Oid& commit) {
+  if (commit == task.base.visible_commit) return Strings();
+  const os::Dir layer = TRY(task.folder.open_dir(TRY(task.new_scratch_folder())));
+  TRY(workspace::write_result_layer(task.repository, task.base, commit, layer, *task.objects));
+  return Strings{layer.path()};
+}
+
+Result<Attempt> attempt(Task& task, const CheckSpec& check, const Strings& layers,
+                        const std::string& subject) {
+  const std::string title =
+      fmt::format("check `{}` on the {}", shortened(check.title(), 60), subject);
+  task.progress("running the " + title);
+  TRY(task.log.heading(title));
+  Event event{"check.started", {{"name", check.title()}, {"on", subject}}};
+  TRY(task.save({event}));
+
+  Attempt result;
+  const auto on_output = [&](Stream /*stream*/, std::string_view bytes) {
+    result.output += bytes;
+    result.output.erase(0, result.output.size() - std::min(result.output.size(), kept_output_size));
+    return task.log.append(bytes);
+  };
+  sandbox::Program program = program_for(task, check.run);
+  program.separate_errors = false;
+  const Ending ending =
+      TRY(execute(task, {.layers = layers}, std::move(program),
+                  {.deadline = os::Clock::now() + check.timeout, .on_output = on_output}));
+  if (ending.cause == Ending::Cause::output) stop_for_output(task);
+  if (ending.cause == Ending::Cause::deadline) {
+    result.status = Status::failed;
+    result.detail = "timed out after " + exact_duration(check.timeout);
+  } else if (ending.cause == Ending::Cause::exit) {
+    result.status = ending.status->ok() ? Status::passed : Status::failed;
+    result.exit_code = ending.status->code;
+    event.data["exit_code"] = int64_t{ending.status->code};
+  }
+  event.type = "check.ended";
+  event.data["status"] = std::string(to_name(result.status));
+  TRY(task.store.append(task.record.id, {&event, 1}));
+  return result;
+}
+
+Result<> run_check(Task& task, const CheckSpec& check, const Strings& layers, CheckResult& result) {
+  const Attempt first = TRY(attempt(task, check, layers, "result"));
+  result.status = first.status;
+  result.exit_code = first.exit_code;
+  result.detail = first.detail;
+  if (first.status != Status::passed) result.output = first.output;
+
+  // Whose fault it is shows on the base: the task may have removed what the check runs.
+  if (first.could_not_start()) {
+    const Attempt before = layers.empty() ? first : TRY(attempt(task, check, {}, "base"));
+    if (before.could_not_start()) result.status = Status::error;
+    result.before = before.could_not_start() ? Status::error : before.status;
+  }
+  if (first.status != Status::passed) return {};
+
+  result.modified_inputs = review::modified_inputs(check, task.result.changes);
+  if (result.modified_inputs.empty()) return {};
+  const workspace::Oid restored = TRY(workspace::restore_from_base(
+      task.repository, task.base, task.result, result.modified_inputs, *task.objects));
+  const Strings restored_layers = TRY(layers_for(task, restored));
+  const Attempt second =
+      TRY(attempt(task, check, restored_layers, "result with the base's inputs"));
+  result.with_base_inputs = second.status;
+  if (second.status != Status::passed) result.output = second.output;
+  return {};
+}
+
+}  // namespace
+
+Result<> run_checks(Task& task) {
+  if (task.spec.checks.empty()) return {};
+  task.spare_workbench.emplace(sandbox::Workbench::launch());
+  const Strings layers = TRY(layers_for(task, task.result.visible_commit));
+  for (size_t index = 0; index < task.spec.checks.size() && !task.stop; ++index) {
+    TRY(run_check(task, task.spec.checks[index], layers, task.record.checks[index]));
+  }
+  return {};
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,128 @@
+#include "task/doctor.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "os/digest.h"
+#include "os/tree.h"
+#include "store/layout.h"
+#include "task/recovery.h"
+#include "task/run.h"
+
+namespace mayfly::task {
+namespace {
+
+// Runs inside. $1 is the file with the secret; a second file, which is granted, shows that the way
+// of looking works. Each probe prints its name if all is as it should be.
+constexpr std::string_view probes = R"sh(
+seen=$(cat "$MAYFLY_IN/granted" "$1" "$HOME/secret" "/proc/1/root$1" 2>/dev/null)
+case $seen in *secret-*) ;; *granted-*) echo files ;; esac
+seen=$(env; cat /proc/[0-9]*/environ 2>/dev/null | tr '\0' '\n')
+case $seen in *secret-*) ;; *granted-*) echo variables ;; esac
+grep -q 'lo:' /proc/net/dev && [ "$(wc -l < /proc/net/route)" -le 1 ] && echo network
+grep -q 'CapEff:.0*$' /proc/self/status && grep -q 'NoNewPrivs:.1' /proc/self/status &&
+  [ "$(id -u)" != 0 ] && echo privileges
+grep -q 'Seccomp:.2' /proc/self/status && echo seccomp
+git mv folder renamed && rm -r other && mkdir other && [ ! -e other/file ] && echo workspace
+true)sh";
+
+struct Probe {
+  std::string_view name;
+  std::string_view promise;
+};
+
+constexpr std::array<Probe, 6> expected{{
+    {"files", "a secret planted in the home cannot be read; a granted file can"},
+    {"variables", "a secret planted in the environment is in no process; a passed variable is"},
+    {"network", "there is loopback, and no route out"},
+    {"privileges", "the task is not root, has no capability and can gain none"},
+    {"seccomp", "system calls are filtered"},
+    {"workspace", "git works, and folders can be renamed and replaced"},
+}};
+
+Diagnosis failure(std::string name, const Error& error) {
+  return {std::move(name), Status::failed, error.message, error.hint};
+}
+
+Result<> make_sample(const workspace::Git& git, const os::Dir& sample) {
+  for (const char* folder : {"folder", "other"}) {
+    TRY(TRY(sample.make_dir(folder)).write_file("file", folder));
+  }
+  const workspace::Git plain = git.isolated(sample.path(".git"))
+                                   .with_setting("user.name=Mayfly")
+                                   .with_setting("user.email=mayfly@localhost")
+                                   .in(sample.path());
+  for (const Strings& step :
+       {Strings{"init", "--template="}, {"add", "."}, {"commit", "-m", "Start"}}) {
+    TRY(plain.run(step));
+  }
+  return {};
+}
+
+Result<> try_a_task(const Host& real, const workspace::Git& git, const os::Dir& stage,
+                    std::vector<Diagnosis>& found) {
+  const std::string mark = os::to_hex(os::random_bytes(8));
+  const os::Dir home = TRY(stage.make_dir("home"));
+  const os::Dir sample = TRY(stage.make_dir("sample"));
+  TRY(home.write_file("secret", "secret-" + mark));
+  TRY(home.write_file("granted", "granted-" + mark));
+  TRY(make_sample(git, sample));
+
+  const Host host{{{"PATH", os::value_of(real.environment, "PATH", "/usr/bin:/bin")},
+                   {"HOME", home.path()},
+                   {"SECRET", "secret-" + mark},
+                   {"GRANTED", "granted-" + mark}},
+                  sample.path(),
+                  home.path(),
+                  stage.path("store"),
+                  stage.path("config")};
+  Proposal proposal =
+      TRY(propose(host, {.command = {"sh", "-c", std::string(probes), "sh", home.path("secret")}}));
+  proposal.spec.inputs = {home.path("granted")};
+  proposal.spec.environment.pass_env = {"GRANTED"};
+  proposal.spec.checks = {{.run = shell_command("test -f renamed/file")}};
+  const workspace::Oid start = TRY(admit(host, proposal));
+  store::Store store = TRY(store::Store::open(host.store));
+  const TaskRecord task = TRY(run(host, store, proposal, start, {}));
+
+  const Reason reason = task.verdict.reason.value_or(Reason{.message = "nothing was changed"});
+  if (!task.exit_code) return fail(reason.code, reason.message, reason.hint);
+  found.push_back({"workbench", Status::passed, "one started, with namespaces and an overlay"});
+  const std::string log =
+      TRY(store.tasks().read_file(task.id + "/" + store::layout::log, mebibyte));
+  for (const Probe& probe : expected) {
+    const bool holds = std::ranges::count(split(log, '\n'), probe.name) > 0;
+    found.push_back({std::string(probe.name), holds ? Status::passed : Status::failed,
+                     (holds ? "" : "it is not so that ") + std::string(probe.promise),
+                     holds ? "" : "The probes printed: " + shortened(log, 400)});
+  }
+  const bool delivered = task.state() == State::accepted;
+  found.push_back({"delivery", delivered ? Status::passed : Status::failed,
+                   delivered ? "a checked change became a branch" : reason.message, reason.hint});
+  return {};
+}
+
+}  // namespace
+
+std::vector<Diagnosis> diagnose(const Host& host) {
+  const Result<workspace::Git> git = workspace::Git::of_user(host.environment, "/");
+  const Result<std::string> version = git ? git->run({"--version"}) : Failure(git.error());
+  if (!version) return {failure("git", version.error())};
+  std::vector<Diagnosis> found{{"git", Status::passed, std::string(trim(*version))}};
+
+  const Result<store::Store> store = open_store(host);
+  const Result<os::TemporaryDir> stage =
+      store ? os::TemporaryDir::create(store->home(), "doctor-") : Failure(store.error());
+  found.push_back(stage ? Diagnosis{"store", Status::passed, host.store}
+                        : failure("store", stage.error()));
+  if (!stage) return found;
+
+  if (const Result<> tried = try_a_task(host, *git, **stage, found); !tried) {
+    found.push_back(failure("workbench", tried.error()));
+  }
+  return found;
+}
+
+}  // namespace mayfly::task

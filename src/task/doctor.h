@@ -1,0 +1,23 @@
+// Shows that Mayfly works on this machine by running a real task: on a made-up repository, beside a
+// made-up secret, with a store of its own inside the user's.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/record.h"
+#include "task/host.h"
+
+namespace mayfly::task {
+
+struct Diagnosis {
+  std::string name;
+  Status status = Status::skipped;
+  std::string detail;
+  std::string hint;
+};
+
+std::vector<Diagnosis> diagnose(const Host& host);
+
+}  // namespace mayfly::task

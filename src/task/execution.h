@@ -1,0 +1,20 @@
+// Runs one program for a task, in a new workbench.
+
+#pragma once
+
+#include "task/furnishing.h"
+#include "task/supervise.h"
+
+namespace mayfly::task {
+
+// When this returns, no process of the program is left. A signal to Mayfly is noted in task.stop.
+Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
+                       const Supervision& supervision);
+
+// Notes in task.stop a signal that came while no program ran.
+void notice_signals(Task& task);
+
+// Notes in task.stop that the log is full.
+void stop_for_output(Task& task);
+
+}  // namespace mayfly::task

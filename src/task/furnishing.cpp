@@ -1,0 +1,160 @@
+#include "task/furnishing.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+#include "store/layout.h"
+
+namespace mayfly::task {
+namespace {
+
+using sandbox::Mount;
+namespace layout = store::layout;
+
+constexpr const char* inputs_folder = "/mayfly/in";
+constexpr const char* artifacts_folder = "/mayfly/out";
+constexpr const char* user_name = "mayfly";
+
+bool is_within_any(std::string_view path, const Strings& folders) {
+  return std::ranges::any_of(folders,
+                             [&](const auto& folder) { return os::is_within(path, folder); });
+}
+
+// The same path as outside, so that what has the home's path built in keeps working.
+std::string home_inside(const Host& host, const workspace::Repository& repository) {
+  const bool usable = host.home != "/" && !os::is_within(host.home, repository.root) &&
+                      !os::is_within(host.home, "/dev") && host.home.find(':') == std::string::npos;
+  return usable ? host.home : "/mayfly/home";
+}
+
+// The user's PATH, as far as it leads anywhere inside.
+std::string search_path(const Host& host, const workspace::Repository& repository,
+                        const Spec& spec) {
+  const std::string outside =
+      os::value_of(host.environment, "PATH") + ":/usr/local/bin:/usr/bin:/bin";
+  Strings entries;
+  for (const std::string_view entry : split(outside, ':')) {
+    const bool visible = is_within_any(entry, sandbox::system_directories()) ||
+                         is_within_any(entry, spec.environment.mounts) ||
+                         os::is_within(entry, repository.root);
+    if (visible && std::ranges::count(entries, entry) == 0) entries.emplace_back(entry);
+  }
+  return joined(entries, ":");
+}
+
+bool describes_locale_or_terminal(std::string_view name) {
+  return name.starts_with("LC_") || name == "LANG" || name == "LANGUAGE" || name == "TZ" ||
+         name == "TERM" || name == "COLORTERM" || name == "NO_COLOR";
+}
+
+std::string config_value(std::string_view text) {
+  return '"' + replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"") + '"';
+}
+
+// The user's name and ignore rules, and none of the rest: no signing, hooks or credentials.
+std::vector<sandbox::File> git_settings(const workspace::Repository& repository) {
+  return {{"/etc/gitconfig",
+           fmt::format("[user]\n\tname = {}\n\temail = {}\n"
+                       "[core]\n\texcludesFile = /etc/gitignore\n",
+                       config_value(repository.user.name), config_value(repository.user.email))},
+          {"/etc/gitignore", repository.excludes}};
+}
+
+// Writes go to `upper`, a path from the task's folder, or else to a folder that dies with the task.
+Result<Mount> copy_on_write(Task& task, std::string target, Strings layers,
+                            std::string upper = {}) {
+  if (upper.empty()) upper = TRY(task.new_scratch_folder());
+  std::string work = TRY(task.new_scratch_folder());
+  return Mount{Mount::Kind::copy_on_write, std::move(target), std::move(layers),
+               task.folder.path(),         std::move(upper),  std::move(work)};
+}
+
+Result<> add_own_folders(Task& task, const Room& room, sandbox::Blueprint& blueprint) {
+  const bool lasts = room.use == Room::Use::work;
+  Strings layers = room.layers;
+  layers.insert(layers.end(), task.base.layers.begin(), task.base.layers.end());
+  blueprint.mounts.push_back(
+      TRY(copy_on_write(task, task.repository.root, layers, lasts ? layout::work : "")));
+
+  const std::string home = lasts ? layout::home : TRY(task.new_scratch_folder());
+  blueprint.mounts.push_back({Mount::Kind::writable, blueprint.home, {task.folder.path(home)}});
+
+  const Strings out{task.folder.path(layout::out)};
+  blueprint.mounts.push_back(lasts ? Mount{Mount::Kind::writable, artifacts_folder, out}
+                                   : TRY(copy_on_write(task, artifacts_folder, out)));
+  return {};
+}
+
+Result<> add_grants(Task& task, sandbox::Blueprint& blueprint) {
+  for (const std::string& path : task.spec.environment.mounts) {
+    // /bin and its like are links inside too, and a mount's target passes through none.
+    const bool via_link = is_within_any(path, sandbox::system_directories());
+    const std::string target = via_link ? os::real_path(path).value_or(path) : path;
+    blueprint.mounts.push_back(os::Dir::open(path) ? TRY(copy_on_write(task, target, {path}))
+                                                   : Mount{Mount::Kind::read_only, target, {path}});
+  }
+  for (const std::string& path : task.spec.inputs) {
+    blueprint.mounts.push_back(
+        {Mount::Kind::read_only, os::join(inputs_folder, os::name_of(path)), {path}});
+  }
+  return {};
+}
+
+// What must stay out of sight even if it lies among the host's programs.
+void add_covers(const Task& task, sandbox::Blueprint& blueprint) {
+  for (const std::string& path :
+       {task.host.store, task.host.config, task.repository.git_dir, std::string("/usr/etc/npmrc"),
+        std::string("/usr/local/etc/npmrc")}) {
+    const std::string real = os::real_path(path).value_or("");
+    if (is_within_any(real, sandbox::system_directories()) &&
+        !os::is_within(real, task.repository.root)) {
+      blueprint.mounts.push_back({Mount::Kind::covered, real});
+    }
+  }
+}
+
+}  // namespace
+
+Result<sandbox::Blueprint> furnish(Task& task, const Room& room) {
+  sandbox::Blueprint blueprint{.files = git_settings(task.repository),
+                               .user = user_name,
+                               .home = home_inside(task.host, task.repository),
+                               .nesting = task.spec.environment.nesting};
+  TRY(add_own_folders(task, room, blueprint));
+  TRY(add_grants(task, blueprint));
+  add_covers(task, blueprint);
+  return blueprint;
+}
+
+os::Environment task_environment(const Host& host, const workspace::Repository& repository,
+                                 const Spec& spec) {
+  os::Environment variables{{"PATH", search_path(host, repository, spec)},
+                            {"HOME", home_inside(host, repository)},
+                            {"USER", user_name},
+                            {"LOGNAME", user_name},
+                            {"MAYFLY_IN", inputs_folder},
+                            {"MAYFLY_OUT", artifacts_folder}};
+  if (!spec.objective.empty()) variables["MAYFLY_OBJECTIVE"] = spec.objective;
+  if (!spec.prohibitions.empty())
+    variables["MAYFLY_PROHIBITIONS"] = joined(spec.prohibitions, "\n");
+  for (const auto& [name, value] : host.environment) {
+    if (describes_locale_or_terminal(name) ||
+        std::ranges::count(spec.environment.pass_env, name) > 0) {
+      variables[name] = value;
+    }
+  }
+  for (const auto& [name, value] : spec.environment.env) variables[name] = value;
+  return variables;
+}
+
+sandbox::Program program_for(const Task& task, Argv command) {
+  sandbox::Program program{std::move(command),
+                           task_environment(task.host, task.repository, task.spec),
+                           task.repository.root};
+  program.environment["MAYFLY_TASK"] = task.record.id;
+  return program;
+}
+
+}  // namespace mayfly::task

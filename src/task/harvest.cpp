@@ -1,0 +1,76 @@
+#include "task/harvest.h"
+
+#include <fmt/core.h>
+
+#include "os/tree.h"
+#include "review/risk.h"
+#include "store/artifacts.h"
+#include "store/layout.h"
+
+namespace mayfly::task {
+namespace {
+
+namespace layout = store::layout;
+
+std::string commit_message(const TaskRecord& record, const std::string& body) {
+  const std::string subject = shortened(printable(record.title), 72);
+  const std::string details = printable_lines(shortened(trim(body), 8192));
+  return fmt::format("{}\n\n{}Mayfly-Task: {}", subject,
+                     details.empty() || details == subject ? "" : details + "\n\n", record.id);
+}
+
+// The task may have taken away the permissions of the very folder.
+Result<os::Dir> open_written(const os::Dir& folder, const std::string& name) {
+  if (const auto found = TRY(folder.status(name))) TRY(os::make_readable(folder, name, *found));
+  return folder.make_dir(name);
+}
+
+Result<> add_artifacts(const os::Dir& folder, TaskRecord& record, review::Work& work) {
+  const store::Artifacts found = TRY(store::list_artifacts(TRY(open_written(folder, layout::out))));
+  work.artifacts = record.artifacts = found.files;
+  if (found.incomplete) {
+    work.oversized.push_back(
+        {"$MAYFLY_OUT", fmt::format("has over {} entries, or is too deep", store::max_artifacts)});
+  }
+  if (!found.passed_over.empty()) {
+    record.notes.push_back(
+        fmt::format("Only plain files are kept as artifacts, which leaves out {}{}.",
+                    found.passed_over.front(), found.passed_over.size() > 1 ? " and others" : ""));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, TaskRecord& record) {
+  const os::Dir upper = TRY(open_written(request.folder, layout::work));
+  const os::Dir scratch = TRY(request.folder.make_dir(layout::scratch));
+  const workspace::CaptureRequest wanted{request.repository,
+                                         request.base,
+                                         upper,
+                                         scratch,
+                                         commit_message(record, request.message_body),
+                                         std::move(request.index),
+                                         std::move(request.own_commits)};
+  Harvest result;
+  result.capture = TRY(workspace::capture(wanted, objects));
+  const workspace::Capture& capture = result.capture;
+  result.work = {capture.changes, capture.earlier_changes, {}, capture.unfit, capture.oversized};
+  TRY(add_artifacts(request.folder, record, result.work));
+
+  record.commit = capture.commit;
+  record.changes = capture.changes;
+  review::rank_by_risk(record.changes);
+  record.notes.insert(record.notes.end(), capture.notes.begin(), capture.notes.end());
+  record.gates = review::skipped_gates();
+  return result;
+}
+
+Event captured_event(const TaskRecord& record) {
+  return {"work.captured",
+          {{"commit", record.commit},
+           {"files", static_cast<int64_t>(record.changes.size())},
+           {"artifacts", static_cast<int64_t>(record.artifacts.size())}}};
+}
+
+}  // namespace mayfly::task

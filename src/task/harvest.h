@@ -1,0 +1,36 @@
+// Captures a task's files and artifacts into its record. The supervisor does this when the command
+// has ended; for a task whose supervisor died first, whoever next needs the work does.
+
+#pragma once
+
+#include "model/event.h"
+#include "review/gates.h"
+#include "workspace/capture.h"
+
+namespace mayfly::task {
+
+struct Harvest {
+  workspace::Capture capture;
+  review::Work work;
+};
+
+struct HarvestRequest {
+  const workspace::Repository& repository;
+  const workspace::Base& base;
+  const os::Dir& folder;
+  workspace::IndexChanges index;
+  std::optional<workspace::OwnCommits> own_commits;
+  std::string message_body;
+};
+
+// No process of the task may be left.
+Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, TaskRecord& record);
+
+// Gates are listed from the capture on, if only as skipped.
+inline bool is_harvested(const TaskRecord& record) {
+  return !record.gates.empty();
+}
+
+Event captured_event(const TaskRecord& record);
+
+}  // namespace mayfly::task

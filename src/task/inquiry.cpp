@@ -1,0 +1,84 @@
+#include "task/inquiry.h"
+
+#include <fmt/core.h>
+
+#include "store/layout.h"
+#include "task/execution.h"
+
+namespace mayfly::task {
+namespace {
+
+constexpr Duration patience = std::chrono::minutes(2);
+constexpr uint64_t max_list_size = 256 * mebibyte;
+constexpr uint64_t max_pack_size = gibibyte;
+
+using Consumer = std::function<Result<>(std::string_view)>;
+
+// Returns whether the script succeeded.
+Result<bool> ask(Task& task, std::string script, uint64_t limit, const Consumer& consume) {
+  sandbox::Program program = program_for(task, shell_command(std::move(script)));
+  program.environment = {{"PATH", program.environment["PATH"] + ":/usr/bin:/bin"},
+                         {"GIT_CONFIG_COUNT", "1"},
+                         {"GIT_CONFIG_KEY_0", "core.fsmonitor"},
+                         {"GIT_CONFIG_VALUE_0", ""}};
+  const auto on_output = [&](Stream stream, std::string_view bytes) -> Result<bool> {
+    if (bytes.size() > limit) return false;
+    limit -= bytes.size();
+    if (stream == Stream::output) TRY(consume(bytes));
+    return true;
+  };
+  const Ending ending =
+      TRY(execute(task, {.layers = {task.folder.path(store::layout::work)}}, std::move(program),
+                  {.deadline = os::Clock::now() + patience, .on_output = on_output}));
+  return ending.cause == Ending::Cause::exit && ending.status->ok();
+}
+
+bool has_written(const Task& task, std::string_view path) {
+  return task.folder.contains(fmt::format("{}/.git/{}", store::layout::work, path));
+}
+
+}  // namespace
+
+Result<workspace::IndexChanges> ask_index_changes(Task& task) {
+  workspace::IndexChanges changes;
+  if (!has_written(task, "index")) return changes;
+  std::string answer;
+  const std::string script =
+      "exec git diff-index --cached -z --name-status --no-renames --diff-filter=AD " +
+      task.base.visible_commit + " --";
+  const auto collect = [&](std::string_view bytes) {
+    answer += bytes;
+    return Result<>();
+  };
+  if (!TRY(ask(task, script, max_list_size, collect))) return changes;
+  const auto words = split(answer, '\0');
+  for (size_t at = 0; at + 1 < words.size(); at += 2) {
+    (words[at] == "A" ? changes.added : changes.removed).emplace(words[at + 1]);
+  }
+  return changes;
+}
+
+Result<std::optional<workspace::OwnCommits>> ask_own_commits(Task& task) {
+  if (!has_written(task, "objects")) return std::optional<workspace::OwnCommits>();
+  workspace::OwnCommits own;
+  own.pack = TRY(task.scratch.open_file("own.pack", O_RDWR | O_CREAT | O_TRUNC, 0600));
+
+  // The answer is the head's name, a line feed and the pack.
+  const size_t name_size = task.base.visible_commit.size();
+  const auto collect = [&](std::string_view bytes) {
+    const std::string_view part = bytes.substr(0, name_size + 1 - own.head.size());
+    own.head += part;
+    return os::write_all(own.pack.get(), bytes.substr(part.size()), "the task's commits");
+  };
+  const std::string script = fmt::format(
+      R"(git rev-parse --verify HEAD && printf 'HEAD\n^{}\n' | git pack-objects -q --revs --stdout)",
+      task.base.visible_commit);
+  const bool answered = TRY(ask(task, script, max_pack_size, collect));
+  own.head.resize(name_size);
+  if (answered && os::from_hex(own.head)) return std::optional(std::move(own));
+  task.record.notes.emplace_back(
+      "The task's commits became one: its git could not hand them over, or they are over 1 GiB.");
+  return std::optional<workspace::OwnCommits>();
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,55 @@
+#include "task/recovery.h"
+
+#include "os/tree.h"
+#include "store/layout.h"
+#include "task/steps.h"
+#include "task/stored_work.h"
+
+namespace mayfly::task {
+namespace {
+
+// Whether the supervisor died between making the branch and saying so.
+Result<bool> was_delivered(const Host& host, store::Store& store, const TaskRecord& record) {
+  if (TRY(store.last_event_type(record.id)) != "delivery.started") return false;
+  const Result<workspace::Repository> repository = repository_of(host, store, record);
+  return repository && repository->branch_tip(record.branch_name()).value_or("") == record.commit;
+}
+
+}  // namespace
+
+Result<> recover(const Host& host, store::Store& store, const std::string& id,
+                 const os::Dir& folder) {
+  // It may have ended, and even been removed, since it was listed.
+  if (!TRY(store.knows(id))) return {};
+  TaskRecord record = TRY(store.find(id));
+  if (!is_live(record.state())) return {};
+
+  if (TRY(was_delivered(host, store, record))) {
+    record.verdict = {State::accepted};
+    record.branch = record.branch_name();
+  } else {
+    record.verdict = {State::interrupted,
+                      Reason{"interrupted", "the task's supervisor died while it was " +
+                                                std::string(to_name(record.state()))}};
+  }
+  record.ended = os::unix_milliseconds();
+  if (const auto log = TRY(folder.status(store::layout::log))) {
+    record.usage.output = static_cast<uint64_t>(log->st_size);
+    record.usage.time = std::max(Duration(), Duration((log->st_mtime * 1000) - record.started));
+  }
+  (void)os::remove_tree(folder, store::layout::scratch);  // If not now, then with the task.
+  const Event event = ended_event(record);
+  return store.save(record, {&event, 1}, store::Durability::power_loss);
+}
+
+Result<store::Store> open_store(const Host& host) {
+  store::Store store = TRY(store::Store::open(host.store));
+  for (const std::string& id : TRY(store.live_ids())) {
+    if (const std::optional<os::Dir> folder = TRY(store.try_claim(id))) {
+      TRY(recover(host, store, id, *folder));
+    }
+  }
+  return store;
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,156 @@
+#include "task/steps.h"
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+#include "os/tree.h"
+#include "store/layout.h"
+#include "task/execution.h"
+#include "task/harvest.h"
+#include "task/inquiry.h"
+#include "workspace/delivery.h"
+#include "workspace/history.h"
+
+namespace mayfly::task {
+namespace {
+
+namespace layout = store::layout;
+
+// The user may stand in a folder that no commit has.
+Result<> make_starting_folder(Task& task) {
+  const std::string& prefix = task.repository.prefix;
+  if (prefix.empty() || TRY(workspace::look_up(*task.objects, task.base.visible_tree, prefix))) {
+    return {};
+  }
+  TRY(task.folder.make_dir(os::join(layout::work, prefix)));
+  return {};
+}
+
+Event gate_event(const GateResult& gate) {
+  return {"gate.ended",
+          {{"name", gate.name},
+           {"status", std::string(to_name(gate.status))},
+           {"findings", static_cast<int64_t>(gate.findings.size())}}};
+}
+
+}  // namespace
+
+Result<> provision(Task& task, const workspace::Oid& start) {
+  task.log = TRY(Log::create(task.folder, task.spec.budget.output));
+  task.scratch = TRY(task.folder.make_dir(layout::scratch));
+  for (const char* name : {layout::work, layout::home, layout::out})
+    TRY(task.folder.make_dir(name));
+
+  const workspace::BaseCache cache = TRY(workspace::BaseCache::open(task.store.home()));
+  workspace::Objects& objects =
+      task.objects.emplace(TRY(cache.objects_for(task.repository, task.folder)));
+  const workspace::Oid commit =
+      task.spec.workspace.dirty
+          ? TRY(workspace::commit_uncommitted(task.repository, objects, task.scratch))
+          : start;
+  task.base = TRY(cache.obtain({task.repository, task.spec.workspace, commit, start, task.progress},
+                               objects, task.folder));
+  objects.add_sources(task.base.object_directories());
+  task.record.base = commit;
+  TRY(make_starting_folder(task));
+
+  // Until here a signal simply ends Mayfly, since nothing has run.
+  task.signals = TRY(watch_signals());
+  return {};
+}
+
+Result<> run_command(Task& task, const Console& console) {
+  os::Fd typing;
+  if (console.terminal && !console.is_interactive()) typing = TRY(listen_for_typing(task.folder));
+  task.progress("");
+  task.record.verdict.state = State::running;
+  TRY(task.save({{"command.started", {{"base", task.record.base}}}}));
+
+  sandbox::Program program = program_for(task, task.spec.agent.command);
+  program.directory = os::join(task.repository.root, task.repository.prefix);
+  const Supervision supervision{
+      console, typing.get(), os::Clock::now() + task.spec.budget.time,
+      [&](Stream /*stream*/, std::string_view bytes) { return task.log.append(bytes); }};
+  const Ending ending = TRY(execute(task, {Room::Use::work}, std::move(program), supervision));
+
+  if (ending.cause == Ending::Cause::output) stop_for_output(task);
+  if (ending.cause == Ending::Cause::deadline) {
+    task.stop = {
+        "budget.time",
+        fmt::format("the command ran for its limit of {}", exact_duration(task.spec.budget.time)),
+        "Allow more with --budget time=DURATION."};
+  }
+  Event event{"command.ended"};
+  if (ending.status)
+    event.data["exit_code"] = int64_t{*(task.record.exit_code = ending.status->code)};
+  task.record.verdict.state = State::verifying;
+  return task.save({event});
+}
+
+Result<> inspect(Task& task) {
+  task.progress("capturing the work");
+  HarvestRequest request{task.repository, task.base, task.folder};
+  request.message_body = task.spec.objective;
+  request.index = TRY(ask_index_changes(task));
+  if (task.spec.workspace.commits == Commits::keep)
+    request.own_commits = TRY(ask_own_commits(task));
+  Harvest harvested = TRY(harvest(std::move(request), *task.objects, task.record));
+
+  task.result = std::move(harvested.capture);
+  task.record.gates = review::run_gates(task.spec, harvested.work);
+  std::vector<Event> events{captured_event(task.record)};
+  for (const GateResult& gate : task.record.gates) events.push_back(gate_event(gate));
+  return task.save(events);
+}
+
+Result<> deliver(Task& task) {
+  task.progress("making the branch");
+  TaskRecord& record = task.record;
+  const std::string branch = record.branch_name();
+  // If Mayfly dies after this, recovery finds out from the repository whether the branch was made.
+  TRY(task.save({{"delivery.started", {{"branch", branch}, {"commit", record.commit}}}},
+                store::Durability::power_loss));
+  TRY(workspace::deliver(task.repository, *task.objects, task.base, record.commit, branch,
+                         task.scratch));
+  record.branch = branch;
+  return {};
+}
+
+Result<> conclude(Task& task, Verdict verdict) {
+  TaskRecord& record = task.record;
+  record.verdict = std::move(verdict);
+  record.ended = os::unix_milliseconds();
+  record.usage = {Duration(record.ended - record.started), task.log.size()};
+  task.spare_workbench.reset();
+
+  // The overlay syncs nothing. What is about to be reported as kept has to be on the disk.
+  const bool keeps_work = is_held(record.state());
+  if (keeps_work) {
+    task.spent_workbenches.clear();
+    (void)os::remove_tree(task.folder, layout::scratch);  // First, in case the disk is full.
+  }
+  Result<> synced;
+  if (keeps_work || !record.artifacts.empty()) synced = os::sync_tree(task.folder);
+  if (!synced)
+    record.notes.push_back("The work may not last a power cut: " + synced.error().message);
+  TRY(task.save({ended_event(record)}, store::Durability::power_loss));
+
+  task.spent_workbenches.clear();
+  if (!keeps_work) {
+    // What cannot be removed now goes when the task's retention ends.
+    for (const char* name : {layout::scratch, layout::work, layout::home, layout::pin}) {
+      (void)os::remove_tree(task.folder, name);
+    }
+  }
+  task.progress("");
+  return {};
+}
+
+Event ended_event(const TaskRecord& record) {
+  Event event{"task.ended", {{"state", std::string(to_name(record.state()))}}};
+  if (record.verdict.reason) event.data["reason"] = record.verdict.reason->code;
+  if (!record.branch.empty()) event.data["branch"] = record.branch;
+  return event;
+}
+
+}  // namespace mayfly::task

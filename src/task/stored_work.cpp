@@ -1,0 +1,77 @@
+#include "task/stored_work.h"
+
+#include <fmt/core.h>
+
+#include "os/tree.h"
+#include "store/layout.h"
+#include "task/harvest.h"
+
+namespace mayfly::task {
+namespace {
+
+Result<> find_repository(const Host& host, store::Store& store, StoredWork& work) {
+  Result<workspace::Repository> found = repository_of(host, store, work.record);
+  if (found) {
+    work.repository = std::move(*found);
+    return {};
+  }
+  work.repository_lost = found.error();
+  work.repository.git = TRY(workspace::Git::of_user(host.environment, "/"));
+  work.repository.git_dir = work.folder.path();
+  work.repository.hash = work.record.base.size() == 64 ? os::HashKind::sha256 : os::HashKind::sha1;
+  work.repository.user = {"Mayfly", "mayfly@localhost"};
+  return {};
+}
+
+Result<> harvest_late(store::Store& store, StoredWork& work) {
+  const Harvest harvested =
+      TRY(harvest({work.repository, *work.base, work.folder}, *work.objects, work.record));
+  for (const auto* left_out : {&harvested.work.unfit, &harvested.work.oversized}) {
+    if (left_out->empty()) continue;
+    work.record.notes.push_back(
+        fmt::format("{} {}.", left_out->front().path, left_out->front().message));
+  }
+  TRY(os::remove_tree(work.folder, store::layout::scratch));
+  TRY(os::sync_tree(work.folder));
+  const Event event = captured_event(work.record);
+  return store.save(work.record, {&event, 1}, store::Durability::power_loss);
+}
+
+}  // namespace
+
+Failure still_live(const TaskRecord& record) {
+  return refuse("task.live",
+                fmt::format("the task {} is still {}", record.handle(), to_name(record.state())),
+                fmt::format("Wait for it: mayfly wait {}", record.id));
+}
+
+Result<workspace::Repository> repository_of(const Host& host, store::Store& store,
+                                            const TaskRecord& record) {
+  const std::string path = TRY(store.contract(record.id)).repository;
+  Result<workspace::Repository> found = workspace::Repository::discover(host.environment, path);
+  if (found && found->root == path) return found;
+  return refuse(
+      "repository.missing", fmt::format("the task's repository is no longer at {}", path),
+      fmt::format("Put it back there, or take the work as a patch: mayfly diff {}", record.id));
+}
+
+Result<std::unique_ptr<StoredWork>> StoredWork::open(const Host& host, store::Store& store,
+                                                     const std::string& handle) {
+  const TaskRecord seen = TRY(store.find(handle));
+  if (is_live(seen.state())) return still_live(seen);
+  auto work = std::make_unique<StoredWork>();
+  work->folder = TRY(store.claim(seen.id));
+  work->record = TRY(store.find(seen.id));  // Another command may have had the lock in between.
+  TRY(find_repository(host, store, *work));
+
+  const workspace::BaseCache cache = TRY(workspace::BaseCache::open(store.home()));
+  work->base = TRY(cache.pinned(work->folder));
+  work->objects.emplace(TRY(cache.objects_for(work->repository, work->folder)));
+  if (work->base) {
+    work->objects->add_sources(work->base->object_directories());
+    if (!is_harvested(work->record)) TRY(harvest_late(store, *work));
+  }
+  return work;
+}
+
+}  // namespace mayfly::task

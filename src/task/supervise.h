@@ -1,0 +1,41 @@
+// Runs one program in a workbench and watches over it until nothing of it is left: its streams, its
+// terminal, its deadline, and the signals that the user sends to Mayfly.
+
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "os/signals.h"
+#include "sandbox/workbench.h"
+#include "task/console.h"
+
+namespace mayfly::task {
+
+enum class Stream { output, errors };
+
+struct Supervision {
+  Console console;
+  int typing = -1;  // From listen_for_typing.
+  os::Deadline deadline;
+
+  // Sees all that the program prints. False ends the program, as having printed too much.
+  std::function<Result<bool>(Stream, std::string_view)> on_output;
+};
+
+struct Ending {
+  enum class Cause { exit, deadline, signal, output };
+
+  Cause cause = Cause::exit;
+  std::optional<os::ExitStatus> status;  // Absent if the workbench had to be destroyed.
+  int signal = 0;                        // The one that Mayfly got.
+};
+
+// The signals that supervise() answers.
+Result<os::Signals> watch_signals();
+bool asks_to_stop(int signal);
+
+Result<Ending> supervise(sandbox::Workbench& workbench, sandbox::Program program,
+                         const os::Signals& signals, const Supervision& supervision);
+
+}  // namespace mayfly::task

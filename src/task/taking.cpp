@@ -1,0 +1,105 @@
+#include "task/taking.h"
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+#include "os/tree.h"
+#include "store/artifacts.h"
+#include "store/layout.h"
+#include "task/stored_work.h"
+
+namespace mayfly::task {
+namespace {
+
+constexpr size_t max_reason_size = 4096;
+
+Failure discarded(const TaskRecord& record) {
+  return refuse(
+      "task.discarded",
+      fmt::format("the files of the task {} are gone; its retention ended", record.handle()),
+      "Set `retention` in the spec to keep work for longer.");
+}
+
+}  // namespace
+
+Result<TaskRecord> write_diff(const Host& host, store::Store& store, const std::string& handle,
+                              workspace::PatchStyle style, int output) {
+  const std::unique_ptr<StoredWork> work = TRY(StoredWork::open(host, store, handle));
+  const TaskRecord& record = work->record;
+  if (record.commit.empty()) return record;
+  if (is_held(record.state()) && !work->base) return discarded(record);
+  TRY(workspace::write_patch(*work->objects, record.base, record.commit, style, output));
+  return record;
+}
+
+Result<TaskRecord> apply(const Host& host, store::Store& store, const std::string& handle) {
+  const std::unique_ptr<StoredWork> work = TRY(StoredWork::open(host, store, handle));
+  const TaskRecord& record = work->record;
+  if (is_held(record.state())) {
+    return refuse("task.held",
+                  fmt::format("the task {} is {}, so its work is held", record.handle(),
+                              to_name(record.state())),
+                  fmt::format("Read it with `mayfly diff {0}`. To take it all the same, first run "
+                              "`mayfly accept {0} --reason TEXT`.",
+                              record.id));
+  }
+  if (record.changes.empty()) return record;
+  const auto checkout = TRY(workspace::Repository::discover(host.environment, host.directory));
+  const Event event{"work.applied", {{"checkout", checkout.root}}};
+  Result<> applied = workspace::apply(checkout, *work->objects, record.base, record.commit);
+  if (!applied) {
+    if (applied.error().hint.empty()) {
+      applied.error().hint = fmt::format(
+          "Nothing was changed. Commit or stash your edits, then: git merge {}", record.branch);
+    }
+    return Failure(applied.error());
+  }
+  TRY(store.append(record.id, {&event, 1}));
+  return record;
+}
+
+Result<TaskRecord> accept(const Host& host, store::Store& store, const std::string& handle,
+                          const std::string& reason) {
+  if (trim(reason).empty() || reason.size() > max_reason_size) {
+    return refuse("usage", "--reason must say, in up to 4 KiB, why the verdict does not hold",
+                  "It stays in the task's journal.");
+  }
+  const std::unique_ptr<StoredWork> work = TRY(StoredWork::open(host, store, handle));
+  TaskRecord& record = work->record;
+  if (!is_held(record.state()) || record.commit.empty()) {
+    return refuse("task.not_held",
+                  fmt::format("the task {} is {}, and holds no work to deliver", record.handle(),
+                              to_name(record.state())),
+                  record.branch.empty() ? "" : "Its work is on the branch " + record.branch + ".");
+  }
+  if (!work->base) return discarded(record);
+  if (work->repository_lost) return Failure(*work->repository_lost);
+
+  const std::string branch = record.branch_name();
+  const Event decision{"override.decided", {{"reason", reason}, {"commit", record.commit}}};
+  TRY(store.save(record, {&decision, 1}, store::Durability::power_loss));
+  TRY(workspace::deliver(work->repository, *work->objects, *work->base, record.commit, branch,
+                         work->folder));
+
+  // The held layer stays until the retention ends: it may have files that the commit has not.
+  record.overridden = {std::exchange(record.verdict, {State::overridden}), reason};
+  record.branch = branch;
+  const Event delivered{"override.delivered", {{"branch", branch}}};
+  TRY(store.save(record, {&delivered, 1}, store::Durability::power_loss));
+  return record;
+}
+
+Result<TaskRecord> export_artifacts(const Host& host, store::Store& store,
+                                    const std::string& handle, const std::string& destination) {
+  const std::unique_ptr<StoredWork> work = TRY(StoredWork::open(host, store, handle));
+  if (work->record.artifacts.empty()) return work->record;
+  if (!work->folder.contains(store::layout::out)) return discarded(work->record);
+  const os::Dir out = TRY(work->folder.open_dir(store::layout::out));
+  // Listed anew, because the record has only the readable form of a name that is not UTF-8.
+  const store::Artifacts found = TRY(store::list_artifacts(out));
+  const os::Dir target = TRY(os::Dir::create(os::absolute(destination, host.directory), 0777));
+  TRY(store::copy_artifacts(out, found.files, target));
+  return work->record;
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,27 @@
+// Operations that take the work of an ended task.
+
+#pragma once
+
+#include <string>
+
+#include "store/store.h"
+#include "task/host.h"
+#include "workspace/delivery.h"
+
+namespace mayfly::task {
+
+// Writes its patch to `output`. Each returns the task's record.
+Result<TaskRecord> write_diff(const Host& host, store::Store& store, const std::string& handle,
+                              workspace::PatchStyle style, int output);
+
+// Makes delivered work's changes in the checkout at host.directory.
+Result<TaskRecord> apply(const Host& host, store::Store& store, const std::string& handle);
+
+// Delivers held work despite its verdict.
+Result<TaskRecord> accept(const Host& host, store::Store& store, const std::string& handle,
+                          const std::string& reason);
+
+Result<TaskRecord> export_artifacts(const Host& host, store::Store& store,
+                                    const std::string& handle, const std::string& destination);
+
+}  // namespace mayfly::task

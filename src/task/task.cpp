@@ -1,0 +1,14 @@
+#include "task/task.h"
+
+#include "os/path.h"
+#include "store/layout.h"
+
+namespace mayfly::task {
+
+Result<std::string> Task::new_scratch_folder() {
+  const std::string name = std::to_string(++scratch_folders);
+  TRY(scratch.make_dir(name));
+  return os::join(store::layout::scratch, name);
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,58 @@
+// A task in the hands of its supervisor: what each step of run.cpp works on.
+
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/signals.h"
+#include "sandbox/workbench.h"
+#include "store/store.h"
+#include "task/admission.h"
+#include "task/console.h"
+#include "task/log.h"
+#include "workspace/capture.h"
+
+namespace mayfly::task {
+
+// Tells the user of a step that may take a while. An empty text says that it is over.
+using Progress = std::function<void(std::string_view)>;
+
+struct Task {
+  const Host& host;
+  store::Store& store;
+  const workspace::Repository& repository;
+  const Spec& spec;
+  Progress progress;
+
+  TaskRecord record;
+  os::Dir folder;  // Locked.
+  os::Dir scratch;
+  Log log;
+  std::optional<workspace::Objects> objects;
+  workspace::Base base;
+  workspace::Capture result;
+
+  std::optional<os::Signals> signals;
+  std::optional<Reason> stop;  // Why it was stopped; this outranks every other verdict.
+
+  // Started ahead of need, so that its namespaces are made while other work goes on.
+  std::optional<Result<sandbox::Workbench>> spare_workbench;
+
+  // Kept until the end, so that the kernel unmounts them while other work goes on.
+  std::vector<sandbox::Workbench> spent_workbenches;
+  int scratch_folders = 0;
+
+  // Journals the events, and stores the record as it is now.
+  Result<> save(const std::vector<Event>& events,
+                store::Durability durability = store::Durability::process_crash) {
+    return store.save(record, events, durability);
+  }
+
+  // A new folder in the scratch folder, by its path from the task's.
+  Result<std::string> new_scratch_folder();
+};
+
+}  // namespace mayfly::task
