@@ -1,5 +1,6 @@
 import contextlib
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,8 @@ def pytest_configure():
 def user(tmp_path):
     with contextlib.ExitStack() as cleanup:
         yield User(os.environ["E2E_MAYFLY"], tmp_path, cleanup)
+    # Far quicker now than after the files have reached the disk.
+    subprocess.run(["sh", "-c", 'chmod -R u+rwX "$0" && rm -rf "$0"', tmp_path], check=True)
 
 
 @pytest.fixture

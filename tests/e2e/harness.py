@@ -161,7 +161,7 @@ class User(Place):
 
     def new_repo(self, files, name="project"):
         repo = Repo(self, self.home / name)
-        self.git("init", "-q", repo.path)
+        self.git("init", "-q", "--template=", repo.path)
         repo.commit(files, "Start")
         return repo
 

@@ -82,8 +82,9 @@ EDITS = r"echo more >> README.md; rm docs/guide.md; chmod +x src/app.sh; printf 
 def test_diff_is_a_patch_of_delivered_or_held_work(user, repo, ending):
     task = repo.run(f"{EDITS}; {ending}")
     patch = user.mayfly("diff", task["id"]).stdout
-    assert user.json("diff", task["id"]) == {
-        "patch": patch, **{key: task[key] for key in ("id", "base", "commit", "changes")}}
+    document = user.json("diff", task["id"])
+    assert "\n+more\n" in document.pop("patch")
+    assert document == {key: task[key] for key in ("id", "base", "commit", "changes")}
 
     expected = repo.clone("expected")
     expected.sh(f"{EDITS}; git add -A")

@@ -150,15 +150,27 @@ def test_the_task_is_never_the_hosts_root(repo):
 
 
 def test_only_harmless_devices_exist_and_no_kernel_setting_is_writable(repo):
-    devices = repo.inside("find -L /dev -maxdepth 1 '(' -type b -o -type c ')' -printf '%f\\n'")
+    devices = repo.inside("cd /dev; for name in *; do [ ! -b $name -a ! -c $name ] || echo $name;"
+                          "done")
     harmless = {"null", "zero", "full", "random", "urandom", "tty", "ptmx"}
     assert {"null", "urandom"} <= set(devices.split()) <= harmless
     assert repo.inside("find /proc/sys/vm /proc/sys/fs/file-max -type f -writable") == ""
 
 
-def limited(namespace):
+def unprivileged(user):
+    """A command prefix that leaves root behind, after giving away the scratch user's files."""
+    if os.getuid() != 0:
+        return []
+    user.call("chown", "-R", "54321:54321", user.path)
+    for scratch in user.path.parents[:2]:
+        scratch.chmod(0o711)
+    return ["setpriv", "--reuid=54321", "--regid=54321", "--clear-groups"]
+
+
+def limited(user, namespace):
     """A command prefix for a private user namespace in which one kind cannot be made."""
-    return ["unshare", "--map-user=1234", "--map-group=1234", "--keep-caps", "sh", "-ec",
+    return [*unprivileged(user),
+            "unshare", "--map-user=1234", "--map-group=1234", "--keep-caps", "sh", "-ec",
             f'echo 0 > /proc/sys/user/max_{namespace}_namespaces;'
             'exec setpriv --inh-caps=-all --ambient-caps=-all "$@"', "sh"]
 
@@ -166,16 +178,21 @@ def limited(namespace):
 @pytest.mark.parametrize("namespace", ["user", "net"])
 def test_a_protection_that_cannot_be_set_up_stops_the_task(user, repo, namespace):
     run = [user.executable, "run", "--", "sh", "-c", "echo ran-$((1))"]
-    assert repo.call(*limited("time"), *run).stdout == "ran-1\n"
+    assert repo.call(*limited(user, "time"), *run).stdout == "ran-1\n"
 
-    result = repo.call(*limited(namespace), *run, status=125)
+    result = repo.call(*limited(user, namespace), *run, status=125)
 
     assert "ran-1" not in result.stdout
     assert "namespace" in result.stderr and "max_" in result.stderr
 
 
+def test_a_namespace_that_only_renames_the_hosts_root_is_refused(user, repo):
+    repo.call("unshare", "--map-user=1234", "--map-group=1234", user.executable, "run", "--",
+              "true", status=125 if os.getuid() == 0 else 0)
+
+
 def test_doctor_reports_a_protection_that_cannot_be_set_up(user):
-    result = user.call(*limited("user"), user.executable, "doctor", "--json", status=1)
+    result = user.call(*limited(user, "user"), user.executable, "doctor", "--json", status=1)
     report = json.loads(result.stdout)
     assert not report["ok"]
     assert any("namespace" in check["detail"] for check in report["checks"]

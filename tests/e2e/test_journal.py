@@ -20,10 +20,10 @@ def verified_events(user, task_id):
 
 
 def test_the_chain_of_a_delivered_task_verifies_and_tells_its_story(user, repo):
-    task = repo.deliver(r"""touch é "$(printf 'a\377\tb')" """, "--check", "test -e é", "Añadir")
+    task = repo.deliver(r"""touch é "$(printf 'a\377\tb')" """, "--check", "test -e é")
     events = verified_events(user, task["id"])
     story = json.dumps(events, ensure_ascii=False)
-    for expected in ("Añadir", task["base"], "test -e é", task["commit"], task["branch"]):
+    for expected in ("touch é", task["base"], "test -e é", task["commit"], task["branch"]):
         assert expected in story
     text = user.mayfly("events", task["id"]).stdout
     assert all(event["type"] in text for event in events)

@@ -52,8 +52,8 @@ def test_a_files_list_replaces_the_one_beneath_and_a_flag_adds(user, repo):
 
 
 def test_paths_are_relative_to_the_file_that_holds_them(user, repo):
-    write(user.config, 'inputs = ["note"]')
-    write(user.config.parent / "note", "beside the config\n")
+    write(user.config, 'inputs = ["../note"]')
+    write(user / "config/note", "beside the config\n")
     write(user / "note", "beside the spec\n")
     assert repo.inside("cat $MAYFLY_IN/note") == "beside the config\n"
     assert repo.inside("cat $MAYFLY_IN/note", spec='inputs = ["note"]') == "beside the spec\n"
