@@ -1,0 +1,122 @@
+#include <gmock/gmock.h>
+
+#include "support/testing.h"
+#include "workspace/base.h"
+#include "workspace/commits.h"
+#include "workspace/scan.h"
+
+namespace mayfly::workspace {
+namespace {
+
+using ::testing::ElementsAre;
+
+// A real repository, with a store beside it.
+class Workspace : public ::testing::TestWithParam<std::string> {
+ protected:
+  Workspace() {
+    run("git init -q --object-format=" + GetParam() +
+        " && mkdir -p a/b secret && echo 1 >a/b/c && echo 2 >a.txt && echo 3 >secret/key");
+    commit();
+    repository = must(Repository::discover({{"PATH", "/usr/bin"}}, checkout.path()));
+    objects.emplace(must(cache.objects_for(repository, task)));
+  }
+
+  std::string run(const std::string& script) { return std::string(trim(shell(checkout, script))); }
+  Oid commit() { return run("git add -A && git commit -qm next && git rev-parse HEAD"); }
+  Oid tree() { return run("git rev-parse HEAD^{tree}"); }
+
+  Base base_at(const Oid& oid, const WorkspaceSpec& spec) {
+    must(os::remove_tree(task, "base"));
+    return must(
+        cache.obtain({repository, spec, oid, oid, [](std::string_view) {}}, *objects, task));
+  }
+
+  bool holds(const Base& base, const Oid& oid) {
+    const Git git =
+        repository.git.with_objects(base.object_directories()[0], base.object_directories());
+    return git.run({"cat-file", "-e", oid}).has_value();
+  }
+
+  os::TemporaryDir scratch = scratch_dir();
+  os::Dir checkout = must(scratch->make_dir("checkout"));
+  os::Dir tasks = must(scratch->make_dir("tasks"));
+  os::Dir task = must(tasks.make_dir("one"));
+  BaseCache cache = must(BaseCache::open(*scratch));
+  Repository repository;
+  std::optional<Objects> objects;
+};
+
+TEST_P(Workspace, EditedTreesAreThoseThatGitWrites) {
+  const Oid before = tree();
+  run("rm -r a a.txt && echo 4 >a && mkdir a.txt a-b && echo 5 >a.txt/d && ln -s x a-b/link");
+  commit();
+  TreeEdit edit;
+  edit.put("a", Entry{Mode::file, must(objects->write("blob", "4\n"))});
+  edit.put("a/b/c", std::nullopt);
+  edit.put("a.txt/d", Entry{Mode::file, must(objects->write("blob", "5\n"))});
+  edit.put("a.txt", std::nullopt);
+  edit.put("a-b/link", Entry{Mode::link, must(objects->write("blob", "x"))});
+  EXPECT_EQ(must(edit.apply(*objects, before)), tree());
+
+  Strings paths;
+  for (const Difference& one : must(compare(*objects, before, tree()))) paths.push_back(one.path);
+  EXPECT_THAT(paths, ElementsAre("a", "a-b/link", "a.txt", "a.txt/d", "a/b/c"));
+}
+
+TEST_P(Workspace, HiddenPathsComeBackInTheTransplant) {
+  const Oid real = tree();
+  const Oid visible = must(TreeFilter(*objects, {"key"}).apply(real));
+  EXPECT_FALSE(must(look_up(*objects, visible, "secret")).has_value());
+  TreeEdit edit;
+  edit.put("a", std::nullopt);
+  run("git rm -rq a");
+  commit();
+  EXPECT_EQ(must(transplant(*objects, visible, must(edit.apply(*objects, visible)), real)), tree());
+}
+
+TEST_P(Workspace, ASnapshotServesOnlyWhileItsCommitIsVisible) {
+  const WorkspaceSpec spec{.history = 2};
+  const Oid key = run("git rev-parse HEAD:secret/key");
+  const Base first = base_at(repository.head, spec);
+  run("git rm -rq secret");
+  const Base second = base_at(commit(), spec);
+  EXPECT_EQ(second.layers.back(), first.layers.back());
+  EXPECT_TRUE(holds(second, key));
+
+  run("echo more >>a.txt");
+  const Base third = base_at(commit(), spec);
+  EXPECT_NE(third.layers.back(), first.layers.back());
+  EXPECT_FALSE(holds(third, key));
+}
+
+TEST_P(Workspace, EvictionSparesWhatIsPinned) {
+  const Base base = base_at(repository.head, {});
+  EXPECT_EQ(must(cache.evict(tasks, Duration::min())), 0);
+  must(os::remove_tree(task, "base"));
+  EXPECT_EQ(must(cache.evict(tasks, std::chrono::hours(1))), 0);
+  EXPECT_EQ(must(cache.evict(tasks, Duration::min())), 2);
+  EXPECT_FALSE(os::real_path(base.layers.back()).has_value());
+}
+
+INSTANTIATE_TEST_SUITE_P(Hashes, Workspace, ::testing::Values("sha1", "sha256"));
+
+TEST(GitAlias, IsWhatSomeFileSystemTakesForDotGit) {
+  for (const char* name :
+       {".GIT", "git~1", ".git. ", ".git::$INDEX", "a\\.git", ".g\xE2\x80\x8Cit"}) {
+    EXPECT_TRUE(is_git_alias(name)) << name;
+  }
+  for (const char* name : {".github", ".gitignore", "git", "a.git", "..."}) {
+    EXPECT_FALSE(is_git_alias(name)) << name;
+  }
+}
+
+TEST(Commit, DropsSignaturesAndNothingElse) {
+  Commit commit{.rest =
+                    "author a\ncommitter c <c> 5 +0100\ngpgsig one\n two\nx y\n\ngpgsig stays\n"};
+  commit.drop_signatures();
+  EXPECT_EQ(commit.rest, "author a\ncommitter c <c> 5 +0100\nx y\n\ngpgsig stays\n");
+  EXPECT_EQ(commit.committer_time(), "5 +0100");
+}
+
+}  // namespace
+}  // namespace mayfly::workspace
