@@ -40,8 +40,9 @@ Result<Exit> diff(const Invocation& invocation) {
   const Output& output = invocation.output;
   store::Store store = TRY(task::open_store(invocation.host));
   const bool is_raw = !output.json() && !os::is_terminal(STDOUT_FILENO);
-  const workspace::PatchStyle style{.binary = is_raw && !invocation.has("--stat"),
-                                    .summary = invocation.has("--stat")};
+  const workspace::PatchStyle style{
+      .binary = (is_raw || output.json()) && !invocation.has("--stat"),
+      .summary = invocation.has("--stat")};
   // Through a file, so that a slow reader does not keep the task locked.
   const os::Fd file =
       TRY(os::own(::open(store.home().path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600),

@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
+
 #include "os/path.h"
 
 namespace mayfly {
@@ -19,18 +21,27 @@ std::string_view without_trailing_spaces(std::string_view line) {
   return line.substr(0, end);
 }
 
-// Git never matches a pattern with an open bracket expression, where fnmatch sees a plain "[".
-bool has_open_bracket(std::string_view pattern) {
-  for (size_t at = 0; at < pattern.size(); ++at) {
-    if (pattern[at] == '\\') {
-      ++at;
-    } else if (pattern[at] == '[') {
-      const bool inverted = pattern.substr(at + 1).find_first_of("!^") == 0;
-      at = pattern.find(']', at + (inverted ? 3 : 2));
-      if (at == std::string_view::npos) return true;
+// The parts between slashes; a slash in a bracket expression separates nothing. Git never matches a
+// pattern with an open bracket or an empty part, so for those there are none.
+Strings segments_of(std::string_view pattern) {
+  Strings segments(1);
+  while (!pattern.empty()) {
+    size_t size = pattern[0] == '\\' ? 2 : 1;
+    if (pattern[0] == '[') {
+      const size_t close = pattern.find(']', pattern.substr(1).find_first_of("!^") == 0 ? 3 : 2);
+      if (close == std::string_view::npos) return {};
+      size = close + 1;
+    }
+    const std::string_view piece = pattern.substr(0, size);
+    pattern.remove_prefix(piece.size());
+    if (piece == "/" || piece == "\\/") {
+      segments.emplace_back();
+    } else {
+      segments.back() += piece;
     }
   }
-  return false;
+  if (std::ranges::count(segments, "") > 0) return {};
+  return segments;
 }
 
 // Goes back only to the latest "**", so a hostile pattern cannot take exponential time.
@@ -76,11 +87,11 @@ void Globs::add(std::string_view line) {
   Pattern pattern{.negated = line.starts_with('!'), .directories_only = line.ends_with('/')};
   if (pattern.negated) line.remove_prefix(1);
   if (pattern.directories_only) line.remove_suffix(1);
-  if (line.ends_with('/') || line.find("//") != std::string_view::npos) return;
-  if (line.empty() || has_open_bracket(line)) return;
+  const Strings segments = segments_of(line.substr(line.starts_with('/') ? 1 : 0));
+  if (segments.empty()) return;
 
   if (line.find('/') == std::string_view::npos) pattern.segments.emplace_back(any_depth);
-  for (const std::string_view segment : split(line, '/')) {
+  for (const std::string_view segment : segments) {
     const bool all_stars = segment.find_first_not_of('*') == std::string_view::npos;
     pattern.segments.emplace_back(all_stars && segment.size() > 1 ? any_depth : segment);
   }

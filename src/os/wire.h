@@ -100,7 +100,7 @@ class WireReader {
   void get(bool& value) { value = next<uint8_t>() != 0; }
   void get(WireScalar auto& value) {
     const std::string_view bytes = take(sizeof value);
-    if (ok_) std::memcpy(&value, bytes.data(), sizeof value);
+    if (ok_) std::memcpy(&value, bytes.data(), bytes.size());
   }
   void get(std::string& text) { text = take(next<uint32_t>()); }
   template <class R, class P>

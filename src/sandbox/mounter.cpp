@@ -94,6 +94,9 @@ Result<> Mounter::bind_writable(int source, const std::string& target) const {
 
 // A device still takes writes on a read-only mount; its owner and mode cannot be changed.
 Result<> Mounter::bind_device(const std::string& path) const {
+  // A listing gives the type of the mount point, not of what is on it. Anyone may make device 0:0.
+  TRY(root_.make_dir("dev"));
+  TRY(checked(::mknodat(root_.fd(), path.substr(1).c_str(), S_IFCHR, 0), "make", path));
   return bind(TRY(open_source(path)).get(), MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY, path);
 }
 

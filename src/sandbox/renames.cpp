@@ -13,6 +13,7 @@
 #include <climits>
 #include <cstdio>
 #include <cstring>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -139,8 +140,8 @@ bool rebuild(const os::Dir& from, const std::string& name, const os::Dir& to,
   const int parent = (moved ? to : from).fd();
   const char* final_name = (moved ? new_name : name).c_str();
   const std::array times{found->st_atim, found->st_mtim};
-  ::fchmodat(parent, final_name, found->st_mode & 07777, 0);
-  ::utimensat(parent, final_name, times.data(), AT_SYMLINK_NOFOLLOW);
+  std::ignore = ::fchmodat(parent, final_name, found->st_mode & 07777, 0);
+  std::ignore = ::utimensat(parent, final_name, times.data(), AT_SYMLINK_NOFOLLOW);
   return moved;
 }
 

@@ -71,7 +71,8 @@ Result<os::Dir> Store::create(TaskRecord& record, const Contract& contract,
   }
   os::Dir folder = TRY(claim(record.id));
 
-  TRY(database_.transaction(Durability::process_crash, [&]() -> Result<> {
+  const Result<> created = database_.transaction(Durability::process_crash, [&]() -> Result<> {
+    if (!record.name.empty()) TRY(refuse_live_namesake(record.name, contract.repository));
     const int64_t number = TRY(database_.integer(
         "INSERT INTO tasks (id, name, live, expires, record) VALUES (?, ?, 1, 0, ?) "
         "RETURNING number",
@@ -79,8 +80,21 @@ Result<os::Dir> Store::create(TaskRecord& record, const Contract& contract,
     TRY(database_.run("INSERT INTO contracts VALUES (?, ?, ?, ?)",
                       {number, contract.spec, contract.repository, contract.retention.count()}));
     return insert_events(record.id, events);
-  }));
-  return folder;
+  });
+  if (created) return folder;
+  ::unlinkat(tasks_.fd(), record.id.c_str(), AT_REMOVEDIR);
+  return Failure(created.error());
+}
+
+// The two would want the same branch.
+Result<> Store::refuse_live_namesake(const std::string& name, const std::string& repository) {
+  const Strings others =
+      TRY(texts("SELECT id FROM tasks JOIN contracts ON task = number "
+                "WHERE live AND name = ? AND repository = ?",
+                {name, repository}));
+  if (others.empty()) return {};
+  return refuse("task.name_in_use", fmt::format("the live task {} is called {}", others[0], name),
+                "Choose another name, or wait for that task.");
 }
 
 Result<> Store::save(const TaskRecord& record, std::span<const Event> events,

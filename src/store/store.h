@@ -74,6 +74,7 @@ class Store {
   Store(os::Dir home, os::Dir tasks, Database database)
       : home_(std::move(home)), tasks_(std::move(tasks)), database_(std::move(database)) {}
 
+  Result<> refuse_live_namesake(const std::string& name, const std::string& repository);
   Result<> insert_events(const std::string& id, std::span<const Event> events);
   Result<std::vector<TaskRecord>> records(std::string_view sql, Database::Parameters parameters);
   Result<Strings> texts(std::string_view sql, Database::Parameters parameters);

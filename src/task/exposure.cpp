@@ -43,7 +43,8 @@ Result<> check_exposure(const Host& host, const std::string& root, const std::st
     return objection("is not a plain file or folder", "A task gets no host socket or device.");
   }
   const std::string real = resolved(path);
-  if (overlap(real, resolved(host.store)) || overlap(real, resolved(host.config))) {
+  if (overlap(real, resolved(host.store)) ||
+      overlap(real, resolved(host.config + "/config.toml"))) {
     return objection("would expose Mayfly's own store or config", "Name a narrower folder.");
   }
   if (is_the_workbenchs_own(real)) {

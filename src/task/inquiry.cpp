@@ -33,15 +33,23 @@ Result<bool> ask(Task& task, std::string script, uint64_t limit, const Consumer&
   return ending.cause == Ending::Cause::exit && ending.status->ok();
 }
 
-bool has_written(const Task& task, std::string_view path) {
-  return task.folder.contains(fmt::format("{}/.git/{}", store::layout::work, path));
+// The type of a file that the task has written in its .git, or zero.
+mode_t written_type(const Task& task, std::string_view name) {
+  const auto found = task.folder.status(fmt::format("{}/.git/{}", store::layout::work, name));
+  return found && *found ? (*found)->st_mode & S_IFMT : 0;
+}
+
+// Git would wait on a FIFO until the patience ran out.
+bool is_worth_asking(const Task& task, std::string_view about) {
+  return written_type(task, about) != 0 && written_type(task, "HEAD") != S_IFIFO &&
+         written_type(task, "index") != S_IFIFO;
 }
 
 }  // namespace
 
 Result<workspace::IndexChanges> ask_index_changes(Task& task) {
   workspace::IndexChanges changes;
-  if (!has_written(task, "index")) return changes;
+  if (!is_worth_asking(task, "index")) return changes;
   std::string answer;
   const std::string script =
       "exec git diff-index --cached -z --name-status --no-renames --diff-filter=AD " +
@@ -59,7 +67,7 @@ Result<workspace::IndexChanges> ask_index_changes(Task& task) {
 }
 
 Result<std::optional<workspace::OwnCommits>> ask_own_commits(Task& task) {
-  if (!has_written(task, "objects")) return std::optional<workspace::OwnCommits>();
+  if (!is_worth_asking(task, "objects")) return std::optional<workspace::OwnCommits>();
   workspace::OwnCommits own;
   own.pack = TRY(task.scratch.open_file("own.pack", O_RDWR | O_CREAT | O_TRUNC, 0600));
 

@@ -55,6 +55,7 @@ Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& pr
                       {{"version", std::string(mayfly_version)},
                        {"repository", contract.repository},
                        {"spec_sha256", os::sha256(contract.spec)},
+                       {"objective", spec.objective},
                        {"command", spec.agent.command}}};
   task.folder = TRY(store.create(task.record, contract, {&created, 1}));
   options.on_created(task.record);

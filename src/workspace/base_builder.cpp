@@ -152,6 +152,9 @@ bool snapshot_has_history(const WorkspaceSpec& spec) {
 
 Result<> build_base(const BaseRequest& request, Objects& objects, const os::Dir& family,
                     const std::string& name) {
+  for (const std::string& entry : TRY(family.list())) {
+    if (entry.starts_with("unfinished-")) TRY(os::remove_tree(family, entry));  // Its builder died.
+  }
   return Builder(request, objects, family).build(name);
 }
 
