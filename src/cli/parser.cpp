@@ -95,7 +95,8 @@ Result<Parsed> parse(std::span<const Verb> verbs, const Strings& arguments) {
 
   const auto verb = std::ranges::find(verbs, name, &Verb::name);
   if (verb == verbs.end()) {
-    return refuse("usage", fmt::format("there is no command {}", shortened(name, 60)),
+    return refuse("usage",
+                  fmt::format("there is no command {} in this version", shortened(name, 60)),
                   "`mayfly --help` lists the commands.");
   }
   rest.erase(rest.begin() + static_cast<ptrdiff_t>(at));

@@ -37,7 +37,7 @@ class Summary {
       return fmt::format("{} ({})", printable(artifact.path), rough_size(artifact.size));
     });
     sheet_.add_all("note", task_.notes);
-    if (!is_live(task_.state())) sheet_.add("spent", rough_duration(task_.usage.time));
+    if (task_.usage.time > Duration()) sheet_.add("spent", rough_duration(task_.usage.time));
     add_next();
     return headline() + sheet_.text();
   }
@@ -135,7 +135,7 @@ class Summary {
     if (is_held(task_.state())) {
       suggest("mayfly accept " + id + " --reason TEXT", "# deliver it all the same");
     } else {
-      suggest("git merge " + task_.branch, "# take it");
+      suggest("mayfly apply " + id, "# or: git merge " + task_.branch);
     }
   }
 

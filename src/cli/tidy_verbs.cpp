@@ -16,8 +16,8 @@ constexpr Duration cache_lifetime = std::chrono::days(7);
 Result<Exit> rm(const Invocation& invocation) {
   store::Store store = TRY(task::open_store(invocation.host));
   const TaskRecord task = TRY(task::remove(store, invocation.value("ID")));
-  const std::string branch =
-      task.branch.empty() ? "" : fmt::format(" Its branch {} stays.", task.branch);
+  std::string branch = task.branch.empty() ? "" : fmt::format(" Its branch {} stays.", task.branch);
+  if (is_held(task.state()) && !task.changes.empty()) branch = " Its held work is gone with it.";
   TRY(Output::print(invocation.output.json()
                         ? json_text({{"id", task.id}, {"removed", true}}) + "\n"
                         : fmt::format("Removed {}.{}\n", task.id, branch)));

@@ -210,6 +210,22 @@ Result<TaskRecord> parse_record(std::string_view json) {
   }
 }
 
+Result<Spec> parse_gate_rules(std::string_view json) {
+  try {
+    const Json document = Json::parse(json);
+    Spec spec;
+    const Reader workspace{document.at("workspace")};
+    workspace("write", spec.workspace.write);
+    workspace("protect", spec.workspace.protect);
+    workspace("hide", spec.workspace.hide);
+    spec.artifacts.max_size =
+        parse_size(document.at("artifacts").at("max_size").get<std::string>()).value();
+    return spec;
+  } catch (const std::exception& error) {
+    return fail("store.damaged", std::string("a task's spec cannot be read: ") + error.what());
+  }
+}
+
 std::string event_data_json(const Event& event) {
   Json data = Json::object();
   for (const auto& [name, value] : event.data) {

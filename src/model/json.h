@@ -10,6 +10,7 @@
 
 #include "model/event.h"
 #include "model/record.h"
+#include "model/spec.h"
 #include "os/error.h"
 
 namespace mayfly {
@@ -21,6 +22,9 @@ std::string json_text(Json document);
 
 std::string record_json(const TaskRecord& record);
 Result<TaskRecord> parse_record(std::string_view json);
+
+// What the gates need of a spec, from spec_to_json.
+Result<Spec> parse_gate_rules(std::string_view json);
 
 std::string event_data_json(const Event& event);
 std::string journal_entry_json(const JournalEntry& entry);

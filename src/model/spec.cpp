@@ -1,5 +1,7 @@
 #include "model/spec.h"
 
+#include <algorithm>
+
 namespace mayfly {
 
 Argv shell_command(std::string script) {
@@ -11,6 +13,18 @@ std::string command_text(const Argv& command) {
   Strings words;
   for (const std::string& word : command) words.push_back(shell_quoted(word));
   return joined(words, " ");
+}
+
+Strings command_words(const Argv& command) {
+  Strings words;
+  for (std::string argument : command) {
+    const auto separates = [](char c) {
+      return std::string_view("\t\n;&|<>()'\"`=").find(c) != std::string_view::npos;
+    };
+    std::ranges::replace_if(argument, separates, ' ');
+    for (const std::string_view word : split(argument, ' ')) words.emplace_back(word);
+  }
+  return words;
 }
 
 }  // namespace mayfly

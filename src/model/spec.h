@@ -23,6 +23,9 @@ Argv shell_command(std::string script);
 // As a person would type it.
 std::string command_text(const Argv& command);
 
+// Whatever in it might name a file: its words, also those inside a script.
+Strings command_words(const Argv& command);
+
 enum class Commits { squash, keep };
 constexpr auto names_of(Commits) {
   return name_list("squash", "keep");

@@ -56,7 +56,9 @@ Result<> remove_tree(const Dir& parent, const std::string& name) {
 
 Result<> sync_tree(const Dir& root) {
   int allowance = max_entries_synced_singly;
-  if (!TRY(sync_singly(root, allowance))) TRY(checked(::syncfs(root.fd()), "sync", root.path()));
+  // A task may have left entries that cannot be opened.
+  if (!sync_singly(root, allowance).value_or(false))
+    TRY(checked(::syncfs(root.fd()), "sync", root.path()));
   return {};
 }
 

@@ -11,7 +11,7 @@ namespace mayfly::os {
 // Removes `name` and all beneath it, whatever its depth and modes. An absent name is no error.
 Result<> remove_tree(const Dir& parent, const std::string& name);
 
-// Makes a tree of Mayfly's own survive a power loss.
+// Makes a tree survive a power loss.
 Result<> sync_tree(const Dir& root);
 
 // Adds the owner's permissions that reading needs, which a task may have taken away. `found` is

@@ -1,6 +1,7 @@
 #include "review/check_inputs.h"
 
 #include "model/glob.h"
+#include "os/path.h"
 
 namespace mayfly::review {
 namespace {
@@ -93,14 +94,21 @@ phpunit.xml*
 CTestCustom.cmake
 )";
 
+// A file that the command names may as well be the code under test, so its name has to tell.
+Globs default_inputs(const CheckSpec& check) {
+  std::string patterns = std::string(tests).append(runner_files).append(steering_files);
+  const Globs telling({"*test*.*", "*check*", "*verif*", "*validat*", "*lint*", "ci", "ci.*"});
+  for (const std::string& word : command_words(check.run)) {
+    if (telling.match(word, false).value_or(false)) patterns += os::absolute(word, "/") + "\n";
+  }
+  return Globs::from_file(patterns);
+}
+
 }  // namespace
 
 Strings modified_inputs(const CheckSpec& check, const std::vector<Change>& changes) {
   const Globs steering = Globs::from_file(steering_files);
-  const Globs inputs =
-      check.inputs
-          ? Globs(*check.inputs)
-          : Globs::from_file(std::string(tests).append(runner_files).append(steering_files));
+  const Globs inputs = check.inputs ? Globs(*check.inputs) : default_inputs(check);
   Strings paths;
   for (const Change& change : changes) {
     const Globs& watched = change.status == ChangeKind::added ? steering : inputs;

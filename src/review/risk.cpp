@@ -20,7 +20,7 @@ constexpr std::array<Kind, 5> kinds{{
      "Jenkinsfile /azure-pipelines.yml /.travis.yml"},
     {"runs on your machine",
      ".envrc .vscode/ .idea/ .devcontainer/ .husky/ .githooks/ .pre-commit-config.yaml "
-     "lefthook.yml .claude/ .cursor/ .mcp.json"},
+     "lefthook.yml .claude/ .cursor/ .mcp.json HEAD"},
     {"steers git or Mayfly", ".gitattributes .gitmodules mayfly.toml"},
     {"runs at build or install",
      "package.json .npmrc setup.py pyproject.toml build.rs Makefile GNUmakefile CMakeLists.txt "

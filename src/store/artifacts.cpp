@@ -8,6 +8,12 @@ namespace {
 
 constexpr int max_depth = 14;  // Keeps every path within PATH_MAX.
 
+// Copied out, it would be one with the task's settings, which the user's git then obeys.
+bool makes_a_repository(const os::Dir& dir, const std::string& name) {
+  return to_lower(name) == ".git" ||
+         (name == "HEAD" && (dir.contains("objects") || dir.contains("commondir")));
+}
+
 Result<> walk(const os::Dir& dir, const std::string& path, int depth, size_t& seen,
               Artifacts& found) {
   for (const std::string& name : TRY(dir.list())) {
@@ -18,11 +24,11 @@ Result<> walk(const os::Dir& dir, const std::string& path, int depth, size_t& se
     const std::optional<struct stat> status = TRY(dir.status(name));
     if (!status) continue;
     TRY(os::make_readable(dir, name, *status));
-    // Copied into a folder of the user's, a .git would be a repository with the task's hooks.
-    if (S_ISDIR(status->st_mode) && to_lower(name) != ".git") {
+    const bool is_safe = !makes_a_repository(dir, name);
+    if (S_ISDIR(status->st_mode) && is_safe) {
       const os::Dir below = TRY(dir.open_dir(name));
       TRY(walk(below, os::join(path, name), depth + 1, seen, found));
-    } else if (S_ISREG(status->st_mode) && to_lower(name) != ".git") {
+    } else if (S_ISREG(status->st_mode) && is_safe) {
       found.files.push_back({os::join(path, name), static_cast<uint64_t>(status->st_size)});
     } else {
       found.passed_over.push_back(os::join(path, name));

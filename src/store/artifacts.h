@@ -13,7 +13,7 @@ inline constexpr size_t max_artifacts = 10'000;
 
 struct Artifacts {
   std::vector<Artifact> files;
-  Strings passed_over;      // Links and special files.
+  Strings passed_over;      // Links, special files and git's own.
   bool incomplete = false;  // There were too many, or they lay too deep.
 };
 

@@ -87,6 +87,7 @@ Result<> Database::run(std::string_view sql, Parameters parameters,
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
   int index = 0;
   for (const auto& parameter : parameters) {
+    if (index == sqlite3_bind_parameter_count(statement)) break;
     const auto bind_next = [&](auto value) { return store::bind(statement, ++index, value); };
     if (std::visit(bind_next, parameter) != SQLITE_OK) return failure();
   }

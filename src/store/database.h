@@ -40,6 +40,7 @@ class Database {
   // Several statements, without parameters or rows.
   Result<> script(const std::string& sql);
 
+  // Parameters beyond the last that `sql` names are passed over.
   Result<> run(std::string_view sql, Parameters parameters = {},
                const std::function<Result<>(const Row&)>& each_row = {});
 

@@ -7,7 +7,8 @@ namespace mayfly::store::layout {
 inline constexpr const char* log = "log";
 inline constexpr const char* work = "upper";  // The overlay's upper layer: all the task's edits.
 inline constexpr const char* home = "home";
-inline constexpr const char* out = "out";          // $MAYFLY_OUT.
+inline constexpr const char* out = "out";  // $MAYFLY_OUT.
+inline constexpr const char* side_work = "side-work.patch";
 inline constexpr const char* pin = "base";         // A link into bases/; see workspace/base.h.
 inline constexpr const char* scratch = "scratch";  // All that dies with the task.
 inline constexpr const char* console = "scratch/console";  // A socket, for `attach`.

@@ -167,14 +167,19 @@ Result<Strings> Store::texts(std::string_view sql, Database::Parameters paramete
 Result<TaskRecord> Store::find(const std::string& handle) {
   for (const char* query : {
            "SELECT record FROM tasks WHERE id = ?1",
-           "SELECT record FROM tasks WHERE name = ?1 AND name != '' ORDER BY number DESC LIMIT 1",
+           "SELECT record FROM tasks JOIN contracts ON task = number WHERE name = ?1 AND name != "
+           "'' "
+           "AND instr(?2 || '/', repository || '/') = 1 ORDER BY length(repository) DESC, number "
+           "DESC LIMIT 1",
+           "SELECT record, max(number) FROM tasks JOIN contracts ON task = number "
+           "WHERE name = ?1 AND name != '' GROUP BY repository LIMIT 2",
            "SELECT record FROM tasks WHERE length(?1) >= 4 AND id > ?1 AND id < ?1 || '~' LIMIT 2",
        }) {
-    std::vector<TaskRecord> found = TRY(records(query, {handle}));
+    std::vector<TaskRecord> found = TRY(records(query, {handle, viewpoint_}));
     if (found.size() == 1) return std::move(found.front());
     if (found.size() > 1) {
-      return refuse("task.ambiguous", fmt::format("several ids begin with {}", handle),
-                    "Give the whole id.");
+      return refuse("task.ambiguous", fmt::format("{} could mean several tasks", handle),
+                    "Give the whole id, which `mayfly ls` shows.");
     }
   }
   return refuse("task.not_found", fmt::format("there is no task {}", shortened(handle, 100)),

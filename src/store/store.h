@@ -47,6 +47,9 @@ class Store {
   // Waits for the lock.
   Result<os::Dir> claim(const std::string& id) const;
 
+  // Where the user stands. A name first means a task of the repository there.
+  void look_from(std::string directory) { viewpoint_ = std::move(directory); }
+
   // By id, by name (the latest task with it), or by the beginning of one id.
   Result<TaskRecord> find(const std::string& handle);
 
@@ -82,6 +85,7 @@ class Store {
   os::Dir home_;
   os::Dir tasks_;
   Database database_;
+  std::string viewpoint_;
 };
 
 }  // namespace mayfly::store

@@ -107,6 +107,11 @@ Result<workspace::Oid> admit(const Host& host, const Proposal& proposal) {
     TRY(check_exposure(host, repository.root, path, Exposure::mount));
   }
   TRY(check_inputs(host, proposal));
+  for (const Strings* shown : {&spec.environment.mounts, &spec.inputs}) {
+    for (const std::string& path : spec.workspace.hide.empty() ? Strings() : *shown) {
+      TRY(check_keeps_hidden(path, repository.root, repository.git_dir));
+    }
+  }
   if (!spec.name.empty()) TRY(repository.require_free("mayfly/" + spec.name));
   return commit;
 }

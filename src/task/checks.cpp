@@ -39,6 +39,7 @@ Result<Attempt> attempt(Task& task, const CheckSpec& check, const Strings& layer
   TRY(task.save({event}));
 
   Attempt result;
+  const Duration timeout = std::min(check.timeout, task.spec.budget.time);
   const auto on_output = [&](Stream /*stream*/, std::string_view bytes) {
     result.output += bytes;
     result.output.erase(0, result.output.size() - std::min(result.output.size(), kept_output_size));
@@ -48,11 +49,11 @@ Result<Attempt> attempt(Task& task, const CheckSpec& check, const Strings& layer
   program.separate_errors = false;
   const Ending ending =
       TRY(execute(task, {.layers = layers}, std::move(program),
-                  {.deadline = os::Clock::now() + check.timeout, .on_output = on_output}));
+                  {.deadline = os::Clock::now() + timeout, .on_output = on_output}));
   if (ending.cause == Ending::Cause::output) stop_for_output(task);
   if (ending.cause == Ending::Cause::deadline) {
     result.status = Status::failed;
-    result.detail = "timed out after " + exact_duration(check.timeout);
+    result.detail = "timed out after " + exact_duration(timeout);
   } else if (ending.cause == Ending::Cause::exit) {
     result.status = ending.status->ok() ? Status::passed : Status::failed;
     result.exit_code = ending.status->code;
@@ -74,7 +75,7 @@ Result<> run_check(Task& task, const CheckSpec& check, const Strings& layers, Ch
   // Whose fault it is shows on the base: the task may have removed what the check runs.
   if (first.could_not_start()) {
     const Attempt before = layers.empty() ? first : TRY(attempt(task, check, {}, "base"));
-    if (before.could_not_start()) result.status = Status::error;
+    if (before.exit_code == first.exit_code) result.status = Status::error;
     result.before = before.could_not_start() ? Status::error : before.status;
   }
   if (first.status != Status::passed) return {};

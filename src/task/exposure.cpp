@@ -63,6 +63,15 @@ Result<> check_exposure(const Host& host, const std::string& root, const std::st
   return {};
 }
 
+Result<> check_keeps_hidden(const std::string& path, const std::string& root,
+                            const std::string& git_dir) {
+  const std::string real = resolved(path);
+  if (!os::is_within(root, real) && !overlap(real, git_dir)) return {};
+  return refuse("spec.mount",
+                fmt::format("{} holds the repository, and with it what workspace.hide hides", path),
+                "Name a narrower folder.");
+}
+
 Result<> check_workspace_path(const std::string& root) {
   if (!is_the_workbenchs_own(root) && root != "/usr") return {};
   return refuse("repository.unusable",

@@ -15,6 +15,10 @@ enum class Exposure { mount, input };
 Result<> check_exposure(const Host& host, const std::string& root, const std::string& path,
                         Exposure exposure);
 
+// For a spec that hides paths: refuses what would show them by another way.
+Result<> check_keeps_hidden(const std::string& path, const std::string& root,
+                            const std::string& git_dir);
+
 // Refuses a repository whose copy would cover what every workbench needs.
 Result<> check_workspace_path(const std::string& root);
 

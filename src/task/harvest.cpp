@@ -34,7 +34,7 @@ Result<> add_artifacts(const os::Dir& folder, TaskRecord& record, review::Work& 
   }
   if (!found.passed_over.empty()) {
     record.notes.push_back(
-        fmt::format("Only plain files are kept as artifacts, which leaves out {}{}.",
+        fmt::format("Artifacts are plain files, and none of git's own, which leaves out {}{}.",
                     found.passed_over.front(), found.passed_over.size() > 1 ? " and others" : ""));
   }
   return {};

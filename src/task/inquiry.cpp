@@ -1,5 +1,7 @@
 #include "task/inquiry.h"
 
+#include <unistd.h>
+
 #include <fmt/core.h>
 
 #include "store/layout.h"
@@ -64,6 +66,36 @@ Result<workspace::IndexChanges> ask_index_changes(Task& task) {
     (words[at] == "A" ? changes.added : changes.removed).emplace(words[at + 1]);
   }
   return changes;
+}
+
+Result<> save_side_work(Task& task) {
+  const Result<os::Dir> branches =
+      task.folder.open_dir(fmt::format("{}/.git/refs/heads", store::layout::work));
+  const bool has_branches = branches && branches->list().value_or(Strings()) != Strings{"work"};
+  if (!is_worth_asking(task, "objects") ||
+      !(has_branches || written_type(task, "HEAD") != 0 || written_type(task, "refs/stash") != 0 ||
+        written_type(task, "packed-refs") != 0)) {
+    return {};
+  }
+  os::Fd file;
+  const auto collect = [&](std::string_view bytes) -> Result<> {
+    if (!file)
+      file =
+          TRY(task.folder.open_file(store::layout::side_work, O_WRONLY | O_CREAT | O_TRUNC, 0600));
+    return os::write_all(file.get(), bytes, store::layout::side_work);
+  };
+  const std::string script = fmt::format(
+      "git log --reverse --format=email --patch --binary --branches ^HEAD ^{}; "
+      "for one in $(git stash list --format=%H); do git stash show -u -p --binary $one; done",
+      task.base.visible_commit);
+  TRY(ask(task, script, max_pack_size, collect));
+  if (!file) return {};
+  TRY(checked(::fsync(file.get()), "sync", store::layout::side_work));
+  task.record.notes.push_back(
+      "The task left work on another branch or in a stash. It is unchecked and not in the "
+      "result: " +
+      task.folder.path(store::layout::side_work));
+  return {};
 }
 
 Result<std::optional<workspace::OwnCommits>> ask_own_commits(Task& task) {

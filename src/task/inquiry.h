@@ -10,6 +10,10 @@ namespace mayfly::task {
 
 Result<workspace::IndexChanges> ask_index_changes(Task& task);
 
+// Saves as patches the commits that the task left on other branches or in the stash, which are no
+// part of its result, and says so in a note.
+Result<> save_side_work(Task& task);
+
 // Nothing if the task made no commit. Adds a note to the record if its commits cannot be had.
 Result<std::optional<workspace::OwnCommits>> ask_own_commits(Task& task);
 

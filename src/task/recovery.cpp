@@ -44,6 +44,7 @@ Result<> recover(const Host& host, store::Store& store, const std::string& id,
 
 Result<store::Store> open_store(const Host& host) {
   store::Store store = TRY(store::Store::open(host.store));
+  store.look_from(host.directory);
   for (const std::string& id : TRY(store.live_ids())) {
     if (const std::optional<os::Dir> folder = TRY(store.try_claim(id))) {
       TRY(recover(host, store, id, *folder));

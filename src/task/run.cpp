@@ -63,7 +63,9 @@ Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& pr
   Result<Verdict> verdict = follow_path(task, start, options.console);
   if (!verdict) {
     const Error& error = verdict.error();
-    verdict = Verdict{State::error, Reason{error.code, error.message, error.hint}};
+    const bool is_the_works = error.kind == Error::Kind::fault;
+    verdict = Verdict{is_the_works ? State::rejected : State::error,
+                      Reason{error.code, error.message, error.hint}};
   }
   TRY(conclude(task, std::move(*verdict)));
   return std::move(task.record);

@@ -26,6 +26,23 @@ Result<> make_starting_folder(Task& task) {
   return {};
 }
 
+// The commonest reason for a first task to fail.
+Result<> note_uncommitted_files(Task& task) {
+  const os::Dir checkout = TRY(os::Dir::open(task.repository.root));
+  for (const std::string& word : command_words(task.spec.agent.command)) {
+    const std::string path = os::absolute(word, os::join("/", task.repository.prefix)).substr(1);
+    const auto found = checkout.status(path).value_or(std::nullopt);
+    if (word.starts_with('/') || !found || !S_ISREG(found->st_mode) || path.starts_with(".git/") ||
+        TRY(workspace::look_up(*task.objects, task.base.tree, path))) {
+      continue;
+    }
+    task.record.notes.push_back(fmt::format(
+        "{} is in your checkout but not in the commit. Commit it, or pass --dirty.", path));
+    break;
+  }
+  return {};
+}
+
 Event gate_event(const GateResult& gate) {
   return {"gate.ended",
           {{"name", gate.name},
@@ -83,6 +100,7 @@ Result<> run_command(Task& task, const Console& console) {
   Event event{"command.ended"};
   if (ending.status)
     event.data["exit_code"] = int64_t{*(task.record.exit_code = ending.status->code)};
+  if (task.record.exit_code != 0 && !task.stop) (void)note_uncommitted_files(task);
   task.record.verdict.state = State::verifying;
   return task.save({event});
 }
@@ -94,6 +112,7 @@ Result<> inspect(Task& task) {
   request.index = TRY(ask_index_changes(task));
   if (task.spec.workspace.commits == Commits::keep)
     request.own_commits = TRY(ask_own_commits(task));
+  TRY(save_side_work(task));
   Harvest harvested = TRY(harvest(std::move(request), *task.objects, task.record));
 
   task.result = std::move(harvested.capture);
@@ -130,7 +149,11 @@ Result<> conclude(Task& task, Verdict verdict) {
     (void)os::remove_tree(task.folder, layout::scratch);  // First, in case the disk is full.
   }
   Result<> synced;
-  if (keeps_work || !record.artifacts.empty()) synced = os::sync_tree(task.folder);
+  if (keeps_work) {
+    synced = os::sync_tree(task.folder);
+  } else if (!record.artifacts.empty()) {
+    synced = os::sync_tree(TRY(task.folder.open_dir(layout::out)));
+  }
   if (!synced)
     record.notes.push_back("The work may not last a power cut: " + synced.error().message);
   TRY(task.save({ended_event(record)}, store::Durability::power_loss));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "model/json.h"
 #include "os/tree.h"
 #include "store/layout.h"
 #include "task/harvest.h"
@@ -26,11 +27,8 @@ Result<> find_repository(const Host& host, store::Store& store, StoredWork& work
 Result<> harvest_late(store::Store& store, StoredWork& work) {
   const Harvest harvested =
       TRY(harvest({work.repository, *work.base, work.folder}, *work.objects, work.record));
-  for (const auto* left_out : {&harvested.work.unfit, &harvested.work.oversized}) {
-    if (left_out->empty()) continue;
-    work.record.notes.push_back(
-        fmt::format("{} {}.", left_out->front().path, left_out->front().message));
-  }
+  const Spec rules = TRY(parse_gate_rules(TRY(store.contract(work.record.id)).spec));
+  work.record.gates = review::run_gates(rules, harvested.work);
   TRY(os::remove_tree(work.folder, store::layout::scratch));
   TRY(os::sync_tree(work.folder));
   const Event event = captured_event(work.record);

@@ -45,6 +45,11 @@ Result<TaskRecord> apply(const Host& host, store::Store& store, const std::strin
   }
   if (record.changes.empty()) return record;
   const auto checkout = TRY(workspace::Repository::discover(host.environment, host.directory));
+  if (checkout.git_dir != work->repository.git_dir && !checkout.resolve(record.base)) {
+    return refuse("apply.elsewhere",
+                  fmt::format("the task {} belongs to {}", record.handle(), record.repository),
+                  "Run this there, or in a clone that has the task's base.");
+  }
   const Event event{"work.applied", {{"checkout", checkout.root}}};
   Result<> applied = workspace::apply(checkout, *work->objects, record.base, record.commit);
   if (!applied) {

@@ -86,7 +86,7 @@ class Builder {
     snapshot.tree = TRY(read_facts(family_, snapshot.name))["visible-tree"];
     if (*nearest == request_.anchor) return std::optional(snapshot);
 
-    // New attributes can change how files that did not change are checked out.
+    // With new attributes, every later base would have to write every file again.
     const std::vector<Difference> changes = TRY(compare(objects_, snapshot.tree, tree));
     const bool is_stale = changes.size() > max_files_over_a_snapshot ||
                           std::ranges::any_of(changes, [](const Difference& change) {

@@ -47,7 +47,8 @@ Result<Oid> store_files(const CaptureRequest& request, Objects& objects, Capture
     edit.put(file.path, Entry{file.mode, std::move(blob)});
   }
   result.unfit = std::move(scan.unfit);
-  result.unfit.insert(result.unfit.end(), converted.unfiltered.begin(), converted.unfiltered.end());
+  result.unfit.insert(result.unfit.end(), converted.unconverted.begin(),
+                      converted.unconverted.end());
   result.oversized = std::move(scan.oversized);
   return edit.apply(objects, request.base.visible_tree);
 }
@@ -99,7 +100,11 @@ Result<Tip> keep_commits(const CaptureRequest& request, const Tip& start, Object
   const OwnCommits& own = *request.own_commits;
   if (own.head == start.commit.visible) return start;
   TRY(checked(::lseek(own.pack.get(), 0, SEEK_SET), "rewind a pack"));
-  TRY(TRY(objects.git()).run_on({"index-pack", "--strict", "--stdin"}, own.pack.get(), -1));
+  // Without the user's objects behind it, so that a commit can name only what the task could see.
+  const Git git =
+      TRY(objects.git()).with_objects(objects.sources().back(), request.base.object_directories());
+  TRY(git.run_on({"index-pack", "--strict", "--stdin"}, own.pack.get(), -1));
+  TRY(git.run({"cat-file", "-e", own.head}));
 
   size_t count = 0;
   const auto is_new = [&](const Oid& oid) {

@@ -46,20 +46,22 @@ Result<std::vector<Finding>> find_filtered(const Repository& repository, const G
   return findings;
 }
 
-}  // namespace
-
+// Whether the user's settings convert line endings even where no attribute asks for it.
 bool converts_everything(const Repository& repository) {
   const std::string setting = to_lower(repository.setting("core.autocrlf"));
   return setting == "input" || setting == "true" || setting == "yes" || setting == "on" ||
          setting == "1";
 }
 
+}  // namespace
+
 Result<Converted> convert(const Repository& repository, Objects& objects, const os::Dir& upper,
                           const Scan& scan, const os::Dir& scratch) {
   const bool all = converts_everything(repository);
+  const bool by_user = mentions_conversion(repository.attributes);
   std::vector<const ScannedFile*> chosen;
   for (const ScannedFile& file : scan.files) {
-    if (file.mode != Mode::link && (all || file.may_convert)) chosen.push_back(&file);
+    if (file.mode != Mode::link && (all || by_user || file.may_convert)) chosen.push_back(&file);
   }
   if (chosen.empty()) return Converted();
 
@@ -75,7 +77,9 @@ Result<Converted> convert(const Repository& repository, Objects& objects, const 
     paths += file->path + '\0';
     TRY(link_into(upper, files, file->path));
   }
+  TRY(folder->write_file("attributes", repository.attributes));
   const Git git = TRY(objects.git())
+                      .with_setting("core.attributesFile=" + folder->path("attributes"))
                       .with_setting("core.bare=false")
                       .with_setting("core.safecrlf=false")
                       .with_setting(all ? "core.autocrlf=input" : "core.autocrlf=false")
@@ -83,7 +87,10 @@ Result<Converted> convert(const Repository& repository, Objects& objects, const 
                       .with_variable("GIT_WORK_TREE", files.path())
                       .in(files.path());
   if (!index.empty()) TRY(git.run({"update-index", "-z", "--index-info"}, index));
-  TRY(git.run({"update-index", "--add", "-z", "--stdin"}, paths));
+  if (const auto added = git.run({"update-index", "--add", "-z", "--stdin"}, paths); !added) {
+    return Converted{
+        .unconverted = {{".gitattributes", "cannot be followed; " + added.error().message}}};
+  }
 
   Converted converted;
   const std::string staged = TRY(git.run({"ls-files", "--stage", "-z"}));
@@ -91,8 +98,8 @@ Result<Converted> convert(const Repository& repository, Objects& objects, const 
     const auto [details, path] = cut(line, '\t');
     converted.blobs.emplace(path, split(details, ' ').at(1));
   }
-  converted.unfiltered = TRY(find_filtered(repository, git, paths));
-  std::erase_if(converted.unfiltered, [&](const Finding& finding) {
+  converted.unconverted = TRY(find_filtered(repository, git, paths));
+  std::erase_if(converted.unconverted, [&](const Finding& finding) {
     const auto file = std::ranges::find(scan.files, finding.path, &ScannedFile::path);
     return file->before && file->before->oid == converted.blobs[finding.path];
   });

@@ -13,12 +13,10 @@ namespace mayfly::workspace {
 struct Converted {
   std::map<std::string, Oid> blobs;  // By path.
 
-  // Files that the user's git would have passed through a filter, such as LFS.
-  std::vector<Finding> unfiltered;
+  // Where the user's git would have stored something else: through a filter such as LFS, or not at
+  // all.
+  std::vector<Finding> unconverted;
 };
-
-// Whether the user's settings convert line endings even where no attribute asks for it.
-bool converts_everything(const Repository& repository);
 
 Result<Converted> convert(const Repository& repository, Objects& objects, const os::Dir& upper,
                           const Scan& scan, const os::Dir& scratch);

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "os/tree.h"
+
 namespace mayfly::workspace {
 namespace {
 
@@ -17,18 +19,26 @@ Git durable(const Git& git) {
 
 Result<> transfer(const Repository& repository, const Git& source, const std::string& mode,
                   const std::string& wanted, const os::Dir& scratch) {
-  const os::Fd pack = TRY(scratch.open_file("delivery.pack", O_RDWR | O_CREAT | O_TRUNC, 0600));
-  ::unlinkat(scratch.fd(), "delivery.pack", 0);
+  const os::TemporaryDir folder = TRY(os::TemporaryDir::create(scratch, "delivery-"));
+  const os::Fd pack = TRY(folder->open_file("work.pack", O_RDWR | O_CREAT, 0600));
   const os::Fd list = TRY(os::memory_file(wanted));
   TRY(source.run_on(
       {"pack-objects", "--stdout", "--quiet", "--window=0", "--no-use-bitmap-index", mode},
       list.get(), pack.get()));
+  // First where it lies: git keeps what it has unpacked even if it then objects.
+  const Result<std::string> sound = repository.git.with_setting("core.fsync=none")
+                                        .run({"index-pack", "--strict", folder->path("work.pack")});
+  if (!sound) {
+    return Failure(Error{Error::Kind::fault, "delivery.refused",
+                         "the work is not fit for a repository; " + sound.error().message,
+                         "If you want it all the same, take it as a patch with `mayfly diff`."});
+  }
   uint32_t count = 0;
   TRY(checked(::pread(pack.get(), &count, sizeof count, 8), "read a pack's header"));
   TRY(checked(::lseek(pack.get(), 0, SEEK_SET), "rewind a pack"));
   const Strings receive = be32toh(count) <= most_objects_unpacked
-                              ? Strings{"unpack-objects", "--strict", "-q"}
-                              : Strings{"index-pack", "--strict", "--stdin"};
+                              ? Strings{"unpack-objects", "-q"}
+                              : Strings{"index-pack", "--stdin"};
   TRY(durable(repository.git).run_on(receive, pack.get(), -1));
   return {};
 }

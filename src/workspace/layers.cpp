@@ -24,6 +24,17 @@ constexpr std::string_view configuration = R"([core]
 	auto = false
 {})";
 
+// New attributes can change how files that did not change are checked out.
+Result<> add_files_beside(Objects& objects, const Oid& tree, std::string_view attributes,
+                          std::set<std::string>& paths) {
+  const std::string_view folder = os::parent_of(attributes);
+  const std::optional<Entry> entry = TRY(look_up(objects, tree, folder));
+  if (!entry || entry->mode != Mode::tree) return {};
+  for (const Difference& file : TRY(compare(objects, {}, entry->oid)))
+    paths.insert(os::join(folder, file.path));
+  return {};
+}
+
 }  // namespace
 
 Result<> write_git_dir(const os::Dir& git_dir, os::HashKind hash) {
@@ -78,18 +89,22 @@ Result<> LayerWriter::check_out_difference(const std::string& below, const Oid& 
   TRY(checked(::linkat(AT_FDCWD, index.c_str(), layer_.fd(), ".git/index", 0), "link", index));
   std::string removals;
   std::string additions;
-  std::string paths;
+  std::set<std::string> written;
   for (const Difference& change : TRY(compare(objects_, before, after))) {
+    if (os::name_of(change.path) == ".gitattributes")
+      TRY(add_files_beside(objects_, after, change.path, written));
     if (change.after) {
       additions += fmt::format("{:o} {}\t{}", static_cast<uint32_t>(change.after->mode),
                                change.after->oid, change.path) +
                    '\0';
-      paths += change.path + '\0';
+      written.insert(change.path);
     } else {
       removals += fmt::format("0 {}\t{}", change.before->oid, change.path) + '\0';
       TRY(white_out(after, change.path));
     }
   }
+  std::string paths;
+  for (const std::string& path : written) paths += path + '\0';
   if (before != after) TRY(git_.run({"update-index", "-z", "--index-info"}, removals + additions));
   if (!paths.empty()) TRY(git_.run({"checkout-index", "--index", "-z", "--stdin"}, paths));
   return {};

@@ -10,7 +10,7 @@ namespace mayfly::workspace {
 namespace {
 
 constexpr size_t max_answer_size = 16 * mebibyte;
-constexpr size_t max_excludes_size = mebibyte;
+constexpr size_t max_rules_size = mebibyte;
 
 Failure not_a_checkout(const std::string& directory, const os::Output& output) {
   if (output.err.find("not a git repository") != std::string::npos) {
@@ -39,18 +39,18 @@ Person identify(const Repository& repository, const os::Environment& environment
   return user;
 }
 
-Result<std::string> read_excludes(const Repository& repository,
-                                  const os::Environment& environment) {
+// The user's global file, which `setting` names or else is git/`global`, and then info/`local`.
+Result<std::string> read_rules(const Repository& repository, const os::Environment& environment,
+                               std::string_view setting, const char* global, const char* local) {
   const std::string home = os::value_of(environment, "HOME");
-  std::string global = repository.setting("core.excludesfile");
-  if (global.starts_with("~/")) global.replace(0, 1, home);
-  if (global.empty()) {
-    global = os::value_of(environment, "XDG_CONFIG_HOME", home + "/.config") + "/git/ignore";
-  }
+  std::string first = repository.setting(setting);
+  if (first.starts_with("~/")) first.replace(0, 1, home);
+  if (first.empty())
+    first = os::value_of(environment, "XDG_CONFIG_HOME", home + "/.config") + "/git/" + global;
   std::string text;
   for (const std::string& path :
-       {os::absolute(global, repository.root), repository.git_dir + "/info/exclude"}) {
-    const auto content = os::read_file_if_present(path, max_excludes_size);
+       {os::absolute(first, repository.root), repository.git_dir + "/info/" + local}) {
+    const auto content = os::read_file_if_present(path, max_rules_size);
     if (!content && content.error().system_error == 0) return Failure(content.error());
     if (content && *content) text += **content + "\n";  // Git, too, passes over an unreadable one.
   }
@@ -91,7 +91,10 @@ Result<Repository> Repository::discover(const os::Environment& environment,
     repository.config[std::string(name)] = value;
   }
   repository.user = identify(repository, environment);
-  repository.excludes = TRY(read_excludes(repository, environment));
+  repository.excludes =
+      TRY(read_rules(repository, environment, "core.excludesfile", "ignore", "exclude"));
+  repository.attributes =
+      TRY(read_rules(repository, environment, "core.attributesfile", "attributes", "attributes"));
   return repository;
 }
 
@@ -124,12 +127,13 @@ Result<> Repository::require_free(const std::string& branch) const {
       git.run({"for-each-ref", "--count=1", "--format=%(refname:lstrip=2)", "refs/heads/" + branch,
                fmt::format("refs/heads/[{}]{}", folder.front(), folder.substr(1))}));
   if (taken.empty()) return {};
-  return refuse("branch.exists",
-                trim(taken) == branch
-                    ? fmt::format("the branch {} exists already", branch)
-                    : fmt::format("the branch {} leaves no room for {}", trim(taken), branch),
-                fmt::format("Choose another name, or rename it: git branch -m {} NEW-NAME",
-                            shell_quoted(trim(taken))));
+  return refuse(
+      "branch.exists",
+      trim(taken) == branch
+          ? fmt::format("the branch {} exists already", branch)
+          : fmt::format("the branch {} leaves no room for {}", trim(taken), branch),
+      fmt::format("Make room with `git branch -m {} NEW-NAME`, or give a new task another name.",
+                  shell_quoted(trim(taken))));
 }
 
 }  // namespace mayfly::workspace

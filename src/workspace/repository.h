@@ -28,8 +28,9 @@ struct Repository {
   Person user;
   std::map<std::string, std::string, std::less<>> config;
 
-  // The user's own ignore rules, which stand in no commit: the global file's, then info/exclude.
+  // The user's own rules, which stand in no commit: the global file's, then those in info/.
   std::string excludes;
+  std::string attributes;
 
   static Result<Repository> discover(const os::Environment& environment,
                                      const std::string& directory);

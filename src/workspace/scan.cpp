@@ -47,12 +47,6 @@ bool has_beneath(const std::set<std::string, std::less<>>& paths, const std::str
   return next != paths.end() && os::is_within(*next, folder);
 }
 
-bool mentions_conversion(std::string_view attributes) {
-  return std::ranges::any_of(
-      split("text eol crlf ident filter working-tree-encoding", ' '),
-      [&](std::string_view word) { return attributes.find(word) != std::string_view::npos; });
-}
-
 class Scanner {
  public:
   Scanner(Objects& objects, std::string_view user_excludes, const IndexChanges& index)
@@ -151,6 +145,11 @@ class Scanner {
   Result<> directory(const Level& level, const std::string& name,
                      const std::optional<Entry>& before) {
     const os::Dir dir = TRY(level.upper->open_dir(name));
+    // Only a submodule is a folder to the index.
+    if (index_.added.contains(os::join(level.path, name)) && TRY(dir.list()).empty()) {
+      scan_.unfit.push_back(
+          {os::join(level.path, name), "is a new or moved submodule, which cannot be delivered"});
+    }
     if (!before || before->mode != Mode::submodule) return descend(level, name, &dir);
     if (!TRY(dir.list()).empty()) {
       scan_.unfit.push_back({os::join(level.path, name),
@@ -204,6 +203,12 @@ Result<Scan> scan_layer(const os::Dir& upper, Objects& objects, const Oid& base_
   root.base = TRY(objects.tree(base_tree));
   TRY(scanner.folder(root));
   return scanner.take();
+}
+
+bool mentions_conversion(std::string_view attributes) {
+  return std::ranges::any_of(
+      split("text eol crlf ident filter working-tree-encoding", ' '),
+      [&](std::string_view word) { return attributes.find(word) != std::string_view::npos; });
 }
 
 bool is_git_alias(std::string_view name) {

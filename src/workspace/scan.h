@@ -43,6 +43,9 @@ struct Scan {
 Result<Scan> scan_layer(const os::Dir& upper, Objects& objects, const Oid& base_tree,
                         std::string_view user_excludes, const IndexChanges& index);
 
+// Whether these attributes might change a file's bytes on the way into git.
+bool mentions_conversion(std::string_view attributes);
+
 // Whether some file system would take this name for .git, as git itself judges.
 bool is_git_alias(std::string_view name);
 
