@@ -134,6 +134,7 @@ Key<Owner> key(std::string name, auto member, const Codec<T>& codec) {
            }}};
 }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` follows a dot.
 #define MEMBER(name) [](auto& owner) -> auto& { return owner.name; }
 
 class AnyKeys {

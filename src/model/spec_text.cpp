@@ -21,10 +21,11 @@ Result<toml::table> parse(std::string_view text, const SpecSource& source) {
   }
   for (const std::string_view line : split(text, '\n')) {
     if (static_cast<size_t>(std::ranges::count(line, '.')) > max_dots_in_a_key) {
-      return refuse("spec.syntax",
-                    fmt::format("{}:{}: the line has over {} dots", source.name,
-                                std::count(text.data(), line.data(), '\n') + 1, max_dots_in_a_key),
-                    "Break it into several lines.");
+      return refuse(
+          "spec.syntax",
+          fmt::format("{}:{}: the line has over {} dots", source.name,
+                      std::count(text.begin(), line.begin(), '\n') + 1, max_dots_in_a_key),
+          "Break it into several lines.");
     }
   }
   toml::parse_result parsed = toml::parse(text);

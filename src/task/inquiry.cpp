@@ -72,11 +72,10 @@ Result<> save_side_work(Task& task) {
   const Result<os::Dir> branches =
       task.folder.open_dir(fmt::format("{}/.git/refs/heads", store::layout::work));
   const bool has_branches = branches && branches->list().value_or(Strings()) != Strings{"work"};
-  if (!is_worth_asking(task, "objects") ||
-      !(has_branches || written_type(task, "HEAD") != 0 || written_type(task, "refs/stash") != 0 ||
-        written_type(task, "packed-refs") != 0)) {
-    return {};
-  }
+  const bool moved_refs = has_branches || written_type(task, "HEAD") != 0 ||
+                          written_type(task, "refs/stash") != 0 ||
+                          written_type(task, "packed-refs") != 0;
+  if (!moved_refs || !is_worth_asking(task, "objects")) return {};
   os::Fd file;
   const auto collect = [&](std::string_view bytes) -> Result<> {
     if (!file)

@@ -16,7 +16,7 @@ constexpr size_t max_commit_size = 16 * mebibyte;
 std::string now() {
   const time_t seconds = ::time(nullptr);
   tm local{};
-  ::localtime_r(&seconds, &local);
+  (void)::localtime_r(&seconds, &local);  // Failing that, the zone is UTC.
   const long minutes = std::labs(local.tm_gmtoff) / 60;
   return fmt::format("{} {}{:02}{:02}", seconds, local.tm_gmtoff < 0 ? '-' : '+', minutes / 60,
                      minutes % 60);

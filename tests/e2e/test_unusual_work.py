@@ -9,7 +9,7 @@ from harness import write
 
 
 @pytest.mark.parametrize("script", [
-    "git checkout -qb side; echo precious >new; git add new; git commit -qm w; git checkout -q work",
+    "git checkout -qb side; echo precious >new; git add new; git commit -qm w; git switch work",
     "echo precious >new; git stash -qu"])
 def test_work_beside_the_result_is_saved(repo, script):
     task = repo.run(script)
@@ -49,7 +49,8 @@ def test_a_name_means_the_task_of_this_repository(user, repo):
     other = user.new_repo({"other": ""}, "other")
     mine = repo.deliver("touch mine", "--name", "fix")
     theirs = other.deliver("touch theirs", "--name", "fix")
-    assert [place.json("show", "fix")["id"] for place in (repo, other)] == [mine["id"], theirs["id"]]
+    assert repo.json("show", "fix")["id"] == mine["id"]
+    assert other.json("show", "fix")["id"] == theirs["id"]
     assert user.refusal("show", "fix")["code"] == "task.ambiguous"
     assert repo.refusal("apply", theirs["id"])["code"] == "apply.elsewhere"
     repo.mayfly("apply", "fix")
