@@ -15,6 +15,7 @@ include(cmake/Libraries.cmake)
 # scripts/check-layers holds the includes to that.
 add_subdirectory(src/os)
 add_subdirectory(src/model)
+add_subdirectory(src/gateway)
 add_subdirectory(src/sandbox)
 add_subdirectory(src/store)
 add_subdirectory(src/workspace)

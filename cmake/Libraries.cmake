@@ -1,3 +1,4 @@
+find_package(Boost 1.81 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
@@ -15,6 +16,6 @@ function(mayfly_import name)
   set_target_properties(lib::${name} PROPERTIES IMPORTED_LOCATION ${LIBRARY_${name}})
 endfunction()
 
-foreach(name crypto seccomp sqlite3 z)
+foreach(name crypto nghttp2 seccomp sqlite3 ssl z)
   mayfly_import(${name})
 endforeach()

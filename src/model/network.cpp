@@ -265,7 +265,7 @@ std::string to_string(const SecretSource& source) {
     if (!grant->ca.empty()) text += ", ca " + grant->ca;
     return text;
   }
-  const auto& [kind, where] = std::get<StoredSecret>(source);
+  const auto& [kind, where, directory] = std::get<StoredSecret>(source);
   if (kind == StoredSecret::Kind::variable) return "env:" + where;
   return (kind == StoredSecret::Kind::file ? "file:" : "cmd:") + where;
 }

@@ -87,9 +87,10 @@ struct StoredSecret {
 
   Kind kind = Kind::variable;
   std::string where;
+  std::string directory;  // Where a command runs: beside the file that names it.
 
   bool operator==(const StoredSecret&) const = default;
-  void fields(auto& visit) { visit(kind, where); }
+  void fields(auto& visit) { visit(kind, where, directory); }
 };
 
 // An OAuth 2 client-credentials grant.

@@ -1,6 +1,7 @@
 #include "model/network_match.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "model/network_address.h"
 
@@ -136,6 +137,19 @@ std::string percent_decoded(std::string_view text) {
     text.remove_prefix(byte ? 3 : 1);
   }
   return decoded;
+}
+
+std::string percent_encoded(std::string_view text, std::string_view digits) {
+  std::string encoded;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (std::isalnum(byte) != 0 || std::string_view("-._~").find(c) != npos) {
+      encoded += c;
+    } else {
+      encoded += {'%', digits[byte / 16], digits[byte % 16]};
+    }
+  }
+  return encoded;
 }
 
 bool is_read(const RequestFacts& request) {

@@ -36,6 +36,7 @@ bool type_matches(std::string_view pattern, std::string_view content_type);
 
 // A "%" that begins no escape stays.
 std::string percent_decoded(std::string_view text);
+std::string percent_encoded(std::string_view text, std::string_view digits = "0123456789ABCDEF");
 
 struct RequestFacts {
   std::string_view method;

@@ -1,0 +1,224 @@
+#include "gateway/arrival.h"
+
+#include <algorithm>
+
+#include "gateway/connections.h"
+#include "gateway/exchange.h"
+#include "gateway/tunnel.h"
+#include "model/network_address.h"
+#include "os/socket.h"
+
+namespace mayfly::gateway {
+namespace {
+
+// A client that is silent for this long may be waiting for the server to speak first, as with SMTP.
+constexpr Duration patience{20};
+
+// A fatal "access denied" alert, which a client reports in those words.
+constexpr std::string_view tls_denial{"\x15\x03\x03\x00\x02\x02\x31", 7};
+
+class Arrival final : public Actor {
+ public:
+  Arrival(Context& context, os::Fd connection, Target target, bool is_forwarded)
+      : Actor(context.loop),
+        context_(context),
+        task_(std::make_unique<Socket>(context.loop, std::move(connection), waker())),
+        target_(std::move(target)),
+        record_{.destination = target_.destination, .writes = true} {
+    task_->readable = task_->writable = true;
+    if (is_forwarded) opening_.kind = Opening::Kind::other;
+  }
+
+  Step step() override {
+    if (task_->has_tls()) return shake_hands();
+    if (opening_.kind == Opening::Kind::undecided) {
+      if (task_->fill(max_opening_size)) opening_ = read_opening(task_->input.view());
+      if (opening_.kind == Opening::Kind::undecided) return await_first_word();
+      if (const auto denial = screen_opening(target_, opening_)) return deny(*denial);
+      if (opening_.kind == Opening::Kind::tls && target_.decrypts()) return start_tls();
+      if (opening_.kind != Opening::Kind::tls && opening_.kind != Opening::Kind::other) {
+        return serve_http(opening_.kind == Opening::Kind::http2);
+      }
+    }
+    if (!reach_server()) return Step::done;
+    return server_ ? tunnel() : Step::wait;
+  }
+
+ private:
+  // Whichever side speaks first decides: the task's words are screened, and a server that greets
+  // is no web server.
+  Step await_first_word() {
+    const bool may_be_opaque =
+        target_.open_rule() != nullptr && target_.destination.port != http_port;
+    if (task_->ended()) {
+      if (task_->input.empty() || task_->broken) return Step::done;
+      if (!may_be_opaque || task_->input.view().front() < ' ') return deny(Denial::malformed);
+      opening_.kind = Opening::Kind::other;
+      return step();
+    }
+    if (!may_be_opaque || target_.destination.port == https_port) return Step::wait;
+    if (now() < arrived_ + patience) {
+      wake_at(arrived_ + patience);
+      return Step::wait;
+    }
+    if (!reach_server()) return Step::done;
+    if (!server_) return Step::wait;
+    server_->fill();
+    return server_->input.empty() && !server_->ended() ? Step::wait : tunnel();
+  }
+
+  // False if it cannot be reached. Otherwise server_ is set, now or later.
+  bool reach_server() {
+    if (server_) return true;
+    // Nobody sees what such a connection does, so it counts as a write.
+    uint64_t& ticket = context_.announced[target_.destination];
+    if (ticket == 0) {
+      Record begun = record_;
+      begun.kind = Record::Kind::begun;
+      ticket = context_.supervisor.record(std::move(begun));
+    }
+    if (!context_.supervisor.is_recorded(ticket, waker())) return true;
+    if (!dial_)
+      dial_.emplace(context_.outside, Route{target_.open_rule(), target_.destination}, *this);
+    Result<SocketPtr> dialled = dial_->advance();
+    if (dialled) {
+      server_ = std::move(*dialled);
+    } else if (dialled.error().code == private_address_code) {
+      deny(Denial::private_address);
+    } else {
+      fail_with(dialled.error());
+    }
+    return dialled.has_value();
+  }
+
+  Step tunnel() {
+    record_.reached = true;
+    start_tunnel(context_, std::move(task_), std::move(server_), std::move(record_));
+    return Step::done;
+  }
+
+  Step start_tls() {
+    dial_.reset();
+    server_.reset();
+    record_.writes = false;
+    Result<Owned<SSL>> session = context_.tls.accept_as(target_.destination.host);
+    if (!session) return fail_with(session.error());
+    task_->start_tls(std::move(*session));
+    return shake_hands();
+  }
+
+  Step shake_hands() {
+    const Result<bool> agreed = task_->handshake();
+    if (agreed) return *agreed ? serve_http(task_->agreed_on_http2()) : Step::wait;
+    return fail_with({.message = agreed.error().message +
+                                 "; the client has to trust the authorities in $SSL_CERT_FILE"});
+  }
+
+  Step serve_http(bool is_http2) {
+    const auto origin =
+        std::make_shared<const Origin>(std::move(target_), task_->has_tls(), is_http2);
+    Reception reception{
+        .on_request = [&context = context_, origin](
+                          StreamEnd stream) { start_exchange(context, origin, std::move(stream)); },
+        .on_malformed =
+            [&context = context_, origin, is_first = true]() mutable {
+              if (!std::exchange(is_first, false)) return;
+              context.supervisor.record(denial_of(origin->target.destination, Denial::malformed));
+            }};
+    const auto start = is_http2 ? start_http2_server : start_http1_server;
+    start(context_.loop, std::move(task_), std::move(reception));
+    return Step::done;
+  }
+
+  Step deny(Denial denial) {
+    context_.supervisor.record(denial_of(target_.destination, denial));
+    if (opening_.kind == Opening::Kind::tls) task_->output.append(tls_denial);
+    task_->abort(*this);
+    return Step::done;
+  }
+
+  Step fail_with(const Error& error) {
+    record_.failure = error.message;
+    context_.supervisor.record(record_);
+    task_->abort(*this);
+    return Step::done;
+  }
+
+  Context& context_;
+  SocketPtr task_;
+  Target target_;
+  Record record_;
+  Time arrived_ = now();
+  Opening opening_;
+  std::optional<Dial> dial_;
+  SocketPtr server_;
+};
+
+// Connects to a server inside the workbench, which may listen on either family's loopback.
+class Visit final : public Actor {
+ public:
+  Visit(Context& context, os::Fd connection, uint16_t port)
+      : Actor(context.loop),
+        context_(context),
+        host_(std::make_unique<Socket>(context.loop, std::move(connection), waker())),
+        port_(port) {}
+
+  Step step() override {
+    if (inner_ && inner_->writable && !inner_->broken) {
+      start_tunnel(context_, std::move(inner_), std::move(host_), std::nullopt);
+      return Step::done;
+    }
+    if (inner_ && !inner_->broken) return Step::wait;
+    if (attempts_ < 2 && attempt()) return Step::wait;
+    host_->abort(*this);
+    return Step::done;
+  }
+
+ private:
+  Result<> attempt() {
+    os::Fd socket = TRY(context_.supervisor.take_inner_socket(waker()));
+    if (!socket) return {};
+    const bool has_ipv6 = TRY(os::SocketAddress::local(socket.get())).storage.ss_family == AF_INET6;
+    const char* first = has_ipv6 ? "::ffff:127.0.0.1" : "127.0.0.1";
+    TRY(os::start_connect(socket.get(), attempts_++ == 0 ? first : "::1", port_));
+    inner_ = std::make_unique<Socket>(context_.loop, std::move(socket), waker());
+    return {};
+  }
+
+  Context& context_;
+  SocketPtr host_;
+  uint16_t port_;
+  SocketPtr inner_;
+  int attempts_ = 0;
+};
+
+}  // namespace
+
+void receive_from_task(Context& context, os::Fd connection) {
+  static const AllowRule forwarding{.host = "localhost", .allow_private = true};
+  const auto dialled = os::SocketAddress::local(connection.get());
+  if (!dialled) return;
+  const Network& network = context.config.network;
+  const Endpoint destination = context.names.destination_of(dialled->address(), dialled->port());
+  const bool is_forwarded =
+      destination.host == "localhost" && std::ranges::count(network.forward, destination.port) > 0;
+  auto target = is_forwarded ? Target{destination, {&forwarding}}
+                             : Target::of(destination, network.allow, context.config.secrets);
+  if (target) {
+    context.loop.start<Arrival>(context, std::move(connection), std::move(*target), is_forwarded);
+  } else {
+    report_closed_port(context, destination);
+  }
+}
+
+void receive_from_host(Context& context, os::Fd connection, uint16_t inner_port) {
+  context.loop.start<Visit>(context, std::move(connection), inner_port);
+}
+
+void report_closed_port(Context& context, const Endpoint& destination) {
+  // An address that stands for no name was not meant for the outside.
+  if (destination.host == "localhost" || is_address(destination.host)) return;
+  context.supervisor.record(denial_of(destination, Denial::port));
+}
+
+}  // namespace mayfly::gateway

@@ -1,0 +1,16 @@
+// Base64, in the standard alphabet.
+
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace mayfly::gateway {
+
+std::string to_base64(std::string_view bytes);
+
+// Line breaks are passed over, and the padding may be missing.
+std::optional<std::string> from_base64(std::string_view text);
+
+}  // namespace mayfly::gateway

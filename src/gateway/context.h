@@ -1,0 +1,47 @@
+// What the actors of one gateway share.
+
+#pragma once
+
+#include <map>
+
+#include "gateway/names.h"
+#include "gateway/needles.h"
+#include "gateway/pool.h"
+#include "gateway/supervisor_link.h"
+
+namespace mayfly::gateway {
+
+// Beyond these, a connection waits to be accepted and a request is answered with 503.
+constexpr size_t max_sockets = 4096;
+constexpr size_t max_exchanges = 1024;
+
+struct Context {
+  Context(const Config& settings, Loop& event_loop, SupervisorLink& link)
+      : config(settings),
+        loop(event_loop),
+        supervisor(link),
+        names(config.network.allow),
+        tls(config.trust, config.authority),
+        outside{loop, tls, config.proxies,
+                [&link](const std::string& name) { return link.ask({.subject = name}); }},
+        pool(outside) {}
+
+  const Config& config;
+  Loop& loop;
+  SupervisorLink& supervisor;
+  Names names;
+  Tls tls;
+  Outside outside;
+  Pool pool;
+  Needles needles;
+
+  // The journal's ticket for the first unread connection to each destination.
+  std::map<Endpoint, uint64_t> announced;
+
+  // Totals, for Share.
+  size_t exchanges = 0;
+  size_t held_bytes = 0;
+  size_t pipes = 0;
+};
+
+}  // namespace mayfly::gateway

@@ -1,0 +1,104 @@
+#include "gateway/errand.h"
+
+#include <linux/nsfs.h>
+#include <linux/sockios.h>
+#include <netdb.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "gateway/secret_source.h"
+#include "os/socket.h"
+
+namespace mayfly::gateway {
+namespace {
+
+constexpr unsigned seconds_allowed = 180;
+constexpr Duration address_lifetime = std::chrono::seconds(30);
+constexpr Duration failure_lifetime = std::chrono::seconds(2);
+constexpr size_t max_addresses = 16;
+constexpr size_t sockets_at_once = 32;
+
+Result<Answer> look_up(const std::string& name) {
+  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error = ::getaddrinfo(name.c_str(), nullptr, &wanted, &found); error != 0) {
+    return fail("gateway.lookup",
+                fmt::format("cannot look up {}: {}", name, ::gai_strerror(error)));
+  }
+  Answer answer{.lifetime = address_lifetime};
+  for (const addrinfo* one = found; one != nullptr; one = one->ai_next) {
+    os::SocketAddress address;
+    std::memcpy(&address.storage, one->ai_addr, one->ai_addrlen);
+    if (answer.values.size() < max_addresses) answer.values.push_back(address.address());
+  }
+  ::freeaddrinfo(found);
+  return answer;
+}
+
+// The workbench's user namespace belongs to this user, who may therefore enter it.
+Result<Answer> make_inner_sockets(const os::Fd& sample, std::vector<os::Fd>& made) {
+  const os::Fd network = TRY(os::own(::ioctl(sample.get(), SIOCGSKNS), "find the task's network"));
+  const os::Fd owner =
+      TRY(os::own(::ioctl(network.get(), NS_GET_USERNS), "find the task's network"));
+  TRY(checked(::setns(owner.get(), CLONE_NEWUSER), "enter the task's user namespace"));
+  TRY(checked(::setns(network.get(), CLONE_NEWNET), "enter the task's network"));
+  const int family = os::make_socket(AF_INET6, SOCK_STREAM) ? AF_INET6 : AF_INET;
+  while (made.size() < sockets_at_once) made.push_back(TRY(os::make_socket(family, SOCK_STREAM)));
+  return Answer{};
+}
+
+Result<Answer> run(const Errand& errand, const os::Environment& environment,
+                   const std::vector<os::Fd>& given, std::vector<os::Fd>& made) {
+  switch (errand.question.kind) {
+    case Question::Kind::addresses: return look_up(errand.question.subject);
+    case Question::Kind::inner_sockets: return make_inner_sockets(given.at(0), made);
+    case Question::Kind::secret: break;
+  }
+  const auto resolve = [](const std::string& name) {
+    const Result<Answer> answer = look_up(name);
+    return answer ? *answer : Answer{.error = answer.error()};
+  };
+  const Fetched fetched =
+      TRY(fetch_secret(errand.secret, {environment, errand.trust, errand.proxies, resolve}));
+  return Answer{.values = {fetched.value}, .lifetime = fetched.lifetime};
+}
+
+}  // namespace
+
+Result<Helper> Helper::start(std::string_view argument, const os::Environment& environment,
+                             bool keeps_terminal) {
+  os::FdPair ends = TRY(os::make_socket_pair());
+  // A helper that stops in the middle of a message must not hold the supervisor up for good.
+  const timeval patience{.tv_sec = 20};
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+    ::setsockopt(ends.first.get(), SOL_SOCKET, option, &patience, sizeof patience);
+  }
+  os::Command command{.program = "/proc/self/exe",
+                      .arguments = {"mayfly", std::string(argument)},
+                      .environment = environment,
+                      .descriptors = {-1, -1, -1, ends.second.get()}};
+  if (!keeps_terminal) command.before_exec = [] { return ::setsid() >= 0; };
+  os::Child process = TRY(os::spawn(command));
+  return Helper{std::move(process), os::Channel(std::move(ends.first))};
+}
+
+int errand_main(const os::Environment& environment) {
+  ::alarm(seconds_allowed);
+  os::Channel channel{os::Fd(channel_fd)};
+  std::vector<os::Fd> given;
+  const Result<Errand> errand = channel.receive<Errand>(&given);
+  if (!errand) return 2;
+  std::vector<os::Fd> made;
+  Result<Answer> answer = run(*errand, environment, given, made);
+  if (!answer) answer = Answer{.lifetime = failure_lifetime, .error = answer.error()};
+  std::vector<int> descriptors(made.size());
+  std::ranges::transform(made, descriptors.begin(), &os::Fd::get);
+  return channel.send<Answer>(*answer, descriptors) ? 0 : 1;
+}
+
+}  // namespace mayfly::gateway

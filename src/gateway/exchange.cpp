@@ -1,0 +1,296 @@
+#include "gateway/exchange.h"
+
+#include <fmt/core.h>
+
+#include "gateway/documents.h"
+#include "gateway/placeholder.h"
+#include "gateway/reply_filter.h"
+#include "model/network_address.h"
+
+namespace mayfly::gateway {
+namespace {
+
+constexpr size_t max_recorded_size = 512;
+constexpr size_t max_model_request = 64 * 1024 * 1024;
+constexpr size_t max_held_bytes = 2 * max_model_request;
+constexpr int max_attempts = 3;
+
+// A local model takes any key, and people give it a word. Scrubbing that word would corrupt
+// replies.
+constexpr size_t min_provider_key_size = 8;
+
+Route route_for(const Origin& origin, const AllowRule& rule, const Head& request) {
+  using enum Route::Protocol;
+  const bool has_tls =
+      rule.transport == Transport::as_the_task ? origin.has_tls : rule.transport == Transport::tls;
+  if (has_tls)
+    return {&rule, origin.target.destination, origin.is_http2 ? https_offering_http2 : https};
+  // Without TLS the server cannot be asked, so it takes the task's word or gRPC's need.
+  const bool is_grpc = value_of(request.fields, "content-type").starts_with("application/grpc");
+  return {&rule, origin.target.destination,
+          origin.is_http2 && (!origin.has_tls || is_grpc) ? http2 : http};
+}
+
+// Moves what there is room for.
+void relay(Message& from, Message& to) {
+  if (!to.body.full()) to.body.take(from.body, 2 * window);
+  if (!from.ended || !from.body.empty() || to.ended) return;
+  to.trailers = std::move(from.trailers);
+  to.ended = true;
+}
+
+class Exchange final : public Actor {
+ public:
+  Exchange(Context& context, std::shared_ptr<const Origin> origin, StreamEnd task)
+      : Actor(context.loop), context_(context), origin_(std::move(origin)), task_(std::move(task)) {
+    task_.set_owner(waker());
+    request_ = std::move(*task_.request().head);
+    record_.destination = origin_->target.destination;
+  }
+
+  ~Exchange() override {
+    if (record_.method.empty()) return;
+    if (server_) record_.reached = server_.breakage().reached;
+    context_.supervisor.record(std::move(record_));
+  }
+
+  Step step() override {
+    static constexpr std::array stages{&Exchange::screen,      &Exchange::read_model_call,
+                                       &Exchange::put_secrets, &Exchange::announce,
+                                       &Exchange::await_reply, &Exchange::pass_reply};
+    while (stage_ < stages.size()) {
+      // A request that the task gave up on is still screened, so that the journal has it.
+      if (stage_ > 0 && task_.is_alone()) break;
+      const Next next = (this->*stages[stage_])();
+      if (next == Next::wait) return Step::wait;
+      if (next == Next::end) break;
+      ++stage_;
+    }
+    return Step::done;
+  }
+
+ private:
+  enum class Next { wait, go_on, end };
+
+  const AllowRule& rule() const { return *route_.rule; }
+
+  Next screen() {
+    if (!task_.is_alone() && !context_.supervisor.keeps_up(waker())) return Next::wait;
+    const Screening screening = screen_request(origin_->target, request_);
+    record_.method = shortened(request_.method, max_recorded_size);
+    if (request_.target.starts_with('/')) {
+      record_.path = shortened(cut(request_.target, '?').first, max_recorded_size);
+    }
+    if (screening.rule == nullptr) return deny(screening.denial);
+    if (!slot_.grow(1, max_exchanges)) return give_up(503, "too many requests are open at once");
+    route_ = route_for(*origin_, *screening.rule, request_);
+    is_repeatable_ = !screening.writes && !request_.has_body;
+    record_.writes = screening.writes;
+    return Next::go_on;
+  }
+
+  Next read_model_call() {
+    if (!rule().provider) return Next::go_on;
+    // Its calls could not be read. This status makes an agent fall back to HTTP at once.
+    if (request_.websocket) return give_up(426, "the model is reached by HTTP, not by WebSocket");
+    Message& call = task_.request();
+    if (held_.size() + call.body.size() > max_model_request) {
+      return give_up(413, "a request to the model is limited to 64 MiB");
+    }
+    if (!held_share_.grow(call.body.size(), max_held_bytes)) {
+      return give_up(503, "too many large requests to the model are open at once");
+    }
+    if (held_.take(call.body, call.body.size()) > 0) task_.notify();
+    if (!call.ended) return Next::wait;
+    record_.browses = asks_provider_to_browse(held_.view());
+    record_.writes = record_.browses;
+    std::swap(held_, call.body);
+    return record_.browses && context_.config.refuses_browsing ? deny(Denial::browsing)
+                                                               : Next::go_on;
+  }
+
+  Next put_secrets() {
+    for (; next_secret_ < origin_->target.secrets.size(); ++next_secret_) {
+      const size_t index = origin_->target.secrets[next_secret_];
+      const Secret& secret = context_.config.secrets[index];
+      const std::string& placeholder = context_.config.placeholders[index];
+      if (!carries(request_.fields, placeholder)) continue;
+      if (!route_.has_tls() && !rule().to && !is_loopback_host(route_.destination.host)) {
+        return deny(Denial::plain_secret);
+      }
+      if (!value_) value_ = context_.supervisor.ask({Question::Kind::secret, secret.env});
+      const Answer* answer = value_->get(waker());
+      if (answer == nullptr) return Next::wait;
+      if (answer->error) return give_up(502, answer->error->message);
+      const std::string& value = answer->values.at(0);
+      if (!secret.provider || value.size() >= min_provider_key_size) {
+        context_.needles.add_value(secret.env, value);
+      }
+      for (const std::string& basic : substitute(request_.fields, placeholder, value)) {
+        context_.needles.add_basic(basic);
+      }
+      record_.secrets.push_back(secret.env);
+      value_.reset();
+    }
+    return Next::go_on;
+  }
+
+  Next announce() {
+    if (record_.writes && ticket_ == 0) {
+      Record begun = record_;
+      begun.kind = Record::Kind::begun;
+      ticket_ = context_.supervisor.record(std::move(begun));
+    }
+    if (!context_.supervisor.is_recorded(ticket_, waker())) return Next::wait;
+
+    scrubs_ = !origin_->target.secrets.empty();
+    if (const Proxy* proxy = route_.proxy(context_.config.proxies);
+        proxy != nullptr && route_.protocol == Route::Protocol::http) {
+      request_.target.insert(0, "http://" + to_string(route_.destination));
+      if (!proxy->credentials.empty()) {
+        request_.fields.push_back({"Proxy-Authorization", "Basic " + proxy->credentials});
+        context_.needles.add_value("the proxy", proxy->credentials);
+        scrubs_ = true;
+      }
+    }
+    if (scrubs_) ask_for_plain_reply(request_);
+    send();
+    return Next::go_on;
+  }
+
+  void send() {
+    auto [asking, answering] = StreamEnd::make();
+    server_ = std::move(asking);
+    server_.set_owner(waker());
+    server_.request().head = request_;
+    ++attempts_;
+    pass_request();
+    context_.pool.send(route_, std::move(answering), is_repeatable_ && attempts_ == 1);
+  }
+
+  void pass_request() {
+    Message& from = task_.request();
+    const size_t waiting = from.body.size();
+    const Progress before(server_.request());
+    relay(from, server_.request());
+    record_.sent += waiting - from.body.size();
+    if (before == Progress(server_.request())) return;
+    task_.notify();
+    server_.notify();
+  }
+
+  Next await_reply() {
+    pass_request();
+    if (server_.response().head) return judge_reply(*server_.response().head);
+    if (!server_.is_alone()) return Next::wait;
+    const Breakage breakage = server_.breakage();
+    if (breakage.stale && is_repeatable_ && attempts_ < max_attempts) {
+      send();
+      return Next::wait;
+    }
+    if (breakage.error.code == private_address_code) return deny(Denial::private_address);
+    const std::string& hint = breakage.error.hint;
+    return give_up(502,
+                   fmt::format("{}{}{}", breakage.error.message, hint.empty() ? "" : "; ", hint));
+  }
+
+  Next judge_reply(Head reply) {
+    record_.status = reply.status;
+    if (request_.method == "HEAD") reply.has_body = false;
+    if (reply.status == 407) return give_up(502, "the host's proxy refused with status 407");
+    if (reply.has_body && reply.length > rule().max_response.value_or(UINT64_MAX)) {
+      return deny(Denial::size);
+    }
+    const bool drops_body = !has_allowed_type(rule(), reply);
+    if (drops_body) {
+      // A redirect or an error keeps its status, which is all that a client needs of it.
+      if (reply.status < 300) return deny(Denial::type);
+      reply.has_body = false;
+      reply.length = 0;
+    }
+    if (scrubs_) {
+      auto filter = ReplyFilter::open(context_.needles.all(), reply);
+      if (!filter) return give_up(502, filter.error().message);
+      filter_ = std::move(*filter);
+    }
+    task_.response().head = std::move(reply);
+    task_.response().ended = drops_body;
+    task_.notify();
+    return drops_body ? Next::end : Next::go_on;
+  }
+
+  Next pass_reply() {
+    pass_request();
+    Message& from = server_.response();
+    Message& to = task_.response();
+    const Progress arrived(from);
+    const size_t waiting = to.body.size();
+    Result<> passed;
+    if (filter_) {
+      passed = filter_->pass(from, to);
+    } else {
+      relay(from, to);
+    }
+    record_.received += to.body.size() - waiting;
+    if (record_.received > rule().max_response.value_or(UINT64_MAX)) {
+      to.body.clear();
+      to.ended = false;
+      return deny(Denial::size);
+    }
+    if (to.ended) return Next::end;
+    if (!passed) return give_up(502, passed.error().message);
+    if (arrived != Progress(from)) server_.notify();
+    if (to.body.size() != waiting) task_.notify();
+    const bool is_cut = server_.is_alone() && !from.ended && !to.body.full();
+    if (is_cut && (filter_ || from.body.empty()))
+      return give_up(502, server_.breakage().error.message);
+    return Next::wait;
+  }
+
+  Next deny(Denial denial) {
+    record_.kind = Record::Kind::denied;
+    record_.denial = denial;
+    return answer(denial == Denial::malformed ? 400 : 403, explanation_of(record_));
+  }
+
+  Next give_up(unsigned status, const std::string& why) {
+    record_.failure = shortened(why, max_recorded_size);
+    return answer(status, printable(fmt::format("{}: {}", subject_of(record_), why)));
+  }
+
+  // Once the server's head has been passed on, all that is left is to abort.
+  Next answer(unsigned status, const std::string& text) {
+    if (task_.response().head) return Next::end;
+    Message& reply = task_.response() = own_reply(status, text);
+    if (request_.method == "HEAD") reply.head->has_body = false;
+    return Next::end;
+  }
+
+  Context& context_;
+  std::shared_ptr<const Origin> origin_;
+  StreamEnd task_;
+  StreamEnd server_;
+  Share slot_{context_.exchanges};
+  size_t stage_ = 0;
+
+  Head request_;
+  Route route_;
+  Record record_;
+  Bytes held_;
+  Share held_share_{context_.held_bytes};
+  size_t next_secret_ = 0;
+  PromisePtr value_;
+  uint64_t ticket_ = 0;
+  int attempts_ = 0;
+  bool is_repeatable_ = false;
+  bool scrubs_ = false;
+  std::unique_ptr<ReplyFilter> filter_;
+};
+
+}  // namespace
+
+void start_exchange(Context& context, std::shared_ptr<const Origin> origin, StreamEnd task) {
+  context.loop.start<Exchange>(context, std::move(origin), std::move(task));
+}
+
+}  // namespace mayfly::gateway

@@ -1,0 +1,23 @@
+// The one place where a request is judged and forwarded, whichever HTTP carried it. In order:
+// the rules, a look at a model call's tools, the secrets, the journal, the server, and the reply's
+// type, size and scrubbing.
+
+#pragma once
+
+#include <memory>
+
+#include "gateway/context.h"
+#include "gateway/screen.h"
+
+namespace mayfly::gateway {
+
+// What is known of the task's connection.
+struct Origin {
+  Target target;
+  bool has_tls = false;
+  bool is_http2 = false;
+};
+
+void start_exchange(Context& context, std::shared_ptr<const Origin> origin, StreamEnd task);
+
+}  // namespace mayfly::gateway

@@ -1,0 +1,61 @@
+// The supervisor's side of one workbench's gateway. It holds the workbench's sockets, starts the
+// gateway when one of them is first used, answers its questions and hands its records on.
+
+#pragma once
+
+#include <functional>
+#include <list>
+#include <span>
+
+#include "gateway/errand.h"
+#include "gateway/vault.h"
+
+namespace mayfly::gateway {
+
+class Keeper {
+ public:
+  // Returns once the records are in the journal.
+  using Recorder = std::function<Result<>(std::span<const Record>)>;
+
+  // `secrets` are the config's, with their sources; `sockets` are as Config describes.
+  Keeper(Config config, Secrets secrets, Vault& vault, const os::Environment& environment,
+         Recorder recorder);
+  Result<> watch(std::vector<os::Fd> sockets);
+
+  // Readable when serve() has something to do.
+  int fd() const { return poller_.get(); }
+
+  // An error means that the gateway is lost, and with it the task.
+  Result<> serve();
+
+  // Ends every connection, and records them.
+  Result<> finish();
+
+ private:
+  struct Running {
+    Question question;
+    Helper helper;
+  };
+
+  Result<> start_gateway();
+  Result<> hear_gateway();
+  Result<> hear_errand(std::list<Running>::iterator errand);
+  Result<> take(const Report& report);
+  Result<> take(const Question& question);
+  bool is_to_be_dialled(const std::string& host) const;
+  Result<> add(int fd);
+  void remove(int fd);
+
+  Config config_;
+  Secrets secrets_;
+  Vault& vault_;
+  const os::Environment& environment_;
+  Recorder recorder_;
+
+  os::Fd poller_;
+  std::vector<os::Fd> sockets_;
+  std::optional<Helper> gateway_;
+  std::list<Running> errands_;
+};
+
+}  // namespace mayfly::gateway

@@ -1,0 +1,36 @@
+#include "gateway/names.h"
+
+#include <algorithm>
+
+#include "model/network_address.h"
+#include "model/network_layout.h"
+#include "model/network_match.h"
+
+namespace mayfly::gateway {
+
+Names::Names(const AllowRules& rules) : rules_(rules), names_(fixed_names(rules)) {
+  for (size_t index = 0; index < names_.size(); ++index) indexes_.emplace(names_[index], index);
+}
+
+std::optional<std::string> Names::address_of(const std::string& name) {
+  if (name == "localhost") return "127.0.0.1";
+  if (const auto found = indexes_.find(name); found != indexes_.end()) {
+    return address_of_name(found->second);
+  }
+  const auto allows = [&](const AllowRule& rule) { return host_matches(rule.host, name); };
+  if (names_.size() >= max_names || std::ranges::none_of(rules_, allows)) return std::nullopt;
+  indexes_.emplace(name, names_.size());
+  names_.push_back(name);
+  return address_of_name(names_.size() - 1);
+}
+
+Endpoint Names::destination_of(const std::string& address, uint16_t port) const {
+  if (const auto index = index_of_name(address); index && *index < names_.size()) {
+    return {names_[*index], port};
+  }
+  const bool is_localhost = address == "127.0.0.1" || address == "::1";
+  if (is_localhost && rules_for(rules_, {address, port}).empty()) return {"localhost", port};
+  return {address, port};
+}
+
+}  // namespace mayfly::gateway

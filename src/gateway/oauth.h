@@ -1,0 +1,13 @@
+// The OAuth 2 client-credentials grant (RFC 6749, section 4.4).
+
+#pragma once
+
+#include "gateway/secret_source.h"
+
+namespace mayfly::gateway {
+
+// The lifetime ends a little before the token does.
+Result<Fetched> request_token(const OAuthGrant& grant, const std::string& client_secret,
+                              const HostAccess& host);
+
+}  // namespace mayfly::gateway

@@ -1,0 +1,88 @@
+#include "gateway/opening.h"
+
+#include <algorithm>
+
+#include "gateway/cursor.h"
+
+namespace mayfly::gateway {
+namespace {
+
+using enum Opening::Kind;
+
+constexpr uint8_t handshake_record = 22;
+constexpr uint8_t tls_major_version = 3;
+constexpr uint8_t client_hello = 1;
+constexpr uint16_t server_name_extension = 0;
+constexpr size_t version_and_random_size = 34;
+constexpr size_t max_method_size = 24;
+
+Opening read_hello(std::string_view body) {
+  Cursor hello(body);
+  hello.bytes(version_and_random_size);
+  hello.counted(1);  // The session.
+  hello.counted(2);  // Ciphers.
+  hello.counted(1);  // Compression methods.
+  Cursor extensions(hello.more() ? hello.counted(2) : std::string_view());
+  Opening opening{tls};
+  while (extensions.more()) {
+    const uint64_t type = extensions.number(2);
+    Cursor extension(extensions.counted(2));
+    if (type != server_name_extension) continue;
+    // With two names, the server might choose the one that was not checked.
+    if (opening.server_name) return {malformed};
+    Cursor names(extension.counted(2));
+    if (names.number(1) != 0) return {malformed};
+    opening.server_name = names.counted(2);
+    if (!names.ok() || names.more() || extension.more()) return {malformed};
+  }
+  return hello.ok() && !hello.more() && extensions.ok() ? opening : Opening{malformed};
+}
+
+// A hello may be spread over any number of records.
+Opening read_tls(std::string_view bytes) {
+  std::string message;
+  for (Cursor records(bytes);;) {
+    const uint64_t type = records.number(1);
+    const uint64_t major = records.number(1);
+    records.number(1);
+    const std::string_view fragment = records.counted(2);
+    if (!records.ok()) return {undecided};
+    if (type != handshake_record || major != tls_major_version || fragment.empty()) {
+      return {malformed};
+    }
+    message += fragment;
+    Cursor handshake(message);
+    if (handshake.number(1) != client_hello) return {malformed};
+    const std::string_view body = handshake.counted(3);
+    if (handshake.ok()) return read_hello(body);
+  }
+}
+
+// Only a whole request line tells HTTP from a line protocol such as Redis's "GET key". Anything
+// that cannot begin one is decided at once, since its sender may be waiting for a reply.
+Opening read_text(std::string_view bytes) {
+  const size_t method_size =
+      std::min(bytes.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ"), bytes.size());
+  if (method_size == 0 || method_size > max_method_size) return {other};
+  if (method_size == bytes.size()) return {undecided};
+  if (bytes[method_size] != ' ') return {other};
+  const size_t end = bytes.find('\n');
+  if (end == std::string_view::npos) return {undecided};
+  const std::string_view line = bytes.substr(0, end);
+  if (line == "PRI * HTTP/2.0\r") return {http2};
+  return {line.find(" HTTP/") == std::string_view::npos ? other : http1};
+}
+
+}  // namespace
+
+Opening read_opening(std::string_view bytes) {
+  bytes = bytes.substr(0, max_opening_size);
+  if (bytes.empty()) return {undecided};
+  const bool is_tls =
+      bytes[0] == handshake_record && (bytes.size() == 1 || bytes[1] == tls_major_version);
+  Opening opening = is_tls ? read_tls(bytes) : read_text(bytes);
+  if (opening.kind == undecided && bytes.size() == max_opening_size) opening.kind = malformed;
+  return opening;
+}
+
+}  // namespace mayfly::gateway

@@ -1,0 +1,44 @@
+// The gateway's decisions on a connection and on a request, as pure functions.
+
+#pragma once
+
+#include <optional>
+
+#include "gateway/http.h"
+#include "gateway/opening.h"
+#include "gateway/record.h"
+
+namespace mayfly::gateway {
+
+// Where a connection from the task is bound, parsed once from the address that it dialled.
+struct Target {
+  Endpoint destination;
+  std::vector<const AllowRule*> rules;  // Never empty.
+  std::vector<size_t> secrets;          // Which of the task's are for it.
+
+  // Nothing if no rule allows the destination.
+  static std::optional<Target> of(const Endpoint& destination, const AllowRules& rules,
+                                  const Secrets& secrets);
+
+  // The rule under which bytes may pass unread, or null.
+  const AllowRule* open_rule() const;
+  bool decrypts() const { return open_rule() == nullptr || !secrets.empty(); }
+};
+
+// Whether any connection under these rules would be decrypted, so that the task needs an authority.
+bool needs_authority(const AllowRules& rules, const Secrets& secrets);
+
+std::optional<Denial> screen_opening(const Target& target, const Opening& opening);
+
+struct Screening {
+  const AllowRule* rule = nullptr;  // Null if the request is denied.
+  Denial denial = Denial::malformed;
+  bool writes = false;
+};
+
+// Also brings the request's target and authority into the one form that the server will get.
+Screening screen_request(const Target& target, Head& request);
+
+bool has_allowed_type(const AllowRule& rule, const Head& response);
+
+}  // namespace mayfly::gateway

@@ -1,0 +1,97 @@
+#include "gateway/secret_source.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "gateway/oauth.h"
+#include "os/dir.h"
+#include "os/process.h"
+
+namespace mayfly::gateway {
+namespace {
+
+constexpr size_t max_value_size = 16 * 1024;
+constexpr Duration command_time_limit = std::chrono::minutes(2);
+constexpr Duration for_good = std::chrono::days(3650);
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+// An editor or a command leaves a line ending, which is no part of the value.
+Result<std::string> cleaned(std::string_view text) {
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = trim(text);
+  if (text.empty()) return fail("secret.unusable", "it is empty");
+  if (text.size() > max_value_size) return fail("secret.unusable", "it is longer than 16 KiB");
+  if (std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; })) {
+    return fail("secret.unusable",
+                "it has several lines or a control character, so fits no header");
+  }
+  return std::string(text);
+}
+
+Result<std::string> run_command(const StoredSecret& source, const os::Environment& environment) {
+  os::Job job = TRY(os::Job::start({.program = "/bin/sh",
+                                    .arguments = {"sh", "-c", source.where},
+                                    .environment = environment,
+                                    .directory = source.directory}));
+  os::Output output = TRY(job.finish(2 * max_value_size, os::Clock::now() + command_time_limit));
+  if (output.status.ok()) return std::move(output.out);
+  return fail("secret.unusable", fmt::format("its command exited with {}", output.status.code));
+}
+
+Result<std::string> read_stored(const StoredSecret& source, const os::Environment& environment) {
+  if (source.kind == StoredSecret::Kind::variable) {
+    return cleaned(os::value_of(environment, source.where));
+  }
+  if (source.kind == StoredSecret::Kind::command)
+    return cleaned(TRY(run_command(source, environment)));
+  const auto content = TRY(os::read_file_if_present(source.where, 2 * max_value_size));
+  if (!content) return fail("secret.unusable", "its file does not exist");
+  return cleaned(*content);
+}
+
+Result<Fetched> fetch(const SecretSource& from, const HostAccess& host) {
+  const auto* grant = std::get_if<OAuthGrant>(&from);
+  const std::string stored = TRY(read_stored(
+      grant == nullptr ? std::get<StoredSecret>(from) : grant->client_secret, host.environment));
+  if (grant == nullptr) return Fetched{stored, for_good};
+  Fetched token = TRY(request_token(*grant, stored, host));
+  token.value = TRY(cleaned(token.value));
+  return token;
+}
+
+}  // namespace
+
+Result<Fetched> fetch_secret(const Secret& secret, const HostAccess& host) {
+  Result<Fetched> fetched = fetch(secret.from, host);
+  if (!fetched) {
+    return fail("secret.unavailable",
+                fmt::format("cannot get the secret {}: {}", secret.env, fetched.error().message));
+  }
+  fetched->lifetime = std::min(fetched->lifetime, secret.ttl.value_or(for_good));
+  return fetched;
+}
+
+Result<> check_source(const Secret& secret, const os::Environment& environment) {
+  const auto* grant = std::get_if<OAuthGrant>(&secret.from);
+  const StoredSecret& source =
+      grant == nullptr ? std::get<StoredSecret>(secret.from) : grant->client_secret;
+  if (source.kind == StoredSecret::Kind::variable) {
+    if (const auto value = read_stored(source, environment); !value) {
+      return refuse(
+          "secret.missing",
+          fmt::format("the secret {} needs the variable {}, but {}", secret.env, source.where,
+                      environment.contains(source.where) ? value.error().message : "it is not set"),
+          "export it in the shell that runs Mayfly");
+    }
+  }
+  if (source.kind == StoredSecret::Kind::file && ::access(source.where.c_str(), R_OK) != 0) {
+    return refuse("secret.missing", fmt::format("the secret {} is unavailable: {}", secret.env,
+                                                fail_errno("read", source.where).value().message));
+  }
+  return {};
+}
+
+}  // namespace mayfly::gateway

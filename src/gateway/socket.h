@@ -1,0 +1,67 @@
+// A TCP connection with a queue each way, and TLS on top once that has been started.
+
+#pragma once
+
+#include <memory>
+
+#include <openssl/bio.h>
+
+#include "gateway/bytes.h"
+#include "gateway/loop.h"
+#include "gateway/openssl.h"
+
+namespace mayfly::gateway {
+
+class Socket : public Watch {
+ public:
+  Socket(Loop& loop, os::Fd descriptor, Waker first_owner);
+
+  Bytes input;
+  Bytes output;
+
+  // Reads until `input` holds `limit` bytes or nothing more has come. True if anything changed.
+  bool fill(size_t limit = window);
+
+  // Writes as much of `output` as the peer takes, and drops it if the connection is broken.
+  void flush();
+
+  // Whether `input` has all that will ever come, and whether it was cut short.
+  bool ended() const { return ended_; }
+  bool failed() const { return ended_ && (broken || corrupt_); }
+  void set_ended() { ended_ = true; }
+
+  // Tells the peer of a clean end, once `output` is out. True when that is done.
+  bool finish();
+
+  // Makes the peer see an error once it has all that was written, which a reset sent at once would
+  // discard. True when the socket may be destroyed; until then the owner is woken to ask again.
+  bool abort(Actor& actor);
+
+  // What `input` holds is taken as the beginning of the handshake.
+  void start_tls(Owned<SSL> session);
+  bool has_tls() const { return session_ != nullptr; }
+
+  // True once complete.
+  Result<bool> handshake();
+  bool agreed_on_http2() const;
+
+ private:
+  // The bytes moved, or -1 if the call must wait or has failed.
+  ssize_t receive(char* into, size_t size);
+  ssize_t send(const char* from, size_t size);
+  ssize_t receive_decrypted(char* into, size_t size);
+  ssize_t send_encrypted(const char* from, size_t size);
+
+  static BIO_METHOD* make_transport();
+
+  Bytes early_;  // Of the handshake, read before TLS began.
+  bool drained_ = false;
+  bool ended_ = false;
+  bool corrupt_ = false;
+  bool finished_ = false;
+  Owned<SSL> session_;
+};
+
+using SocketPtr = std::unique_ptr<Socket>;
+
+}  // namespace mayfly::gateway

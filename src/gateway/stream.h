@@ -1,0 +1,83 @@
+// One request and its response, between two actors. A request passes through two streams:
+//
+//   task's connection --stream--> Exchange --stream--> server's connection
+//
+// Each connection speaks HTTP/1.1 or HTTP/2 as it likes, and the Exchange sees only messages. An
+// actor that changes a stream notifies its peer. One that lets go of it before its own message has
+// ended has aborted that message.
+
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "gateway/http.h"
+#include "gateway/loop.h"
+
+namespace mayfly::gateway {
+
+// Why a server's connection let go of a stream.
+struct Breakage {
+  Error error{.message = "the server closed the connection"};
+  bool reached = true;  // The server may have received the request.
+  bool stale = false;   // An old connection failed before any reply; a new one may do better.
+};
+
+class StreamEnd {
+ public:
+  // The end that sends the request, and the end that answers it.
+  static std::pair<StreamEnd, StreamEnd> make() {
+    const auto shared = std::make_shared<Shared>();
+    return {StreamEnd(shared, 0), StreamEnd(shared, 1)};
+  }
+
+  StreamEnd() = default;
+  StreamEnd(StreamEnd&&) noexcept = default;
+  StreamEnd& operator=(StreamEnd&& other) noexcept {
+    let_go();
+    shared_ = std::move(other.shared_);
+    side_ = other.side_;
+    return *this;
+  }
+  ~StreamEnd() { let_go(); }
+
+  explicit operator bool() const { return shared_ != nullptr; }
+
+  Message& request() const { return shared_->request; }
+  Message& response() const { return shared_->response; }
+  Breakage& breakage() const { return shared_->breakage; }
+
+  void set_owner(Waker owner) const { shared_->owners[side_] = owner; }
+  void notify() const { shared_->owners[1 - side_].wake(); }
+  bool is_alone() const { return shared_.use_count() == 1; }
+
+ private:
+  struct Shared {
+    Message request;
+    Message response;
+    Breakage breakage;
+    std::array<Waker, 2> owners;
+  };
+
+  StreamEnd(std::shared_ptr<Shared> shared, size_t side)
+      : shared_(std::move(shared)), side_(side) {}
+  void let_go() const {
+    if (shared_) notify();
+  }
+
+  std::shared_ptr<Shared> shared_;
+  size_t side_ = 0;
+};
+
+// How far a message has come. It differs from an earlier one if the peer has something to learn.
+struct Progress {
+  explicit Progress(const Message& message)
+      : has_head(message.head.has_value()), size(message.body.size()), ended(message.ended) {}
+  bool operator==(const Progress&) const = default;
+
+  bool has_head;
+  size_t size;
+  bool ended;
+};
+
+}  // namespace mayfly::gateway

@@ -1,0 +1,128 @@
+#include "gateway/supervisor_link.h"
+
+#include <sys/socket.h>
+
+namespace mayfly::gateway {
+namespace {
+
+constexpr Duration gathering_time{50};
+constexpr size_t max_report_size = 2048;
+constexpr size_t max_backlog = 4 * max_report_size;
+constexpr size_t promises_before_sweep = 1024;
+
+bool has_message(int socket) {
+  char byte = 0;
+  return ::recv(socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) >= 0 || errno != EAGAIN;
+}
+
+}  // namespace
+
+class SupervisorLink::Pump final : public Actor {
+ public:
+  Pump(Loop& loop, SupervisorLink& link) : Actor(loop), link_(link) {}
+
+  Step step() override {
+    // Without a supervisor nothing could be journaled, so nothing more may pass.
+    if (!link_.receive().value_or(false) || !link_.send(*this)) waker().loop->stop();
+    return Step::wait;
+  }
+
+ private:
+  SupervisorLink& link_;
+};
+
+SupervisorLink::SupervisorLink(Loop& loop, os::Channel& channel, os::Fd channel_copy)
+    : channel_(channel), watch_(loop, std::move(channel_copy), {}) {
+  watch_.owner = loop.start<Pump>(loop, *this).waker();
+}
+
+uint64_t SupervisorLink::record(Record record) {
+  // Somebody waits for a write to be journaled, and the agent for the reason of a denial.
+  const bool urgent = record.kind != Record::Kind::ended || records_.size() >= max_report_size;
+  if (urgent || records_.empty()) {
+    due_ = urgent ? Time() : os::Clock::now() + gathering_time;
+    watch_.owner.wake();
+  }
+  records_.push_back(std::move(record));
+  return ++last_ticket_;
+}
+
+bool SupervisorLink::is_recorded(uint64_t ticket, Waker asker) {
+  if (ticket > last_recorded_) waiting_.insert(asker);
+  return ticket <= last_recorded_;
+}
+
+bool SupervisorLink::keeps_up(Waker asker) {
+  return last_ticket_ <= max_backlog || is_recorded(last_ticket_ - max_backlog, asker);
+}
+
+PromisePtr SupervisorLink::ask(const Question& question) {
+  const Time now = os::Clock::now();
+  if (promises_.size() > promises_before_sweep) {
+    std::erase_if(promises_, [&](const auto& entry) { return entry.second->is_stale(now); });
+  }
+  PromisePtr& promise = promises_[question];
+  if (!promise || promise->is_stale(now)) {
+    promise = std::make_shared<Promise>();
+    unasked_.push_back(question);
+    watch_.owner.wake();
+  }
+  return promise;
+}
+
+Result<os::Fd> SupervisorLink::take_inner_socket(Waker asker) {
+  if (inner_sockets_.empty()) {
+    const Answer* answer = ask({.kind = Question::Kind::inner_sockets})->get(asker);
+    if (answer != nullptr && answer->error) return Failure(*answer->error);
+    return os::Fd();
+  }
+  os::Fd socket = std::move(inner_sockets_.back());
+  inner_sockets_.pop_back();
+  return socket;
+}
+
+Result<bool> SupervisorLink::receive() {
+  while (watch_.readable && has_message(watch_.fd())) {
+    std::vector<os::Fd> descriptors;
+    ToGateway message = TRY(channel_.receive<ToGateway>(&descriptors));
+    if (std::holds_alternative<Finish>(message)) return false;
+    if (auto* answer = std::get_if<Answer>(&message)) {
+      --unanswered_;
+      for (os::Fd& socket : descriptors) inner_sockets_.push_back(std::move(socket));
+      const PromisePtr promise = promises_.at(answer->question);
+      promise->keep(std::move(*answer), os::Clock::now());
+    } else {
+      last_recorded_ = last_sent_;
+      for (const Waker& waker : std::exchange(waiting_, {})) waker.wake();
+    }
+  }
+  watch_.readable = false;
+  return true;
+}
+
+Result<> SupervisorLink::send(Actor& pump) {
+  for (; !unasked_.empty() && unanswered_ < max_questions; ++unanswered_) {
+    TRY(channel_.send<FromGateway>(unasked_.front()));
+    unasked_.pop_front();
+  }
+  if (records_.empty() || last_sent_ != last_recorded_) return {};
+  if (pump.now() >= due_) return send_report();
+  pump.wake_at(due_);
+  return {};
+}
+
+Result<> SupervisorLink::send_report() {
+  Report report;
+  for (; !records_.empty() && report.records.size() < max_report_size; ++last_sent_) {
+    report.records.push_back(std::move(records_.front()));
+    records_.pop_front();
+  }
+  return channel_.send<FromGateway>(std::move(report));
+}
+
+Result<> SupervisorLink::finish() {
+  while (!records_.empty()) TRY(send_report());
+  return {};
+}
+
+}  // namespace mayfly::gateway

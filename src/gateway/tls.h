@@ -1,0 +1,32 @@
+// TLS sessions for both sides of the gateway. OpenSSL starts only when the first is needed.
+
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "gateway/authority.h"
+#include "gateway/trust.h"
+
+namespace mayfly::gateway {
+
+class Tls {
+ public:
+  Tls(const Trust& trust, const Authority& authority) : trust_(trust), authority_(authority) {}
+
+  // To answer the task as `host`.
+  Result<Owned<SSL>> accept_as(const std::string& host);
+
+  // The handshake fails unless the server proves to be `host`. `ca` is as in a rule.
+  Result<Owned<SSL>> connect_to(const std::string& host, const std::string& ca, bool offer_http2);
+
+ private:
+  const Trust& trust_;
+  const Authority& authority_;
+  Owned<EVP_PKEY> key_;
+  Owned<SSL_CTX> server_;
+  std::map<std::string, Owned<X509>> issued_;
+  std::map<std::string, Owned<SSL_CTX>> clients_;
+};
+
+}  // namespace mayfly::gateway

@@ -1,0 +1,36 @@
+#include "gateway/vault.h"
+
+#include "gateway/placeholder.h"
+
+namespace mayfly::gateway {
+namespace {
+
+// The gateway's clock stops while the machine sleeps, so it comes back to ask this often.
+constexpr Duration longest_loan = std::chrono::seconds(5);
+
+}  // namespace
+
+const std::string& Vault::placeholder_for(const Secret& secret) {
+  return placeholders_.try_emplace(secret.env, make_placeholder(secret)).first->second;
+}
+
+Result<Authority> Vault::authority() {
+  if (!authority_) authority_ = TRY(Authority::create());
+  return *authority_;
+}
+
+std::optional<Answer> Vault::recall(const Question& question) const {
+  const auto found = kept_.find(question);
+  if (found == kept_.end()) return std::nullopt;
+  Answer answer = found->second.answer;
+  answer.lifetime =
+      std::min(Duration(found->second.expires - os::unix_milliseconds()), longest_loan);
+  if (answer.lifetime <= Duration::zero()) return std::nullopt;
+  return answer;
+}
+
+void Vault::keep(const Answer& answer) {
+  kept_[answer.question] = {answer, os::unix_milliseconds() + answer.lifetime.count()};
+}
+
+}  // namespace mayfly::gateway

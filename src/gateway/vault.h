@@ -1,0 +1,32 @@
+// A task's secrets and its certificate authority, in the supervisor's memory for as long as the
+// task lives. Every phase's gateway draws on it, so a value is fetched once, not once a phase.
+
+#pragma once
+
+#include <map>
+
+#include "gateway/protocol.h"
+
+namespace mayfly::gateway {
+
+class Vault {
+ public:
+  const std::string& placeholder_for(const Secret& secret);
+  Result<Authority> authority();
+
+  // With what is left of its lifetime. Nothing if it has to be fetched.
+  std::optional<Answer> recall(const Question& question) const;
+  void keep(const Answer& answer);
+
+ private:
+  struct Kept {
+    Answer answer;
+    int64_t expires = 0;  // By the calendar, which goes on while a laptop sleeps.
+  };
+
+  std::map<std::string, std::string> placeholders_;
+  std::optional<Authority> authority_;
+  std::map<Question, Kept> kept_;
+};
+
+}  // namespace mayfly::gateway
