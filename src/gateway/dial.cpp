@@ -95,13 +95,14 @@ Result<bool> Dial::find_server() {
   if (answer == nullptr) return false;
   // Behind a proxy, it is usual that only the proxy can look names up.
   if (answer->error && proxy_ == nullptr) return Failure(*answer->error);
-  addresses_ = alternating_families(answer->values);
+  addresses_ = answer->values;
   const size_t refused =
       std::erase_if(addresses_, [&](const auto& one) { return !may_dial(*route_.rule, one); });
   // A proxy chooses the address itself, so there every one has to be fit.
   if (proxy_ == nullptr ? addresses_.empty() : refused > 0) {
     return fail(std::string(private_address_code), "the name leads to a private address");
   }
+  addresses_ = alternating_families(std::move(addresses_));
   lookup_.reset();
   return true;
 }

@@ -1,0 +1,12 @@
+# One libFuzzer program for each source file here. `scripts/test fuzz` builds and runs them.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  if(MAYFLY_FUZZ)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})  # So that the linter knows its flags.
+  endif()
+  target_link_libraries(${name} mayfly_gateway)
+endforeach()

@@ -1,0 +1,100 @@
+// Which addresses are dialled. The resolver and the dialler are stubs: nothing here makes a socket.
+
+#include "gateway/dial.h"
+
+#include <gmock/gmock.h>
+
+#include "gateway/names.h"
+#include "model/network_layout.h"
+#include "support/testing.h"
+
+namespace mayfly::gateway {
+namespace {
+
+struct Idle final : Actor {
+  using Actor::Actor;
+  Step step() override { return Step::done; }
+};
+
+struct Outcome {
+  Strings dialled;
+  std::string code;
+};
+
+Outcome dial(const AllowRule& rule, const Strings& resolved, const Proxies& proxies = {}) {
+  const auto loop = must(Loop::create());
+  const Trust trust;
+  const Authority authority;
+  Tls tls(trust, authority);
+  Outcome outcome;
+  Outside outside{*loop, tls, proxies,
+                  [&](const std::string& /*name*/) {
+                    auto promise = std::make_shared<Promise>();
+                    promise->keep({.values = resolved}, {});
+                    return promise;
+                  },
+                  [&](const std::string& address, uint16_t port) -> Result<os::Fd> {
+                    outcome.dialled.push_back(to_string(Endpoint{address, port}));
+                    return fail("stub", "not dialled");
+                  }};
+  Idle owner(*loop);
+  outcome.code = error_of(Dial(outside, {&rule, {"a.org", 443}}, owner).advance()).code;
+  return outcome;
+}
+
+TEST(Dial, ANameThatLeadsToAPrivateAddressIsNotDialled) {
+  for (const char* address : {"127.0.0.1", "10.0.0.1", "169.254.169.254", "::ffff:192.168.0.1",
+                              "fd00:ec2::254", "0.0.0.0"}) {
+    const Outcome outcome = dial({}, {address});
+    EXPECT_EQ(outcome.code, private_address_code);
+    EXPECT_EQ(outcome.dialled, Strings{}) << address;
+  }
+}
+
+TEST(Dial, OnlyTheFitAddressesAreTriedAndFamiliesAlternate) {
+  EXPECT_EQ(dial({}, {"2001:db8::1", "2001:db8::2", "10.0.0.1", "203.0.113.1"}).dialled,
+            (Strings{"[2001:db8::1]:443", "203.0.113.1:443", "[2001:db8::2]:443"}));
+  EXPECT_EQ(dial({.allow_private = true}, {"169.254.169.254", "10.0.0.1"}).dialled,
+            Strings{"10.0.0.1:443"});
+  EXPECT_EQ(dial({.to = Endpoint{"10.0.0.2", 8443}}, {}).dialled, Strings{"10.0.0.2:8443"});
+}
+
+TEST(Dial, AProxyIsNotAskedForAPrivateAddress) {
+  const Proxies proxies = must(Proxies::of_host({{"https_proxy", "10.0.0.9:3128"}}));
+  EXPECT_EQ(dial({}, {"203.0.113.1"}, proxies).dialled, Strings{"10.0.0.9:3128"});
+  EXPECT_EQ(dial({}, {"203.0.113.1", "10.0.0.1"}, proxies).dialled, Strings{});
+}
+
+TEST(Proxies, FollowTheUsualVariables) {
+  const Proxies proxies = must(Proxies::of_host({{"HTTPS_PROXY", "http://me:p%40ss@proxy:8080/"},
+                                                 {"no_proxy", ".corp, a.org:444,10.0.0.0/8"}}));
+  EXPECT_EQ(proxies.choose({"a.org", 443}, false)->credentials, "bWU6cEBzcw==");
+  EXPECT_EQ(proxies.choose({"a.org", 80}, true), nullptr);
+  EXPECT_NE(proxies.choose({"notcorp", 443}, false), nullptr);
+  for (const char* host : {"git.corp", "corp", "10.1.1.1", "localhost"}) {
+    EXPECT_EQ(proxies.choose({host, 443}, false), nullptr) << host;
+  }
+  EXPECT_EQ(proxies.choose({"a.org", 444}, false), nullptr);
+  EXPECT_EQ(error_of(Proxies::of_host({{"ALL_PROXY", "socks5://x"}})).code, "network.bad_proxy");
+}
+
+TEST(Names, EachAllowedNameHasAnAddressWithAListener) {
+  const Network network{
+      .allow = {{"b.org", 22}, {"*.c.org", 443}, {"localhost", 81}, {"10.0.0.1", 82}}};
+  Names names(network.allow);
+  EXPECT_EQ(names.address_of("b.org"), "198.18.0.2");
+  EXPECT_EQ(names.address_of("x.c.org"), "198.18.0.3");
+  EXPECT_EQ(names.address_of("c.org"), std::nullopt);
+  EXPECT_EQ(names.destination_of("198.18.0.3", 443), (Endpoint{"x.c.org", 443}));
+  EXPECT_EQ(names.destination_of("::1", 81), (Endpoint{"localhost", 81}));
+
+  const NetworkLayout layout = must(layout_of(network));
+  EXPECT_EQ(layout.addresses, Strings{"10.0.0.1"});
+  EXPECT_EQ(
+      layout.listeners,
+      (std::vector<Endpoint>{
+          {"198.18.0.2", 22}, {"127.0.0.1", 81}, {"::1", 81}, {"10.0.0.1", 82}, {"0.0.0.0", 443}}));
+}
+
+}  // namespace
+}  // namespace mayfly::gateway
