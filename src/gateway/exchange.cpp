@@ -85,7 +85,7 @@ class Exchange final : public Actor {
     if (!slot_.grow(1, max_exchanges)) return give_up(503, "too many requests are open at once");
     route_ = route_for(*origin_, *screening.rule, request_);
     is_repeatable_ = !screening.writes && !request_.has_body;
-    record_.writes = screening.writes;
+    writes_ = screening.writes;
     return Next::go_on;
   }
 
@@ -103,7 +103,7 @@ class Exchange final : public Actor {
     if (held_.take(call.body, call.body.size()) > 0) task_.notify();
     if (!call.ended) return Next::wait;
     record_.browses = asks_provider_to_browse(held_.view());
-    record_.writes = record_.browses;
+    writes_ = record_.browses;
     std::swap(held_, call.body);
     return record_.browses && context_.config.refuses_browsing ? deny(Denial::browsing)
                                                                : Next::go_on;
@@ -136,7 +136,7 @@ class Exchange final : public Actor {
   }
 
   Next announce() {
-    if (record_.writes && ticket_ == 0) {
+    if (writes_ && !std::exchange(record_.writes, true)) {
       Record begun = record_;
       begun.kind = Record::Kind::begun;
       ticket_ = context_.supervisor.record(std::move(begun));
@@ -282,6 +282,7 @@ class Exchange final : public Actor {
   PromisePtr value_;
   uint64_t ticket_ = 0;
   int attempts_ = 0;
+  bool writes_ = false;
   bool is_repeatable_ = false;
   bool scrubs_ = false;
   std::unique_ptr<ReplyFilter> filter_;

@@ -54,8 +54,7 @@ Result<std::string> read_stored(const StoredSecret& source, const os::Environmen
 
 Result<Fetched> fetch(const SecretSource& from, const HostAccess& host) {
   const auto* grant = std::get_if<OAuthGrant>(&from);
-  const std::string stored = TRY(read_stored(
-      grant == nullptr ? std::get<StoredSecret>(from) : grant->client_secret, host.environment));
+  const std::string stored = TRY(read_stored(stored_part(from), host.environment));
   if (grant == nullptr) return Fetched{stored, for_good};
   Fetched token = TRY(request_token(*grant, stored, host));
   token.value = TRY(cleaned(token.value));
@@ -75,9 +74,7 @@ Result<Fetched> fetch_secret(const Secret& secret, const HostAccess& host) {
 }
 
 Result<> check_source(const Secret& secret, const os::Environment& environment) {
-  const auto* grant = std::get_if<OAuthGrant>(&secret.from);
-  const StoredSecret& source =
-      grant == nullptr ? std::get<StoredSecret>(secret.from) : grant->client_secret;
+  const StoredSecret& source = stored_part(secret.from);
   if (source.kind == StoredSecret::Kind::variable) {
     if (const auto value = read_stored(source, environment); !value) {
       return refuse(

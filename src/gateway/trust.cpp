@@ -46,6 +46,14 @@ Result<Trust> Trust::of_host(const os::Environment& environment) {
   return trust;
 }
 
+Result<> Trust::add_files(const AllowRules& rules, const Secrets& secrets) {
+  for (const AllowRule& rule : rules) TRY(add_file(rule.ca));
+  for (const Secret& secret : secrets) {
+    if (const auto* grant = std::get_if<OAuthGrant>(&secret.from)) TRY(add_file(grant->ca));
+  }
+  return {};
+}
+
 Result<> Trust::add_file(const std::string& path) {
   if (path.empty() || files.contains(path)) return {};
   const auto pem = TRY(os::read_file_if_present(path, max_bundle_size));

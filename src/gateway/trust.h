@@ -24,6 +24,7 @@ struct Trust {
   std::map<std::string, Strings> files;  // By a rule's `ca`.
 
   static Result<Trust> of_host(const os::Environment& environment);
+  Result<> add_files(const AllowRules& rules, const Secrets& secrets);
   Result<> add_file(const std::string& path);
 
   void fields(auto& visit) { visit(system, user, files); }

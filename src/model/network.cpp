@@ -93,6 +93,11 @@ Result<> validate_destination(const AllowRule& rule) {
 
 }  // namespace
 
+const StoredSecret& stored_part(const SecretSource& source) {
+  const auto* grant = std::get_if<OAuthGrant>(&source);
+  return grant == nullptr ? std::get<StoredSecret>(source) : grant->client_secret;
+}
+
 std::optional<std::string> canonical_host(std::string_view text) {
   const bool bracketed = text.starts_with('[') && text.ends_with(']');
   if (const auto bytes = address_bytes(bracketed ? text.substr(1, text.size() - 2) : text)) {

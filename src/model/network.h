@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/names.h"
 #include "os/clock.h"
 #include "os/error.h"
 #include "os/text.h"
@@ -32,6 +33,9 @@ enum class Access {
   any,
   read,  // GET, HEAD and git fetch.
 };
+constexpr auto names_of(Access) {
+  return name_list("any", "read");
+}
 
 // What the gateway speaks to the server.
 enum class Transport { as_the_task, plain, tls };
@@ -108,6 +112,9 @@ struct OAuthGrant {
 };
 
 using SecretSource = std::variant<StoredSecret, OAuthGrant>;
+
+// The source itself, or an OAuth grant's client secret.
+const StoredSecret& stored_part(const SecretSource& source);
 
 struct Secret {
   std::string env;  // Inside, this variable holds a placeholder.
