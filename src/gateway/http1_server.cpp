@@ -38,13 +38,12 @@ class Http1Server final : public Actor {
   };
 
   void serve() {
+    socket_->flush();
     const size_t unread = socket_->input.size();
     bool moved = socket_->fill();
     if (const Result<> read = read_request(); !read) return refuse(read.error());
     moved = moved || socket_->input.size() != unread;
-    if (!turn_.stream) {
-      socket_->flush();
-    } else {
+    if (turn_.stream) {
       const Progress before(turn_.stream.response());
       if (!write_response()) state_ = State::aborting;
       if (before != Progress(turn_.stream.response())) {
@@ -92,7 +91,6 @@ class Http1Server final : public Actor {
   // False if the response was aborted.
   bool write_response() {
     Message& response = turn_.stream.response();
-    socket_->flush();
     if (response.head && !std::exchange(turn_.is_answering, true)) {
       const Head& head = *response.head;
       if (head.websocket) turn_.reader.switch_protocols();
@@ -104,8 +102,8 @@ class Http1Server final : public Actor {
       const Result<bool> complete = turn_.writer.write_body(response, socket_->output);
       if (!complete) return false;
       turn_.is_answered = *complete;
-      socket_->flush();
     }
+    socket_->flush();
     return response.ended || !response.body.empty() || !turn_.stream.is_alone();
   }
 

@@ -238,9 +238,9 @@ void Http2Connection::attend(int32_t id, Entry& entry) {
   const bool is_alone = entry.stream.is_alone();
   Bytes& received = incoming(entry).body;
   if (is_alone) received.clear();
-  if (const size_t taken = entry.unacknowledged - received.size(); taken > 0) {
-    ::nghttp2_session_consume_stream(session(), id, taken);
-    entry.unacknowledged -= taken;
+  if (entry.unacknowledged > received.size()) {
+::nghttp2_session_consume_stream(session(), id, entry.unacknowledged - received.size());
+entry.unacknowledged = received.size();
   }
   const Message& message = outgoing(entry);
   if (is_alone && (role_ == Role::client || !message.head)) {

@@ -1,7 +1,7 @@
 // The conversation between a supervisor and its gateway. The supervisor begins with a Config. From
 // then on the gateway asks, from this small table, and anything else ends the task:
 //
-//   Report    ->  Recorded, once the records are in the journal. One is on its way at a time.
+//   Report    ->  Recorded, once the records are in the journal.
 //   Question  ->  Answer, in any order.
 //
 // At Finish the gateway ends every connection, reports what is left, and exits.

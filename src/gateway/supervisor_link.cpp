@@ -44,6 +44,8 @@ uint64_t SupervisorLink::record(Record record) {
     watch_.owner.wake();
   }
   records_.push_back(std::move(record));
+  // A flood that ignores keeps_up(), such as of requests cancelled at once, waits here instead.
+  if (records_.size() > 2 * max_backlog) (void)send_report();
   return ++last_ticket_;
 }
 
@@ -92,7 +94,8 @@ Result<bool> SupervisorLink::receive() {
       const PromisePtr promise = promises_.at(answer->question);
       promise->keep(std::move(*answer), os::Clock::now());
     } else {
-      last_recorded_ = last_sent_;
+      last_recorded_ = unrecorded_.front();
+      unrecorded_.pop_front();
       for (const Waker& waker : std::exchange(waiting_, {})) waker.wake();
     }
   }
@@ -105,7 +108,7 @@ Result<> SupervisorLink::send(Actor& pump) {
     TRY(channel_.send<FromGateway>(unasked_.front()));
     unasked_.pop_front();
   }
-  if (records_.empty() || last_sent_ != last_recorded_) return {};
+  if (records_.empty() || !unrecorded_.empty()) return {};
   if (pump.now() >= due_) return send_report();
   pump.wake_at(due_);
   return {};
@@ -117,6 +120,7 @@ Result<> SupervisorLink::send_report() {
     report.records.push_back(std::move(records_.front()));
     records_.pop_front();
   }
+  unrecorded_.push_back(last_sent_);
   return channel_.send<FromGateway>(std::move(report));
 }
 

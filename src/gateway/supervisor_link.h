@@ -46,6 +46,7 @@ class SupervisorLink {
   uint64_t last_ticket_ = 0;
   uint64_t last_sent_ = 0;
   uint64_t last_recorded_ = 0;
+  std::deque<uint64_t> unrecorded_;  // The last ticket of each report on its way.
   std::set<Waker> waiting_;
 
   std::map<Question, PromisePtr> promises_;
