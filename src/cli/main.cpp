@@ -3,6 +3,8 @@
 #include <csignal>
 
 #include "cli/parser.h"
+#include "gateway/errand.h"
+#include "gateway/serve.h"
 #include "sandbox/init.h"
 
 namespace mayfly::cli {
@@ -56,6 +58,11 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const mayfly::Strings arguments(argv + (argc > 0 ? 1 : 0), argv + argc);
   if (argc == 2 && arguments[0] == mayfly::sandbox::init_argument) {
     return mayfly::sandbox::init_main();
+  }
+  if (argc == 2 && arguments[0] == mayfly::gateway::gateway_argument)
+    mayfly::gateway::gateway_main();
+  if (argc == 2 && arguments[0] == mayfly::gateway::errand_argument) {
+    return mayfly::gateway::errand_main(mayfly::os::current_environment());
   }
   return mayfly::cli::run_command_line(arguments);
 }

@@ -20,6 +20,16 @@ Strings variable_names(const Plan& plan) {
   return names;
 }
 
+Strings reach_lines(const Spec& spec) {
+  Strings lines = task::describe_reach(task::agent_reach(spec));
+  for (const CheckSpec& check : spec.checks) {
+    for (const std::string& line : task::describe_reach({{check.allow}})) {
+      lines.push_back(fmt::format("{}, for the check `{}`", line, shortened(check.title(), 60)));
+    }
+  }
+  return lines;
+}
+
 Json trust_document(const task::TrustQuestion& question, bool trusted) {
   Json grants = Json::array();
   for (const Grant& grant : question.grants) {
@@ -51,7 +61,7 @@ void add_reach(Sheet& sheet, const Plan& plan) {
   }
   sheet.add_all("hidden", workspace.hide);
   sheet.add("variables", joined(variable_names(plan), " "));
-  sheet.add("network", "none");
+  sheet.add_all("network", reach_lines(spec), "none");
   if (spec.environment.nesting) sheet.add("nesting", "it may make namespaces of its own");
   sheet.add("budget", fmt::format("time {}, output {}", exact_duration(spec.budget.time),
                                   exact_size(spec.budget.output)));
@@ -97,6 +107,7 @@ std::string plan_json(const Plan& plan) {
                     {"spec_files", plan.proposal.spec_files},
                     {"spec", Json::parse(spec_to_json(plan.proposal.spec), nullptr, false)},
                     {"variables", variable_names(plan)},
+                    {"network", reach_lines(plan.proposal.spec)},
                     {"trust", trust_document(plan.proposal.trust, plan.trusted)}});
 }
 

@@ -30,6 +30,12 @@ constexpr auto spec_flags = std::to_array<SpecFlag>({
     {Kind::repeated, "--env", "K=V", "environment.env", "Set a variable inside"},
     {Kind::repeated, "--mount", "PATH", "environment.mounts",
      "Show this path inside; writes stay inside"},
+    {Kind::repeated, "--allow", "HOST[:PORT][,read]", "network.allow",
+     "Let the task reach this host"},
+    {Kind::repeated, "--secret", "ENV@HOST", "secret",
+     "Send $ENV to HOST; the task holds a placeholder"},
+    {Kind::repeated, "--publish", "PORT", "network.publish",
+     "Show an inner port on this machine's loopback"},
     {Kind::value, "--isolation", "KIND", "environment.isolation",
      "How the task is isolated: native"},
     // The spec refuses these keys for now, in words that say so.
@@ -38,9 +44,6 @@ constexpr auto spec_flags = std::to_array<SpecFlag>({
     {Kind::value, "--setup", "", "setup.run", ""},
     {Kind::repeated, "--setup-allow", "", "setup.allow", ""},
     {Kind::value, "--image", "", "environment.image", ""},
-    {Kind::repeated, "--allow", "", "network.allow", ""},
-    {Kind::repeated, "--secret", "", "secret", ""},
-    {Kind::repeated, "--publish", "", "network.publish", ""},
 });
 
 // `only` is the value that asks for nothing new.

@@ -78,6 +78,9 @@ Result<Exit> run(const Invocation& invocation) {
 
   if (!output.json()) options.console = task::Console::standard();
   options.progress = [&](std::string_view step) { output.progress(step); };
+  options.announce = [&](std::string_view line) {
+    output.remark(fmt::format("mayfly: {}\n", line));
+  };
   const TaskRecord record = TRY(task::run(host, *store, proposal, start, std::move(options)));
   if (!output.json() && record.usage.output > 0) output.remark("\n");
   return report(output, record);

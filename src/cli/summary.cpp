@@ -36,6 +36,7 @@ class Summary {
     add_list("artifacts", task_.artifacts, [](const Artifact& artifact) {
       return fmt::format("{} ({})", printable(artifact.path), rough_size(artifact.size));
     });
+    add_network();
     sheet_.add_all("note", task_.notes);
     if (task_.usage.time > Duration()) sheet_.add("spent", rough_duration(task_.usage.time));
     add_next();
@@ -114,6 +115,24 @@ class Summary {
     for (const std::string_view tail : std::span(lines).last(std::min(lines.size(), limit_))) {
       sheet_.add("checks", colours_(Tone::faint, "  | ") + shortened(tail, 200));
     }
+  }
+
+  void add_network() {
+    const auto times = [](uint64_t count) {
+      return count > 1 ? fmt::format(" ({} times)", count) : "";
+    };
+    add_list("effects", task_.effects, [&](const Effect& effect) {
+      return printable(fmt::format("{:<9} {}{}{}{}", to_name(effect.status), effect.what,
+                                   effect.as.empty() ? "" : " as ", effect.as,
+                                   times(effect.count)));
+    });
+    add_list("denied", task_.denied, [&](const Denied& denied) {
+      return printable(fmt::format("{}{}: {}{}{}", denied.host, times(denied.count), denied.message,
+                                   denied.allow.empty() ? "" : "; allow it with ", denied.allow));
+    });
+    add_list("published", task_.published, [](const PublishedPort& published) {
+      return fmt::format("port {} at 127.0.0.1:{}", published.port, published.host_port);
+    });
   }
 
   void add_next() {

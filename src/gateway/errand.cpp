@@ -96,9 +96,7 @@ int errand_main(const os::Environment& environment) {
   std::vector<os::Fd> made;
   Result<Answer> answer = run(*errand, environment, given, made);
   if (!answer) answer = Answer{.lifetime = failure_lifetime, .error = answer.error()};
-  std::vector<int> descriptors(made.size());
-  std::ranges::transform(made, descriptors.begin(), &os::Fd::get);
-  return channel.send<Answer>(*answer, descriptors) ? 0 : 1;
+  return channel.send<Answer>(*answer, numbers_of(made)) ? 0 : 1;
 }
 
 }  // namespace mayfly::gateway

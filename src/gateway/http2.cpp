@@ -239,8 +239,8 @@ void Http2Connection::attend(int32_t id, Entry& entry) {
   Bytes& received = incoming(entry).body;
   if (is_alone) received.clear();
   if (entry.unacknowledged > received.size()) {
-::nghttp2_session_consume_stream(session(), id, entry.unacknowledged - received.size());
-entry.unacknowledged = received.size();
+    ::nghttp2_session_consume_stream(session(), id, entry.unacknowledged - received.size());
+    entry.unacknowledged = received.size();
   }
   const Message& message = outgoing(entry);
   if (is_alone && (role_ == Role::client || !message.head)) {

@@ -18,12 +18,6 @@ Failure lost(const Error& error) {
   return fail("gateway.lost", "the task's gateway ended unexpectedly");
 }
 
-std::vector<int> numbers_of(const std::vector<os::Fd>& descriptors) {
-  std::vector<int> numbers(descriptors.size());
-  std::ranges::transform(descriptors, numbers.begin(), &os::Fd::get);
-  return numbers;
-}
-
 bool is_in_range(const Record& record) {
   return static_cast<size_t>(record.kind) <= static_cast<size_t>(Record::Kind::ended) &&
          static_cast<size_t>(record.denial) < names_of(record.denial).size();

@@ -43,7 +43,7 @@ struct Record {
   std::string path;
   Strings secrets;  // The variables whose values were sent.
   Denial denial = Denial::host;
-  bool writes = false;  // A record of its beginning went before.
+  bool writes = false;   // A record of its beginning went before.
   bool browses = false;  // It let the model's provider reach the web.
   bool reached = false;  // The server may have received it.
   unsigned status = 0;   // The server's, if it answered.

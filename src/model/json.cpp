@@ -63,6 +63,26 @@ void describe(auto& key, Artifact& artifact) {
   key("size", artifact.size);
 }
 
+void describe(auto& key, Effect& effect) {
+  key("what", effect.what);
+  key("as", OrNull{effect.as});
+  key("status", effect.status);
+  key("count", effect.count);
+}
+
+void describe(auto& key, Denied& denied) {
+  key("host", denied.host);
+  key("count", denied.count);
+  key("reason", denied.reason);
+  key("message", denied.message);
+  key("allow", OrNull{denied.allow});
+}
+
+void describe(auto& key, PublishedPort& published) {
+  key("port", published.port);
+  key("host_port", published.host_port);
+}
+
 void describe(auto& key, Override& decision) {
   key("first_verdict", decision.first);
   key("reason", decision.reason);
@@ -74,7 +94,6 @@ void describe(auto& key, Usage& usage) {
 }
 
 void describe(auto& key, TaskRecord& task) {
-  Strings none;
   key("id", task.id);
   key("name", OrNull{task.name});
   key("class", OrNull{task.task_class});
@@ -86,8 +105,9 @@ void describe(auto& key, TaskRecord& task) {
   key("changes", task.changes);
   key("gates", task.gates);
   key("checks", task.checks);
-  key("effects", none);
-  key("denied", none);
+  key("effects", task.effects);
+  key("denied", task.denied);
+  key("published", task.published);
   key("usage", task.usage);
   key("enforcement", task.enforcement);
   key("artifacts", task.artifacts);

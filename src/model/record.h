@@ -104,6 +104,32 @@ struct Artifact {
   uint64_t size = 0;
 };
 
+enum class EffectStatus { performed, unknown };
+constexpr auto names_of(EffectStatus) {
+  return name_list("performed", "unknown");
+}
+
+// A write to the outside, which destroying the workbench does not undo.
+struct Effect {
+  std::string what;
+  std::string as;  // The secrets that it carried.
+  EffectStatus status = EffectStatus::unknown;
+  uint64_t count = 0;
+};
+
+struct Denied {
+  std::string host;
+  uint64_t count = 0;
+  std::string reason;  // For programs.
+  std::string message;
+  std::string allow;  // The flag or the change that would allow it, if any would.
+};
+
+struct PublishedPort {
+  uint16_t port = 0;
+  uint16_t host_port = 0;
+};
+
 struct Override {
   Verdict first;
   std::string reason;
@@ -131,6 +157,9 @@ struct TaskRecord {
   std::vector<Change> changes;
   std::vector<GateResult> gates;
   std::vector<CheckResult> checks;
+  std::vector<Effect> effects;
+  std::vector<Denied> denied;
+  std::vector<PublishedPort> published;  // While its workbench lasts.
   std::vector<Artifact> artifacts;
   Strings notes;  // What the user should know that is not a verdict.
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/names.h"
+#include "model/network.h"
 #include "model/units.h"
 #include "os/environment.h"
 #include "os/text.h"
@@ -46,6 +47,7 @@ struct WorkspaceSpec {
   Strings protect;
   Strings hide;
   Commits commits = Commits::squash;
+  bool trusted = true;
 };
 
 struct EnvironmentSpec {
@@ -70,6 +72,7 @@ struct CheckSpec {
   Argv run;
   Duration timeout = std::chrono::minutes(10);
   std::optional<Strings> inputs;  // Nothing: the usual test and runner files.
+  AllowRules allow;
 
   std::string title() const { return name.empty() ? command_text(run) : name; }
 };
@@ -92,6 +95,8 @@ struct Spec {
   WorkspaceSpec workspace;
   EnvironmentSpec environment;
   AgentSpec agent;
+  Network network;
+  Secrets secrets;
   BudgetSpec budget;
   std::vector<CheckSpec> checks;
   ArtifactsSpec artifacts;

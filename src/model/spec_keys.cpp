@@ -1,5 +1,7 @@
 #include "model/spec_keys.h"
 
+#include "model/spec_network.h"
+
 namespace mayfly::spec {
 namespace {
 
@@ -39,8 +41,9 @@ const Keys<CheckSpec>& check_keys() {
           key<CheckSpec>("run", MEMBER(run), command()),
           key<CheckSpec>("timeout", MEMBER(timeout), duration()),
           key<CheckSpec>("inputs", MEMBER(inputs), optional(list_of(glob()))),
+          key<CheckSpec>("allow", MEMBER(allow), list_of(allow_rule())),
       },
-      "allow baseline");
+      "baseline");
   return keys;
 }
 
@@ -83,6 +86,7 @@ const Keys<Spec>& spec_keys() {
           key<Spec>("workspace.protect", MEMBER(workspace.protect), list_of(glob())),
           key<Spec>("workspace.hide", MEMBER(workspace.hide), list_of(glob())),
           key<Spec>("workspace.commits", MEMBER(workspace.commits), choice<Commits>()),
+          key<Spec>("workspace.trusted", MEMBER(workspace.trusted), boolean()),
 
           key<Spec>("environment.isolation", MEMBER(environment.isolation), isolation()),
           key<Spec>("environment.mounts", MEMBER(environment.mounts), list_of(host_path())),
@@ -91,6 +95,12 @@ const Keys<Spec>& spec_keys() {
           key<Spec>("environment.nesting", MEMBER(environment.nesting), boolean()),
 
           key<Spec>("agent.command", MEMBER(agent.command), command()),
+
+          only<Spec>("network.unlisted", R"("deny")"),
+          key<Spec>("network.allow", MEMBER(network.allow), list_of(allow_rule())),
+          key<Spec>("network.forward", MEMBER(network.forward), list_of(port())),
+          key<Spec>("network.publish", MEMBER(network.publish), list_of(port())),
+          key<Spec>("secret", MEMBER(secrets), list_of(secret())),
 
           key<Spec>("budget.time", MEMBER(budget.time), duration()),
           key<Spec>("budget.output", MEMBER(budget.output), size()),
@@ -103,8 +113,7 @@ const Keys<Spec>& spec_keys() {
       "workspace.carry setup agent.preset agent.model agent.base_url agent.retries "
       "approval_timeout escalate environment.image tool loops prices "
       "budget.cpu budget.memory budget.processes budget.disk budget.download budget.upload "
-      "budget.tokens budget.model_calls budget.cost budget.steps budget.errors "
-      "workspace.trusted network secret");
+      "budget.tokens budget.model_calls budget.cost budget.steps budget.errors");
   return keys;
 }
 

@@ -7,9 +7,10 @@
 namespace mayfly::spec {
 namespace {
 
-bool holds_all(const Strings& list, const Strings& wanted) {
-  return std::ranges::all_of(
-      wanted, [&](const std::string& item) { return std::ranges::count(list, item) > 0; });
+template <class T>
+bool holds_all(const std::vector<T>& list, const std::vector<T>& wanted) {
+  return std::ranges::all_of(wanted,
+                             [&](const T& item) { return std::ranges::count(list, item) > 0; });
 }
 
 bool has_negation(const Strings& globs) {
@@ -19,6 +20,10 @@ bool has_negation(const Strings& globs) {
 // A file's list replaces the user's, so a shorter list of restrictions widens the task.
 bool matches_at_least(const Strings& globs, const Strings& others) {
   return others.empty() || (holds_all(globs, others) && !has_negation(globs));
+}
+
+bool is_offline(const CheckSpec& check) {
+  return check.allow.empty();
 }
 
 using Rule = bool (*)(const Spec& before, const Spec& after);
@@ -49,15 +54,21 @@ const std::map<std::string_view, Rule>& rules() {
        WHEN(matches_at_least(after.workspace.protect, before.workspace.protect))},
       {"workspace.hide", WHEN(matches_at_least(after.workspace.hide, before.workspace.hide))},
       {"workspace.commits", always},
+      {"workspace.trusted", WHEN(!after.workspace.trusted)},
       {"environment.mounts", WHEN(holds_all(before.environment.mounts, after.environment.mounts))},
       {"environment.env", always},
       {"environment.pass_env",
        WHEN(holds_all(before.environment.pass_env, after.environment.pass_env))},
       {"environment.nesting", WHEN(!after.environment.nesting)},
       {"agent.command", always},
+      {"network.unlisted", always},
+      {"network.allow", WHEN(holds_all(before.network.allow, after.network.allow))},
+      {"network.forward", WHEN(holds_all(before.network.forward, after.network.forward))},
+      {"network.publish", WHEN(holds_all(before.network.publish, after.network.publish))},
+      {"secret", WHEN(holds_all(before.secrets, after.secrets))},
       {"budget.time", WHEN(after.budget.time <= before.budget.time)},
       {"budget.output", WHEN(after.budget.output <= before.budget.output)},
-      {"check", WHEN(before.checks.empty())},
+      {"check", WHEN(before.checks.empty() && std::ranges::all_of(after.checks, is_offline))},
       {"artifacts.expect", WHEN(holds_all(after.artifacts.expect, before.artifacts.expect))},
       {"artifacts.max_size", WHEN(after.artifacts.max_size <= before.artifacts.max_size)},
   };

@@ -29,6 +29,13 @@ void Fd::reset(int fd) {
   fd_ = fd;
 }
 
+std::vector<int> numbers_of(std::span<const Fd> descriptors) {
+  std::vector<int> numbers;
+  numbers.reserve(descriptors.size());
+  for (const Fd& fd : descriptors) numbers.push_back(fd.get());
+  return numbers;
+}
+
 Result<Fd> own(long returned, std::string_view operation, std::string_view subject) {
   if (returned < 0) return fail_errno(operation, subject);
   return Fd(static_cast<int>(returned));

@@ -12,6 +12,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "os/error.h"
 
@@ -36,6 +37,8 @@ class Fd {
  private:
   int fd_ = -1;
 };
+
+std::vector<int> numbers_of(std::span<const Fd> descriptors);
 
 // Takes ownership of what a system call returned, or reports its errno.
 Result<Fd> own(long returned, std::string_view operation, std::string_view subject = {});

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/network_layout.h"
 #include "os/environment.h"
 #include "os/terminal.h"
 #include "os/text.h"
@@ -53,8 +54,9 @@ struct Blueprint {
   std::string user;
   std::string home;
   bool nesting = false;
+  NetworkLayout network;
 
-  void fields(auto& visit) { visit(mounts, files, user, home, nesting); }
+  void fields(auto& visit) { visit(mounts, files, user, home, nesting, network); }
 };
 
 struct Program {

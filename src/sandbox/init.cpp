@@ -23,6 +23,7 @@
 #include "sandbox/diagnosis.h"
 #include "sandbox/filter.h"
 #include "sandbox/launch.h"
+#include "sandbox/network.h"
 #include "sandbox/protocol.h"
 #include "sandbox/renames.h"
 #include "sandbox/root.h"
@@ -79,13 +80,14 @@ Result<> give_up_privileges() {
 }
 
 // Returns the descriptor on which the task's renames are announced, if there is one.
-Result<os::Fd> confine(os::Channel& channel) {
+Result<os::Fd> confine(os::Channel& channel, std::vector<os::Fd>& network) {
   TRY(step(Step::namespaces, make_namespaces()));
   TRY(step(Step::network, raise_loopback()));
   std::vector<os::Fd> lent;
   const Construct plan = TRY(expect<Construct>(channel, &lent));
   TRY(step(Step::identity, assume_identity(plan)));
   TRY(step(Step::mounts, enter_new_root(plan, std::move(lent))));
+  network = TRY(step(Step::network, open_network(plan.blueprint.network)));
   TRY(step(Step::privileges, give_up_privileges()));
   return step(Step::filter, load_filter(plan.blueprint.nesting));
 }
@@ -131,8 +133,10 @@ Result<> serve(os::Channel& channel) {
   for (int number = 1; number < NSIG; ++number) (void)::signal(number, SIG_DFL);
   ::umask(022);
   const os::Signals children = TRY(os::Signals::watch({SIGCHLD}));
-  const os::Fd renames = TRY(confine(channel));
-  TRY(channel.send<Reply>(Ready{}));
+  std::vector<os::Fd> network;
+  const os::Fd renames = TRY(confine(channel, network));
+  TRY(channel.send<Reply>(Ready{}, os::numbers_of(network)));
+  network.clear();
 
   Launched program = TRY(launch(TRY(expect<Program>(channel))));
   std::vector<int> streams;

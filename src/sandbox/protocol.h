@@ -41,6 +41,7 @@ struct Signal {
 
 using Request = std::variant<Construct, Program, Signal>;
 
+// Its descriptors are those of open_network().
 struct Ready {};
 
 // Its descriptors: input, output and, if separate, errors. A terminal is both of the first two.

@@ -54,7 +54,7 @@ Result<Workbench> Workbench::launch() {
   return Workbench(identity, std::move(*init), os::Channel(std::move(sockets.first)));
 }
 
-Result<> Workbench::construct(const Blueprint& blueprint) {
+Result<NetworkEnds> Workbench::construct(const Blueprint& blueprint) {
   std::vector<os::Fd> trees;
   if (identity_.from_root) {
     Result<std::vector<os::Fd>> lent = lend_sources(blueprint, identity_);
@@ -66,9 +66,13 @@ Result<> Workbench::construct(const Blueprint& blueprint) {
   for (const os::Fd& tree : trees) descriptors.push_back(tree.get());
 
   const Construct request{blueprint, identity_.uid, identity_.gid, identity_.from_root};
-  const Reply reply = TRY(ask(channel_, request, descriptors, nullptr));
-  if (!std::holds_alternative<Ready>(reply)) return out_of_turn();
-  return {};
+  NetworkEnds ends;
+  const Reply reply = TRY(ask(channel_, request, descriptors, &ends.sockets));
+  if (!std::holds_alternative<Ready>(reply) || ends.sockets.size() < 2) return out_of_turn();
+  ends.log = std::move(ends.sockets.front());
+  ends.sockets.erase(ends.sockets.begin());
+  if (identity_.from_root) ends.run_as = identity_.host_uid;
+  return ends;
 }
 
 Result<Streams> Workbench::start(const Program& program) {

@@ -9,6 +9,7 @@
 #include "os/process.h"
 #include "sandbox/blueprint.h"
 #include "sandbox/identity.h"
+#include "sandbox/network.h"
 
 namespace mayfly::sandbox {
 
@@ -25,7 +26,7 @@ class Workbench {
   static Result<Workbench> launch();
 
   // Returns when all mounts and protections are in place.
-  Result<> construct(const Blueprint& blueprint);
+  Result<NetworkEnds> construct(const Blueprint& blueprint);
 
   // A program that cannot be run says so on its error stream and exits with 126 or 127.
   Result<Streams> start(const Program& program);

@@ -6,6 +6,7 @@
 
 #include "os/path.h"
 #include "task/exposure.h"
+#include "task/reach.h"
 
 namespace mayfly::task {
 namespace {
@@ -112,6 +113,7 @@ Result<workspace::Oid> admit(const Host& host, const Proposal& proposal) {
       TRY(check_keeps_hidden(path, repository.root, repository.git_dir));
     }
   }
+  TRY(admit_reach(host, spec));
   if (!spec.name.empty()) TRY(repository.require_free("mayfly/" + spec.name));
   return commit;
 }

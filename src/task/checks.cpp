@@ -48,7 +48,7 @@ Result<Attempt> attempt(Task& task, const CheckSpec& check, const Strings& layer
   sandbox::Program program = program_for(task, check.run);
   program.separate_errors = false;
   const Ending ending =
-      TRY(execute(task, {.layers = layers}, std::move(program),
+      TRY(execute(task, {.layers = layers, .reach = {{check.allow}}}, std::move(program),
                   {.deadline = os::Clock::now() + timeout, .on_output = on_output}));
   if (ending.cause == Ending::Cause::output) stop_for_output(task);
   if (ending.cause == Ending::Cause::deadline) {

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "task/uplink.h"
+
 namespace mayfly::task {
 namespace {
 
@@ -22,11 +24,19 @@ Result<sandbox::Workbench> take_workbench(Task& task) {
 }  // namespace
 
 Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
-                       const Supervision& supervision) {
+                       Supervision supervision) {
   sandbox::Workbench workbench = TRY(take_workbench(task));
   task.spent_workbenches.clear();  // The kernel warns of a layer that another mount still writes.
-  TRY(workbench.construct(TRY(furnish(task, room))));
-  const Ending ending = TRY(supervise(workbench, std::move(program), *task.signals, supervision));
+  sandbox::Blueprint blueprint = TRY(furnish(task, room));
+  Uplink uplink(task, room.reach);
+  TRY(uplink.furnish(blueprint, program.environment));
+  TRY(uplink.connect(TRY(workbench.construct(blueprint))));
+  supervision.service = uplink.fd();
+  supervision.serve = [&] { return uplink.serve(); };
+  Result<Ending> supervised = supervise(workbench, std::move(program), *task.signals, supervision);
+  Result<> finished = uplink.finish();
+  const Ending ending = TRY(std::move(supervised));
+  TRY(std::move(finished));
   task.spent_workbenches.push_back(std::move(workbench));
   if (ending.cause == Ending::Cause::signal) stop_for_signal(task, ending.signal);
   return ending;

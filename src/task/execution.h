@@ -9,7 +9,7 @@ namespace mayfly::task {
 
 // When this returns, no process of the program is left. A signal to Mayfly is noted in task.stop.
 Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
-                       const Supervision& supervision);
+                       Supervision supervision);
 
 // Notes in task.stop a signal that came while no program ran.
 void notice_signals(Task& task);

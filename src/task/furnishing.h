@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "task/reach.h"
 #include "task/task.h"
 
 namespace mayfly::task {
@@ -17,6 +18,7 @@ struct Room {
 
   Use use = Use::inspect;
   Strings layers;  // Over the base, topmost first.
+  Reach reach;
 };
 
 Result<sandbox::Blueprint> furnish(Task& task, const Room& room);

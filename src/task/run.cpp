@@ -48,6 +48,7 @@ Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& pr
   const Spec& spec = proposal.spec;
   Task task{host, store, proposal.repository, spec, options.progress, new_record(proposal)};
   task.spare_workbench = std::move(options.workbench);
+  task.announce = options.announce;
   task.record.base = start;
 
   const store::Contract contract{spec_to_json(spec), proposal.repository.root, spec.retention};

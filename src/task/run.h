@@ -9,6 +9,7 @@ namespace mayfly::task {
 struct RunOptions {
   Console console;
   Progress progress = [](std::string_view) {};
+  Progress announce = [](std::string_view) {};
 
   // Called once the task is in the store, before anything runs.
   std::function<void(const TaskRecord&)> on_created = [](const TaskRecord&) {};

@@ -88,7 +88,8 @@ Result<> run_command(Task& task, const Console& console) {
   const Supervision supervision{
       console, typing.get(), os::Clock::now() + task.spec.budget.time,
       [&](Stream /*stream*/, std::string_view bytes) { return task.log.append(bytes); }};
-  const Ending ending = TRY(execute(task, {Room::Use::work}, std::move(program), supervision));
+  const Ending ending = TRY(execute(task, {.use = Room::Use::work, .reach = agent_reach(task.spec)},
+                                    std::move(program), supervision));
 
   if (ending.cause == Ending::Cause::output) stop_for_output(task);
   if (ending.cause == Ending::Cause::deadline) {

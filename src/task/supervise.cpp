@@ -50,13 +50,14 @@ class Watch {
   Result<> turn() {
     // Closing a pipe is how the program learns that its input has ended.
     if (input_.is_done() && !plan_.console.terminal) streams_.input.reset();
-    std::array<pollfd, 6> watched{
+    std::array<pollfd, 7> watched{
         {input_.awaited(),
          output_.awaited(),
          errors_.awaited(),
          {.fd = input_.is_holding() ? -1 : plan_.typing, .events = POLLIN},
          {.fd = signals_.fd(), .events = POLLIN},
-         {.fd = workbench_.fd(), .events = POLLIN}}};
+         {.fd = workbench_.fd(), .events = POLLIN},
+         {.fd = plan_.service, .events = POLLIN}}};
     const auto wait = [&] {
       return ::poll(watched.data(), watched.size(), os::milliseconds_until(deadline_));
     };
@@ -67,6 +68,7 @@ class Watch {
     if (watched[2].revents != 0) TRY(on_output(errors_, Stream::errors));
     if (watched[3].revents != 0) on_typing();
     if (watched[4].revents != 0) on_signal(signals_.next().value_or(0));
+    if (watched[6].revents != 0) TRY(plan_.serve());
     if (watched[5].revents != 0 && !over_) TRY(on_news());
     if (!over_ && deadline_ && os::Clock::now() >= *deadline_)
       stop(Ending::Cause::deadline, SIGTERM);

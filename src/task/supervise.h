@@ -21,6 +21,10 @@ struct Supervision {
 
   // Sees all that the program prints. False ends the program, as having printed too much.
   std::function<Result<bool>(Stream, std::string_view)> on_output;
+
+  // Another descriptor to wait on, and what to do when it is readable. An error ends the program.
+  int service = -1;
+  std::function<Result<>()> serve;
 };
 
 struct Ending {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "gateway/vault.h"
 #include "os/signals.h"
 #include "sandbox/workbench.h"
 #include "store/store.h"
@@ -44,6 +45,9 @@ struct Task {
   // Kept until the end, so that the kernel unmounts them while other work goes on.
   std::vector<sandbox::Workbench> spent_workbenches;
   int scratch_folders = 0;
+
+  gateway::Vault vault;
+  Progress announce;  // For a line that stays.
 
   // Journals the events, and stores the record as it is now.
   Result<> save(const std::vector<Event>& events,

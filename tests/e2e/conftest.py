@@ -8,6 +8,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "terminal")
 
 from harness import User  # noqa: E402
+from servers import Authority, Outside  # noqa: E402
 
 SAMPLE = {
     ".gitignore": "*.log\n/build/\n",
@@ -37,3 +38,13 @@ def user(tmp_path):
 def repo(user):
     """A repository whose `sh tests/run.sh` fails until src/app.sh prints "fixed"."""
     return user.new_repo(SAMPLE)
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture
+def outside(user, authority):
+    return Outside(user, authority)

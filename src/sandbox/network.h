@@ -1,0 +1,28 @@
+// The inside of a workbench's network: its addresses, and the sockets that the gateway will serve.
+
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <vector>
+
+#include "model/network_layout.h"
+#include "os/fd.h"
+
+namespace mayfly::sandbox {
+
+// Where the supervisor tells the task what was denied.
+inline constexpr const char* network_log = "/run/mayfly-network.log";
+
+// What the supervisor holds of it.
+struct NetworkEnds {
+  os::Fd log;
+  std::vector<os::Fd> sockets;  // The name server's comes first.
+  std::optional<uid_t> run_as;  // An id for the gateway, if the supervisor is the host's root.
+};
+
+// In init, in the new root, while it has its capabilities. Returns the log, then the sockets.
+Result<std::vector<os::Fd>> open_network(const NetworkLayout& layout);
+
+}  // namespace mayfly::sandbox

@@ -1,0 +1,148 @@
+#include "task/reach.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "gateway/secret_source.h"
+#include "model/network_layout.h"
+#include "model/network_match.h"
+#include "os/path.h"
+
+namespace mayfly::task {
+namespace {
+
+Failure exposed(const Secret& secret, std::string_view how) {
+  return refuse(
+      "secret.exposed",
+      fmt::format("the value of the secret {} would be inside the workbench: {}", secret.env, how),
+      "Remove that. The task gets a placeholder in the secret's variable.");
+}
+
+Result<> check_stays_outside(const Host& host, const Spec& spec, const Secret& secret) {
+  const StoredSecret& source = stored_part(secret.from);
+  const std::string value = source.kind == StoredSecret::Kind::variable
+                                ? os::value_of(host.environment, source.where)
+                                : std::string();
+  for (const std::string& name : spec.environment.pass_env) {
+    if (name == secret.env || (!value.empty() && os::value_of(host.environment, name) == value)) {
+      return exposed(secret, "pass_env has " + name);
+    }
+  }
+  if (spec.environment.env.contains(secret.env)) return exposed(secret, "env sets " + secret.env);
+  if (source.kind != StoredSecret::Kind::file) return {};
+  const std::string file = os::real_path(source.where).value_or(source.where);
+  for (const Strings* shown : {&spec.environment.mounts, &spec.inputs}) {
+    for (const std::string& path : *shown) {
+      if (os::is_within(file, os::real_path(path).value_or(path))) {
+        return exposed(secret, "its file is within the mount or input " + path);
+      }
+    }
+  }
+  return {};
+}
+
+bool may_meet(const Endpoint& pattern, const AllowRule& rule) {
+  const bool on_port =
+      pattern.port == 0 || pattern.port == rule.port ||
+      (rule.port == 0 && (pattern.port == http_port || pattern.port == https_port));
+  return on_port &&
+         (host_matches(pattern.host, rule.host) || host_matches(rule.host, pattern.host));
+}
+
+}  // namespace
+
+Reach agent_reach(const Spec& spec) {
+  Reach reach{spec.network};
+  for (const Secret& secret : spec.secrets) {
+    const auto same = std::ranges::find_if(reach.secrets, [&](const Secret& other) {
+      return other.env == secret.env && other.from == secret.from &&
+             other.provider == secret.provider;
+    });
+    if (same == reach.secrets.end()) {
+      reach.secrets.push_back(secret);
+    } else {
+      same->hosts.insert(same->hosts.end(), secret.hosts.begin(), secret.hosts.end());
+    }
+  }
+  return reach;
+}
+
+Composition composition_of(const Host& host, const Spec& spec, const Reach& reach) {
+  Composition composition;
+  if (!spec.workspace.trusted) composition.untrusted.emplace_back("the repository");
+  composition.add(reach.network);
+  composition.add(reach.secrets);
+  for (const std::string& name : spec.environment.pass_env) {
+    if (variable_looks_secret(name, os::value_of(host.environment, name))) {
+      composition.secrets.push_back("the passed variable " + name);
+    }
+  }
+  return composition;
+}
+
+Result<> admit_phase(const Host& host, const Spec& spec, const Reach& reach, std::string_view phase,
+                     Strings& earlier) {
+  Composition composition = composition_of(host, spec, reach);
+  for (std::string& input : composition.untrusted) {
+    if (std::ranges::count(earlier, input) == 0) earlier.push_back(std::move(input));
+  }
+  composition.untrusted = earlier;
+  TRY(admit(composition, phase));
+
+  TRY(layout_of(reach.network));
+  gateway::Trust files;
+  TRY(files.add_files(reach.network.allow, reach.secrets));
+  if (!reach.network.allow.empty()) TRY(gateway::Proxies::of_host(host.environment));
+  for (const Secret& secret : reach.secrets) {
+    if (std::ranges::count(reach.secrets, secret.env, &Secret::env) > 1) {
+      return refuse("spec.invalid", fmt::format("the secret {} has two sources", secret.env),
+                    "Keep one, or give each a variable of its own.");
+    }
+    TRY(check_stays_outside(host, spec, secret));
+    TRY(gateway::check_source(secret, host.environment));
+  }
+  return {};
+}
+
+Result<> admit_reach(const Host& host, const Spec& spec) {
+  Strings untrusted;
+  TRY(admit_phase(host, spec, agent_reach(spec), "the task", untrusted));
+  for (const CheckSpec& check : spec.checks) {
+    Strings so_far = untrusted;  // What one check reads does not reach the next.
+    TRY(admit_phase(host, spec, {{check.allow}},
+                    fmt::format("the check `{}`", shortened(check.title(), 60)), so_far));
+  }
+  return {};
+}
+
+Strings describe_reach(const Reach& reach) {
+  Strings lines;
+  for (const AllowRule& rule : reach.network.allow) {
+    Strings names;
+    for (const Secret& secret : reach.secrets) {
+      const auto meets = [&](const Endpoint& pattern) { return may_meet(pattern, rule); };
+      if (std::ranges::any_of(secret.hosts, meets)) names.push_back(secret.env);
+    }
+    lines.push_back(to_string(rule) + (names.empty() ? "" : " as " + joined(names, ", ")));
+  }
+  for (const uint16_t port : reach.network.forward) {
+    lines.push_back(fmt::format("port {} of this machine's loopback (read and write)", port));
+  }
+  for (const uint16_t port : reach.network.publish) {
+    lines.push_back(fmt::format("port {} inside is published on this machine's loopback", port));
+  }
+  for (const Secret& secret : reach.secrets) {
+    Strings hosts;
+    for (const Endpoint& pattern : secret.hosts) {
+      const auto meets = [&](const AllowRule& rule) { return may_meet(pattern, rule); };
+      const bool allowed = std::ranges::any_of(reach.network.allow, meets);
+      hosts.push_back(to_string(pattern) + (allowed ? "" : " (which no rule allows)"));
+    }
+    lines.push_back(fmt::format("{} is a placeholder for {}, which goes only to {}", secret.env,
+                                to_string(secret.from), joined(hosts, ", ")));
+  }
+  return lines;
+}
+
+}  // namespace mayfly::task

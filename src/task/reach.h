@@ -1,0 +1,34 @@
+// What each phase of a task may reach, and whether that may run.
+
+#pragma once
+
+#include "model/composition.h"
+#include "model/spec.h"
+#include "task/host.h"
+
+namespace mayfly::task {
+
+// One workbench's share of the network. The default is none.
+struct Reach {
+  Network network;
+  Secrets secrets;
+};
+
+// Several declarations of one secret become one, with all their hosts.
+Reach agent_reach(const Spec& spec);
+
+// What a phase has of the refused composition, from its reach and from what every phase is given.
+Composition composition_of(const Host& host, const Spec& spec, const Reach& reach);
+
+// Refuses a reach that cannot work or that would let a secret's value in. `earlier` is the
+// untrusted input of the phases before it, to which this phase's is added.
+Result<> admit_phase(const Host& host, const Spec& spec, const Reach& reach, std::string_view phase,
+                     Strings& earlier);
+
+// Every phase of the spec, in order.
+Result<> admit_reach(const Host& host, const Spec& spec);
+
+// For `plan`: one line for each thing that can be reached, with the secrets that go there.
+Strings describe_reach(const Reach& reach);
+
+}  // namespace mayfly::task

@@ -1,0 +1,111 @@
+#include "task/traffic.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace mayfly::task {
+namespace {
+
+using gateway::Record;
+
+constexpr size_t max_listed = 200;
+constexpr size_t max_notes = 5;
+constexpr const char* the_rest = "(others; see the journal)";
+
+// Each of a list's entries counts the like of it.
+Effect& entry_for(std::vector<Effect>& effects, Effect like) {
+  const auto is_like = [&](const Effect& one) {
+    return one.what == like.what && one.as == like.as && one.status == like.status;
+  };
+  if (effects.size() >= max_listed && std::ranges::none_of(effects, is_like)) {
+    like = {.what = the_rest, .status = like.status};
+  }
+  const auto found = std::ranges::find_if(effects, is_like);
+  return found == effects.end() ? effects.emplace_back(std::move(like)) : *found;
+}
+
+// A write is unknown from the moment it may leave until the server answers, so that is also what a
+// supervisor's death leaves on record.
+void tally_write(std::vector<Effect>& effects, const Record& traffic) {
+  Effect effect{gateway::subject_of(traffic), joined(traffic.secrets, ", "), EffectStatus::unknown};
+  const bool begins = traffic.kind == Record::Kind::begun;
+  if (traffic.method.empty()) {
+    effect.what.insert(0, "connection to ");
+    entry_for(effects, effect).count += !begins && traffic.reached ? 1 : 0;
+  } else if (begins) {
+    ++entry_for(effects, effect).count;
+  } else if (traffic.status != 0 || !traffic.reached) {
+    Effect& unknown = entry_for(effects, effect);
+    if (unknown.count > 0) --unknown.count;
+    if (unknown.count == 0) effects.erase(effects.begin() + (&unknown - effects.data()));
+    effect.status = EffectStatus::performed;
+    if (traffic.status != 0) ++entry_for(effects, effect).count;
+  }
+}
+
+void tally_denial(std::vector<Denied>& denied, const Record& traffic) {
+  Endpoint shown = traffic.destination;
+  if (shown.port == http_port || shown.port == https_port) shown.port = 0;
+  Denied like{.host = to_string(shown),
+              .reason = std::string(to_name(traffic.denial)),
+              .message = std::string(gateway::reason_for(traffic.denial)),
+              .allow = gateway::remedy_for(traffic)};
+  const auto is_like = [&](const Denied& one) {
+    return one.host == like.host && one.reason == like.reason;
+  };
+  if (denied.size() >= max_listed && std::ranges::none_of(denied, is_like))
+    like = {.host = the_rest};
+  const auto found = std::ranges::find_if(denied, is_like);
+  ++(found == denied.end() ? denied.emplace_back(std::move(like)) : *found).count;
+}
+
+bool note_failure(Strings& notes, const Record& traffic) {
+  if (traffic.failure.empty() || notes.size() >= max_notes) return false;
+  std::string note =
+      fmt::format("A connection to {} failed: {}", to_string(traffic.destination), traffic.failure);
+  if (std::ranges::count(notes, note) > 0) return false;
+  notes.push_back(std::move(note));
+  return true;
+}
+
+}  // namespace
+
+Event traffic_event(const Record& traffic) {
+  Event event{traffic.method.empty() ? "network.connection" : "network.request",
+              {{"host", traffic.destination.host}}};
+  const auto number = [&](const char* name, uint64_t value) {
+    if (value != 0) event.data.emplace(name, static_cast<int64_t>(value));
+  };
+  const auto text = [&](const char* name, const std::string& value) {
+    if (!value.empty()) event.data.emplace(name, value);
+  };
+  if (traffic.kind == Record::Kind::begun) event.type = "network.write";
+  if (traffic.kind == Record::Kind::denied) {
+    event.type = "network.denied";
+    text("reason", std::string(to_name(traffic.denial)));
+  }
+  number("port", traffic.destination.port);
+  text("method", traffic.method);
+  text("path", traffic.path);
+  number("status", traffic.status);
+  number("sent", traffic.sent);
+  number("received", traffic.received);
+  text("failure", traffic.failure);
+  if (!traffic.secrets.empty()) event.data.emplace("as", traffic.secrets);
+  if (traffic.browses) event.data.emplace("provider_browses", true);
+  return event;
+}
+
+bool tally(TaskRecord& task, const Record& traffic) {
+  const bool is_denied = traffic.kind == Record::Kind::denied;
+  if (traffic.writes) tally_write(task.effects, traffic);
+  if (is_denied) tally_denial(task.denied, traffic);
+  return note_failure(task.notes, traffic) || traffic.writes || is_denied;
+}
+
+void close_tally(TaskRecord& task) {
+  std::erase_if(task.effects, [](const Effect& effect) { return effect.count == 0; });
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,138 @@
+#include "task/uplink.h"
+
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "gateway/screen.h"
+#include "os/socket.h"
+#include "task/traffic.h"
+
+namespace mayfly::task {
+namespace {
+
+constexpr const char* bundle_file = "/etc/mayfly/ca-bundle.pem";
+constexpr const char* extras_file = "/etc/mayfly/ca-extra.pem";
+constexpr const char* java_file = "/etc/ssl/certs/java/cacerts";
+constexpr size_t max_notices = 1000;
+
+// Each replaces a program's own list of authorities, so it names the whole bundle.
+constexpr auto bundle_variables = std::to_array<const char*>(
+    {"SSL_CERT_FILE", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "CURL_CA_BUNDLE", "DENO_CERT",
+     "GIT_SSL_CAINFO", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "HEX_CACERTS_PATH", "NIX_SSL_CERT_FILE",
+     "PIP_CERT", "REQUESTS_CA_BUNDLE"});
+
+void append(Strings& list, const Strings& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+Result<> Uplink::furnish(sandbox::Blueprint& blueprint, os::Environment& variables) {
+  blueprint.network = TRY(layout_of(reach_.network));
+  blueprint.files.push_back(
+      {"/etc/resolv.conf",
+       fmt::format("# Only allowed names exist here. {} says what was denied, and why.\n"
+                   "nameserver {}\n",
+                   sandbox::network_log, name_server_address)});
+  variables["MAYFLY_NETWORK_LOG"] = sandbox::network_log;
+
+  config_.network = reach_.network;
+  for (const Secret& secret : reach_.secrets) {
+    config_.secrets.push_back(
+        {.env = secret.env, .hosts = secret.hosts, .provider = secret.provider});
+    config_.placeholders.push_back(variables[secret.env] = task_.vault.placeholder_for(secret));
+  }
+  if (reach_.network.allow.empty()) return {};
+  config_.refuses_browsing = !composition_of(task_.host, task_.spec, reach_).secrets.empty();
+  config_.proxies = TRY(gateway::Proxies::of_host(task_.host.environment));
+  return load_trust(blueprint, variables);
+}
+
+// Inside, programs meet the task's authority where the gateway decrypts, and the user's where it
+// does not.
+Result<> Uplink::load_trust(sandbox::Blueprint& blueprint, os::Environment& variables) {
+  gateway::Trust& trust = config_.trust = TRY(gateway::Trust::of_host(task_.host.environment));
+  TRY(trust.add_files(reach_.network.allow, reach_.secrets));
+  Strings extras = trust.user;
+  for (const auto& [path, certificates] : trust.files) append(extras, certificates);
+  if (gateway::needs_authority(reach_.network.allow, reach_.secrets)) {
+    config_.authority = TRY(task_.vault.authority());
+    extras.push_back(config_.authority.certificate);
+  }
+  if (extras.empty()) return {};
+
+  Strings all = extras;
+  append(all, trust.system);
+  const std::string bundle = gateway::pem_bundle(all);
+  blueprint.files.push_back({bundle_file, bundle});
+  blueprint.files.push_back({extras_file, gateway::pem_bundle(extras)});
+  blueprint.files.push_back({java_file, gateway::java_trust_store(all)});
+  for (const std::string_view path : gateway::system_bundles) {
+    const std::string name(path);
+    if (::access(name.c_str(), F_OK) == 0) blueprint.files.push_back({name, bundle});
+  }
+  const auto set = [&](const char* name, const char* file) {
+    if (!task_.spec.environment.env.contains(name)) variables[name] = file;
+  };
+  for (const char* name : bundle_variables) set(name, bundle_file);
+  set("NODE_EXTRA_CA_CERTS", extras_file);
+  std::string& java_options = variables["JAVA_TOOL_OPTIONS"];
+  java_options = trim(fmt::format("-Djavax.net.ssl.trustStore={} {}", java_file, java_options));
+  return {};
+}
+
+Result<> Uplink::connect(sandbox::NetworkEnds ends) {
+  notices_ = std::move(ends.log);
+  config_.run_as = ends.run_as;
+  TRY(publish(ends.sockets));
+  keeper_.emplace(std::move(config_), reach_.secrets, task_.vault, task_.host.environment,
+                  [this](std::span<const gateway::Record> traffic) { return record(traffic); });
+  return keeper_->watch(std::move(ends.sockets));
+}
+
+Result<> Uplink::publish(std::vector<os::Fd>& sockets) {
+  std::vector<Event> events;
+  for (const uint16_t port : reach_.network.publish) {
+    sockets.push_back(TRY(os::bind_socket(SOCK_STREAM, "127.0.0.1", 0)));
+    const uint16_t host_port = TRY(os::SocketAddress::local(sockets.back().get())).port();
+    task_.record.published.push_back({port, host_port});
+    events.push_back(
+        {"network.published", {{"port", int64_t{port}}, {"host_port", int64_t{host_port}}}});
+    task_.announce(fmt::format("port {} is published at 127.0.0.1:{}", port, host_port));
+  }
+  return events.empty() ? Result<>() : task_.save(events);
+}
+
+Result<> Uplink::finish() {
+  Result<> finished = keeper_->finish();
+  close_tally(task_.record);
+  task_.record.published.clear();
+  return finished;
+}
+
+Result<> Uplink::record(std::span<const gateway::Record> traffic) {
+  std::vector<Event> events;
+  events.reserve(traffic.size());
+  bool changed = false;
+  for (const gateway::Record& one : traffic) {
+    events.push_back(traffic_event(one));
+    changed = tally(task_.record, one) || changed;
+    tell_task(one);
+  }
+  return changed ? task_.save(events) : task_.store.append(task_.record.id, events);
+}
+
+// A name that does not resolve, or a connection that is reset, cannot carry its reason.
+void Uplink::tell_task(const gateway::Record& traffic) {
+  const bool is_denied = traffic.kind == gateway::Record::Kind::denied;
+  if ((!is_denied && traffic.failure.empty()) || told_.size() >= max_notices) return;
+  const std::string line =
+      is_denied
+          ? gateway::explanation_of(traffic)
+          : printable(fmt::format("failed {}: {}", gateway::subject_of(traffic), traffic.failure));
+  // The file is the task's, which may have made it unwritable.
+  if (told_.insert(line).second) (void)os::write_all(notices_.get(), line + "\n", "a notice");
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,45 @@
+// Joins one workbench to its gateway: what the workbench is given for that, and what becomes of
+// the gateway's records. Without rules this costs one socket, and no process until it is used.
+
+#pragma once
+
+#include <set>
+
+#include "gateway/keeper.h"
+#include "task/reach.h"
+#include "task/task.h"
+
+namespace mayfly::task {
+
+class Uplink {
+ public:
+  Uplink(Task& task, const Reach& reach) : task_(task), reach_(reach) {}
+  Uplink(const Uplink&) = delete;
+  Uplink& operator=(const Uplink&) = delete;
+
+  // Adds the listeners, the name server, the authorities to trust and the placeholders.
+  Result<> furnish(sandbox::Blueprint& blueprint, os::Environment& variables);
+
+  // Once the workbench is built.
+  Result<> connect(sandbox::NetworkEnds ends);
+
+  // As gateway::Keeper's.
+  int fd() const { return keeper_->fd(); }
+  Result<> serve() { return keeper_->serve(); }
+  Result<> finish();
+
+ private:
+  Result<> load_trust(sandbox::Blueprint& blueprint, os::Environment& variables);
+  Result<> publish(std::vector<os::Fd>& sockets);
+  Result<> record(std::span<const gateway::Record> traffic);
+  void tell_task(const gateway::Record& traffic);
+
+  Task& task_;
+  const Reach& reach_;
+  gateway::Config config_;
+  std::optional<gateway::Keeper> keeper_;
+  os::Fd notices_;
+  std::set<std::string> told_;
+};
+
+}  // namespace mayfly::task
