@@ -146,7 +146,7 @@ class Exchange final : public Actor {
     scrubs_ = !origin_->target.secrets.empty();
     if (const Proxy* proxy = route_.proxy(context_.config.proxies);
         proxy != nullptr && route_.protocol == Route::Protocol::http) {
-      request_.target.insert(0, "http://" + to_string(route_.destination));
+      request_.target.insert(0, "http://" + request_.authority);
       if (!proxy->credentials.empty()) {
         request_.fields.push_back({"Proxy-Authorization", "Basic " + proxy->credentials});
         context_.needles.add_value("the proxy", proxy->credentials);

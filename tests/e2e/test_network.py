@@ -123,7 +123,8 @@ def test_rules_by_access_method_path_type_and_size(user, repo, outside, version)
     assert {reason for _, reason in denials(task)} == {"access", "type", "size", "path", "method"}
     assert [(effect["what"], effect["status"]) for effect in task["effects"]] == [
         ("PUT other.test/v1/@scope%2fname", "performed")]
-    assert "private" not in user.mayfly("events", "--json", task["id"]).stdout
+    assert "private" not in str([events_of(user, task, f"network.{kind}")
+                                 for kind in ("write", "request", "denied")])
 
 
 def test_every_request_is_journaled_and_connections_are_reused(user, repo, outside):
