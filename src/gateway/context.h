@@ -41,7 +41,7 @@ struct Context {
   // Totals, for Share.
   size_t exchanges = 0;
   size_t held_bytes = 0;
-  size_t pipes = 0;
+  size_t conduits = 0;
 };
 
 }  // namespace mayfly::gateway

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "gateway/conduit.h"
 #include "gateway/documents.h"
 #include "gateway/placeholder.h"
 #include "gateway/reply_filter.h"
@@ -14,6 +15,7 @@ constexpr size_t max_recorded_size = 512;
 constexpr size_t max_model_request = 64 * 1024 * 1024;
 constexpr size_t max_held_bytes = 2 * max_model_request;
 constexpr int max_attempts = 3;
+constexpr uint64_t min_bulk_size = 1024 * 1024;
 
 // A local model takes any key, and people give it a word. Scrubbing that word would corrupt
 // replies.
@@ -50,6 +52,7 @@ class Exchange final : public Actor {
 
   ~Exchange() override {
     if (record_.method.empty()) return;
+    if (const auto& conduit = task_.response().conduit) record_.received += conduit->total();
     if (server_) record_.reached = server_.breakage().reached;
     context_.supervisor.record(std::move(record_));
   }
@@ -212,6 +215,9 @@ class Exchange final : public Actor {
       auto filter = ReplyFilter::open(context_.needles.all(), reply);
       if (!filter) return give_up(502, filter.error().message);
       filter_ = std::move(*filter);
+    } else if (reply.has_body && reply.length >= min_bulk_size && !origin_->has_tls &&
+               !origin_->is_http2 && route_.protocol == Route::Protocol::http) {
+      task_.response().conduit = server_.response().conduit = Conduit::open(context_.conduits);
     }
     task_.response().head = std::move(reply);
     task_.response().ended = drops_body;

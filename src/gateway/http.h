@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -59,12 +60,17 @@ void normalize_trailers(Fields& trailers);
 
 Failure malformed_http(std::string_view why);
 
+class Conduit;
+
 // One direction of an exchange, as far as it has come.
 struct Message {
   std::optional<Head> head;
   Bytes body;  // What has come and was not yet taken.
   Fields trailers;
   bool ended = false;
+
+  // If set, the rest of the body follows by this, straight from one connection to the other.
+  std::shared_ptr<Conduit> conduit;
 };
 
 // A whole reply in the gateway's own words.

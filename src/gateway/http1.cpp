@@ -10,7 +10,6 @@
 namespace mayfly::gateway {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
 constexpr size_t max_chunk_line_size = 4096;
 constexpr std::string_view crlf = "\r\n";
 
@@ -41,6 +40,11 @@ Result<> Http1Reader::read(Bytes& input, bool closed, Message& message) {
   return {};
 }
 
+void Http1Reader::skip(uint64_t count) {
+  left_ -= count;
+  if (left_ == 0) state_ = State::done;
+}
+
 Result<bool> Http1Reader::advance(Bytes& input, Message& message) {
   switch (state_) {
     case State::head: return read_head(input, message);
@@ -65,7 +69,8 @@ Result<bool> Http1Reader::advance(Bytes& input, Message& message) {
 // The size of the text up to and with the first empty line, or zero.
 Result<size_t> Http1Reader::find_empty_line(std::string_view text) {
   text = text.substr(0, max_head_size);
-  for (size_t at = text.find('\n', searched_); at != npos; at = text.find('\n', at + 1)) {
+  for (size_t at = text.find('\n', searched_); at != std::string_view::npos;
+       at = text.find('\n', at + 1)) {
     if (at == 0 || text[at - 1] != '\r') return malformed_http("a line does not end in CR LF");
     if (at == 1 || text[at - 2] == '\n') {
       searched_ = 0;
@@ -132,8 +137,8 @@ Result<> Http1Reader::choose_framing(Head& head) {
 Result<bool> Http1Reader::read_chunk_size(Bytes& input) {
   const std::string_view text = input.view().substr(0, max_chunk_line_size);
   const size_t end = text.find('\n');
-  if (end == npos && text.size() < max_chunk_line_size) return false;
-  if (end == npos || end == 0 || text.find('\r') != end - 1) {
+  if (end == std::string_view::npos && text.size() < max_chunk_line_size) return false;
+  if (end == std::string_view::npos || end == 0 || text.find('\r') != end - 1) {
     return malformed_http("a chunk's size is not on a line of its own");
   }
   std::string_view digits = cut(text.substr(0, end - 1), ';').first;
@@ -189,7 +194,7 @@ void Http1Writer::write_head(const Head& head, Options options, Bytes& output) {
   write_fields(head.fields, output);
 }
 
-Result<bool> Http1Writer::write_body(Message& message, Bytes& output) {
+Result<bool> Http1Writer::write_body(Message& message, Bytes& output, bool more_follows) {
   if (framing_ == Framing::none) message.body.clear();
   if (framing_ == Framing::sized && message.body.size() > left_) {
     return malformed_http("its body outruns its length");
@@ -201,7 +206,7 @@ Result<bool> Http1Writer::write_body(Message& message, Bytes& output) {
     if (framing_ == Framing::chunked) output.append(crlf);
     if (framing_ == Framing::sized) left_ -= size;
   }
-  if (complete_ || !message.ended || !message.body.empty()) return complete_;
+  if (complete_ || more_follows || !message.ended || !message.body.empty()) return complete_;
   if (framing_ == Framing::sized && left_ > 0) return malformed_http("its body is cut short");
   if (framing_ == Framing::chunked) {
     output.append("0\r\n");

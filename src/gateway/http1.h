@@ -21,6 +21,10 @@ class Http1Reader {
   // After a request for a WebSocket, nothing is read until the server has agreed.
   void switch_protocols() { state_ = State::until_close; }
 
+  // Of a body with a declared length: how much is to come, and that some went past the reader.
+  uint64_t left() const { return left_; }
+  void skip(uint64_t count);
+
   bool is_http10() const { return is_http10_; }
   bool keeps_alive() const { return keeps_alive_; }
   bool expects_continue() const { return expects_continue_; }
@@ -66,8 +70,12 @@ class Http1Writer {
 
   void write_head(const Head& head, Options options, Bytes& output);
 
-  // Until `output` is full. True once the message is complete.
-  Result<bool> write_body(Message& message, Bytes& output);
+  // Until `output` is full. True once the message is complete, which it is not while more follows
+  // by a conduit.
+  Result<bool> write_body(Message& message, Bytes& output, bool more_follows = false);
+
+  // Counts bytes of a body with a declared length that went past the writer.
+  void skip(uint64_t count) { left_ -= count; }
 
  private:
   enum class Framing { none, sized, chunked, until_close };

@@ -1,6 +1,7 @@
 // A connection on which the gateway speaks HTTP/1.1 to a server. It is reused only after an
 // exchange that was complete both ways and left no byte over.
 
+#include "gateway/conduit.h"
 #include "gateway/connections.h"
 #include "gateway/http1.h"
 
@@ -76,7 +77,12 @@ class Http1Client final : public Actor, Carrier {
       if (is_sent_ && is_websocket) socket_->finish();
     }
 
-    const bool filled = socket_->fill();
+    bool filled = false;
+    if (!response.conduit) {
+      filled = socket_->fill();
+    } else if (socket_->input.empty() && response.body.empty()) {
+      reader_.skip(response.conduit->fill(*socket_, reader_.left()));
+    }
     if (!socket_->input.empty()) stream_.breakage().stale = false;
     TRY(reader_.read(socket_->input, socket_->ended() && !socket_->failed(), response));
     if (response.head && response.head->websocket && !request.head->websocket) {

@@ -1,5 +1,6 @@
 // A connection on which the task speaks HTTP/1. Requests are taken one after the other.
 
+#include "gateway/conduit.h"
 #include "gateway/connections.h"
 #include "gateway/http1.h"
 
@@ -98,13 +99,19 @@ class Http1Server final : public Actor {
       turn_.options.closes |= turn_.options.is_http10 && head.has_body && !head.length;
       turn_.writer.write_head(head, turn_.options, socket_->output);
     }
+    if (response.conduit && response.body.empty()) {
+      socket_->flush();
+      if (socket_->output.empty()) turn_.writer.skip(response.conduit->drain(*socket_));
+    }
     if (turn_.is_answering) {
-      const Result<bool> complete = turn_.writer.write_body(response, socket_->output);
+      const bool is_behind = response.conduit && !response.conduit->empty();
+      const Result<bool> complete = turn_.writer.write_body(response, socket_->output, is_behind);
       if (!complete) return false;
       turn_.is_answered = *complete;
     }
     socket_->flush();
-    return response.ended || !response.body.empty() || !turn_.stream.is_alone();
+    return response.ended || !response.body.empty() || !turn_.stream.is_alone() ||
+           (response.conduit && !response.conduit->empty());
   }
 
   // True if it has gone on to the next request.

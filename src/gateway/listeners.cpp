@@ -102,10 +102,10 @@ class RefusalReader final : public Listener {
     const ssize_t size = ::recv(socket, packet.data(), packet.size(), 0);
     if (size < 0) return false;
     Cursor header({packet.data(), static_cast<size_t>(size)});
-    const uint64_t header_size = (header.number(1) & 0x0fU) * 4;
+    const uint64_t ip_size = (header.number(1) & 0x0fU) * 4;
     header.bytes(11);
     const std::string source = address_text(header.bytes(4));
-    header.bytes(header_size - 16);
+    header.bytes(ip_size - 16);
     const auto port = static_cast<uint16_t>(header.number(2));
     if (header.ok()) report_closed_port(context, context.names.destination_of(source, port));
     return true;

@@ -10,7 +10,7 @@
 namespace mayfly::gateway {
 namespace {
 
-constexpr Duration time_limit = std::chrono::seconds(60);
+constexpr Duration reply_time_limit = std::chrono::seconds(60);
 constexpr Duration assumed_lifetime = std::chrono::minutes(5);
 constexpr Duration largest_margin = std::chrono::seconds(60);
 
@@ -32,7 +32,7 @@ class Waiter final : public Actor {
 
  private:
   const StreamEnd& stream_;
-  Time deadline_ = now() + time_limit;
+  Time deadline_ = now() + reply_time_limit;
 };
 
 Result<Message> post(const OAuthGrant& grant, Fields fields, const std::string& form,

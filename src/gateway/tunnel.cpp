@@ -1,83 +1,45 @@
 #include "gateway/tunnel.h"
 
-#include <fcntl.h>
+#include "gateway/conduit.h"
 
 namespace mayfly::gateway {
 namespace {
 
-// Pipes count against an allowance that the user's other programs share.
-constexpr size_t max_pipes = 16;
-constexpr size_t pipe_size = 1024 * 1024;
-constexpr int rounds_in_a_step = 8;
-
 // One direction.
 class Flow {
  public:
-  Flow(Socket& from, Socket& to, size_t& pipes) : from_(from), to_(to), pipe_share_(pipes) {}
+  Flow(Socket& from, Socket& to, size_t& conduits) : from_(from), to_(to), conduits_(conduits) {}
 
   // True if there may be more to do at once.
   bool advance() {
-    for (int round = 0; round < rounds_in_a_step; ++round) {
-      to_.flush();
-      if (!to_.output.empty() || to_.broken) return false;
-      if (!(pipe_.first && from_.input.empty() ? splice() : copy())) return false;
+    to_.flush();
+    if (!to_.output.empty() || to_.broken) return false;
+    if (conduit_) {
+      conduit_->fill(from_, UINT64_MAX);
+      return conduit_->drain(to_) > 0;
     }
-    return true;
+    from_.fill();
+    const bool is_bulk = from_.input.full();
+    if (is_bulk) conduit_ = Conduit::open(conduits_);
+    copied_ += to_.output.take(from_.input, from_.input.size());
+    to_.flush();
+    return is_bulk;
   }
 
   // Whether all that will come has been passed on, or can no longer be.
   bool is_spent() const {
-    return to_.broken ||
-           (from_.ended() && from_.input.empty() && piped_ == 0 && to_.output.empty());
+    return to_.broken || (from_.ended() && from_.input.empty() && to_.output.empty() &&
+                          (!conduit_ || conduit_->empty()));
   }
 
-  uint64_t total() const { return total_; }
+  uint64_t total() const { return copied_ + (conduit_ ? conduit_->total() : 0); }
 
  private:
-  bool copy() {
-    from_.fill();
-    if (from_.input.full() && !std::exchange(wanted_pipe_, true) &&
-        pipe_share_.grow(1, max_pipes)) {
-      pipe_ = os::make_pipe().value_or(os::FdPair{});
-      if (pipe_.first) ::fcntl(pipe_.first.get(), F_SETPIPE_SZ, pipe_size);
-    }
-    const size_t count = to_.output.take(from_.input, from_.input.size());
-    total_ += count;
-    return count > 0;
-  }
-
-  bool splice() {
-    if (piped_ == 0) {
-      if (!from_.readable || from_.ended()) return false;
-      const ssize_t count =
-          ::splice(from_.fd(), nullptr, pipe_.second.get(), nullptr, pipe_size, SPLICE_F_NONBLOCK);
-      if (count < 0 && errno == EAGAIN) return from_.readable = false;
-      if (count <= 0) {
-        from_.broken |= count < 0;
-        from_.set_ended();
-        return false;
-      }
-      piped_ = static_cast<size_t>(count);
-    }
-    if (!to_.writable) return false;
-    const ssize_t count =
-        ::splice(pipe_.first.get(), nullptr, to_.fd(), nullptr, piped_, SPLICE_F_NONBLOCK);
-    if (count < 0) {
-      to_.broken |= errno != EAGAIN;
-      return to_.writable = false;
-    }
-    piped_ -= static_cast<size_t>(count);
-    total_ += static_cast<size_t>(count);
-    return true;
-  }
-
   Socket& from_;
   Socket& to_;
-  Share pipe_share_;
-  bool wanted_pipe_ = false;
-  os::FdPair pipe_;
-  size_t piped_ = 0;
-  uint64_t total_ = 0;
+  size_t& conduits_;
+  std::shared_ptr<Conduit> conduit_;
+  uint64_t copied_ = 0;
 };
 
 class Tunnel final : public Actor {
@@ -87,8 +49,8 @@ class Tunnel final : public Actor {
         context_(context),
         near_(std::move(near)),
         far_(std::move(far)),
-        out_(*near_, *far_, context.pipes),
-        in_(*far_, *near_, context.pipes),
+        out_(*near_, *far_, context.conduits),
+        in_(*far_, *near_, context.conduits),
         record_(std::move(record)) {
     near_->owner = waker();
     far_->owner = waker();

@@ -11,7 +11,6 @@ namespace {
 
 constexpr size_t max_name_size = 253;
 constexpr size_t max_label_size = 63;
-constexpr size_t npos = std::string_view::npos;
 
 bool is_digit(char c) {
   return c >= '0' && c <= '9';
@@ -35,12 +34,12 @@ bool is_number(std::string_view label) {
   return label.starts_with("0x") || std::ranges::all_of(label, is_digit);
 }
 
-std::string quoted(std::string_view text) {
+std::string cited(std::string_view text) {
   return fmt::format("\"{}\"", printable(shortened(text, 100)));
 }
 
 bool is_url(std::string_view text) {
-  return text.find("://") != npos;
+  return text.find("://") != std::string_view::npos;
 }
 
 // A pattern, and the path that followed it if it was pasted as a URL.
@@ -51,7 +50,7 @@ Result<std::pair<Endpoint, std::string>> parse_pasted(std::string_view text) {
     const std::string scheme = to_lower(cut(text, ':').first);
     if (scheme != "http" && scheme != "https" && scheme != "ws" && scheme != "wss" &&
         scheme != "ssh") {
-      return refuse("network.bad_host", fmt::format("{} is not a known scheme", quoted(scheme)),
+      return refuse("network.bad_host", fmt::format("{} is not a known scheme", cited(scheme)),
                     "write HOST:PORT");
     }
     if (scheme == "ssh") scheme_port = 22;
@@ -64,7 +63,7 @@ Result<std::pair<Endpoint, std::string>> parse_pasted(std::string_view text) {
     authority.remove_prefix(authority.rfind('@') + 1);
     path = {};
   }
-  if (authority.find('@') != npos) {
+  if (authority.find('@') != std::string_view::npos) {
     return refuse("network.bad_host", "a host cannot carry a user name or a password",
                   "give the host alone, and the credential as --secret ENV@HOST");
   }
@@ -118,17 +117,17 @@ Result<Endpoint> parse_endpoint(std::string_view text) {
   Endpoint endpoint;
   std::string_view host = text;
   if (const size_t colon = text.rfind(':');
-      colon != npos && !text.ends_with(']') && !is_address(text)) {
+      colon != std::string_view::npos && !text.ends_with(']') && !is_address(text)) {
     host = text.substr(0, colon);
     endpoint.port = parse_integer<uint16_t>(text.substr(colon + 1)).value_or(0);
     if (endpoint.port == 0) {
-      return refuse("network.bad_port", fmt::format("{} has no valid port", quoted(text)),
+      return refuse("network.bad_port", fmt::format("{} has no valid port", cited(text)),
                     "a port is a number from 1 to 65535");
     }
   }
   const auto canonical = canonical_host(host);
   if (!canonical) {
-    return refuse("network.bad_host", fmt::format("{} is not a host name", quoted(host)),
+    return refuse("network.bad_host", fmt::format("{} is not a host name", cited(host)),
                   "write it as example.com, example.com:8443 or *.example.com, and an "
                   "international name in its xn-- form");
   }
@@ -139,7 +138,7 @@ Result<Endpoint> parse_endpoint(std::string_view text) {
 Result<Endpoint> parse_host_pattern(std::string_view text) {
   auto [endpoint, path] = TRY(parse_pasted(text));
   if (path.empty()) return endpoint;
-  return refuse("network.bad_host", fmt::format("{} has a path", quoted(text)),
+  return refuse("network.bad_host", fmt::format("{} has a path", cited(text)),
                 "give the host alone; a rule's `paths` limits the paths");
 }
 
@@ -159,7 +158,7 @@ Result<Url> parse_url(std::string_view text) {
                   "percent-encode any / ? # or @ in a password");
   }
   Url url{.tls = scheme == "https", .endpoint = *endpoint, .target = std::string(text.substr(end))};
-  if (at != npos) url.userinfo = authority.substr(0, at);
+  if (at != std::string_view::npos) url.userinfo = authority.substr(0, at);
   if (url.endpoint.port == 0) url.endpoint.port = url.tls ? https_port : http_port;
   if (!url.target.starts_with('/')) url.target.insert(0, "/");
   return url;
@@ -177,7 +176,7 @@ Result<AllowRule> parse_allow(std::string_view text) {
     }
     if (option != "read") {
       return refuse("network.bad_option",
-                    fmt::format("{} is not an option of a host", quoted(written)),
+                    fmt::format("{} is not an option of a host", cited(written)),
                     "write HOST[:PORT][,read], and one host at a time");
     }
     rule.access = Access::read;
@@ -212,7 +211,7 @@ Result<> validate(const AllowRule& rule) {
   TRY(validate_destination(rule));
   const auto bad = [&](std::string_view what, std::string_view value, std::string hint) {
     return refuse("network.bad_rule",
-                  fmt::format("{} is not a {}, in the rule for {}", quoted(value), what, rule.host),
+                  fmt::format("{} is not a {}, in the rule for {}", cited(value), what, rule.host),
                   std::move(hint));
   };
   for (const std::string& method : rule.methods) {
@@ -221,12 +220,12 @@ Result<> validate(const AllowRule& rule) {
     }
   }
   for (const std::string& path : rule.paths) {
-    if (!path.starts_with('/') || path.find_first_of("?#") != npos) {
+    if (!path.starts_with('/') || path.find_first_of("?#") != std::string_view::npos) {
       return bad("path pattern", path, "begin with / and leave the query out, as in /v1/**");
     }
   }
   for (const std::string& type : rule.types) {
-    if (split(type, '/').size() != 2 || type.find(';') != npos) {
+    if (split(type, '/').size() != 2 || type.find(';') != std::string_view::npos) {
       return bad("media type", type, "write it as application/json or text/*");
     }
   }
@@ -255,7 +254,7 @@ Result<> validate(const Secret& secret) {
 }
 
 std::string to_string(const Endpoint& endpoint) {
-  const bool bracketed = endpoint.host.find(':') != npos;
+  const bool bracketed = endpoint.host.find(':') != std::string_view::npos;
   const std::string host = bracketed ? fmt::format("[{}]", endpoint.host) : endpoint.host;
   return endpoint.port == 0 ? host : fmt::format("{}:{}", host, endpoint.port);
 }

@@ -8,8 +8,6 @@
 namespace mayfly {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
-
 bool is_web_port(uint16_t port) {
   return port == http_port || port == https_port;
 }
@@ -60,8 +58,9 @@ bool can_escape(std::string_view path) {
   const std::string twice = percent_decoded(percent_decoded(path));
   const auto ends_path = [](unsigned char c) { return c < ' ' || c == '?' || c == '#'; };
   // C0 and C1 begin overlong UTF-8, which old decoders turn into dots and slashes.
-  if (std::ranges::any_of(twice, ends_path) || twice.find_first_of("\xc0\xc1") != npos ||
-      percent_decoded(twice) != twice || to_lower(twice).find("%u00") != npos) {
+  if (std::ranges::any_of(twice, ends_path) ||
+      twice.find_first_of("\xc0\xc1") != std::string_view::npos ||
+      percent_decoded(twice) != twice || to_lower(twice).find("%u00") != std::string_view::npos) {
     return true;
   }
   const std::string reading = loose_reading(path);
@@ -81,7 +80,7 @@ bool host_matches(std::string_view pattern, std::string_view host) {
 std::vector<const AllowRule*> rules_for(const AllowRules& rules, const Endpoint& destination) {
   std::vector<const AllowRule*> found;
   const auto precision = [](const AllowRule* rule) {
-    return rule->host.starts_with('*') ? rule->host.size() : npos;
+    return rule->host.starts_with('*') ? rule->host.size() : std::string_view::npos;
   };
   for (const AllowRule& rule : rules) {
     const bool on_port =
@@ -143,7 +142,7 @@ std::string percent_encoded(std::string_view text, std::string_view digits) {
   std::string encoded;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    if (std::isalnum(byte) != 0 || std::string_view("-._~").find(c) != npos) {
+    if (std::isalnum(byte) != 0 || std::string_view("-._~").find(c) != std::string_view::npos) {
       encoded += c;
     } else {
       encoded += {'%', digits[byte / 16], digits[byte % 16]};
@@ -157,8 +156,8 @@ bool is_read(const RequestFacts& request) {
   if (is_reading_method(request.method)) return !request.has_body;
   return request.method == "POST" && !request.has_query &&
          request.content_type == "application/x-git-upload-pack-request" &&
-         request.path.ends_with("/git-upload-pack") && request.path.find(';') == npos &&
-         !can_escape(request.path);
+         request.path.ends_with("/git-upload-pack") &&
+         request.path.find(';') == std::string_view::npos && !can_escape(request.path);
 }
 
 Objection objection_to(const AllowRule& rule, const RequestFacts& request) {

@@ -13,20 +13,20 @@ Result<T> located(const Input& input, Result<T> result) {
   return input.error(result.error().code, result.error().message, result.error().hint);
 }
 
-Result<std::string> read_text(const Input& input) {
+Result<std::string> read_words(const Input& input) {
   return text().read(input);
 }
 
 Codec<Endpoint> endpoint(Result<Endpoint> (*parse)(std::string_view)) {
   return {[parse](const Input& input) -> Result<Endpoint> {
-            return located(input, parse(TRY(read_text(input))));
+            return located(input, parse(TRY(read_words(input))));
           },
           [](const Endpoint& value, toml::array& out) { out.push_back(to_string(value)); }};
 }
 
 Codec<std::string> in_case(int (*convert)(int)) {
   return {[convert](const Input& input) -> Result<std::string> {
-            std::string word(trim(TRY(read_text(input))));
+            std::string word(trim(TRY(read_words(input))));
             for (char& c : word) c = static_cast<char>(convert(static_cast<unsigned char>(c)));
             return word;
           },
@@ -72,7 +72,7 @@ const Keys<WrittenRule>& rule_keys() {
 }
 
 Result<AllowRule> read_rule(const Input& input) {
-  if (!input.node.is_table()) return located(input, parse_allow(TRY(read_text(input))));
+  if (!input.node.is_table()) return located(input, parse_allow(TRY(read_words(input))));
   WrittenRule written;
   TRY(rule_keys().read(written, input));
   const auto& [host, port_in_host] = written.destination;
@@ -148,7 +148,7 @@ const Keys<Secret>& secret_keys() {
 }
 
 Result<Secret> read_secret(const Input& input) {
-  if (!input.node.is_table()) return located(input, parse_secret(TRY(read_text(input))));
+  if (!input.node.is_table()) return located(input, parse_secret(TRY(read_words(input))));
   Secret read;
   TRY(secret_keys().read(read, input));
   if (read.from == SecretSource()) read.from = StoredSecret{.where = read.env};

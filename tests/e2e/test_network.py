@@ -1,5 +1,6 @@
 """What a task can reach, and what it and the user are told about the rest."""
 
+import hashlib
 import os
 import shlex
 import signal
@@ -133,6 +134,24 @@ def test_every_request_is_journaled_and_connections_are_reused(user, repo, outsi
     journaled = events_of(user, task, "network.request")
     assert [event["path"] for event in journaled] == [f"/{n}" for n in range(1, 301)]
     assert server.connections == 1 and task["effects"] == []
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_bulk_arrives_whole_and_a_cut_download_fails(user, repo, outside, scheme):
+    body = os.urandom(30_000_000)
+
+    def cut(web):
+        web.start(Content_Length=len(body))
+        web.wfile.write(body[:-1])
+        web.close_connection = True
+
+    server = outside.serve(tls=scheme == "https", bulk=lambda web: web.reply(body), cut=cut)
+    output = repo.inside(f"""
+        curl -sS {scheme}://api.test/{{bulk,small,bulk}} | (sleep 0.2; sha256sum)
+        curl -s -o /dev/null -w '%{{size_download}}' {scheme}://api.test/cut || echo ' cut'
+        """, spec=outside.rule(server))
+    digest = hashlib.sha256(body + b"ok\n" + body).hexdigest()
+    assert output == f"{digest}  -\n{len(body) - 1} cut\n"
 
 
 def test_a_write_that_got_no_answer_is_unknown_and_is_not_repeated(repo, outside):

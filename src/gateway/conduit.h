@@ -1,0 +1,34 @@
+// A pipe through which the kernel moves bulk from one socket to another, without a copy.
+
+#pragma once
+
+#include <memory>
+
+#include "gateway/socket.h"
+
+namespace mayfly::gateway {
+
+class Conduit {
+ public:
+  // Null if too many are open; the caller then copies. `open_count` is the number in use.
+  static std::shared_ptr<Conduit> open(size_t& open_count);
+
+  explicit Conduit(size_t& open_count) : share_(open_count) {}
+
+  // Each returns the bytes moved. Neither socket has TLS, and their own queues are empty.
+  size_t fill(Socket& from, uint64_t limit);
+  size_t drain(Socket& to);
+
+  bool empty() const { return held_ == 0; }
+  uint64_t total() const { return total_; }
+
+ private:
+  Share share_;
+  os::FdPair pipe_;
+  size_t held_ = 0;
+  uint64_t total_ = 0;
+  Waker filler_;
+  Waker drainer_;
+};
+
+}  // namespace mayfly::gateway
