@@ -54,6 +54,7 @@ Result<std::unique_ptr<Loop>> Loop::create() {
 }
 
 Result<> Loop::run() {
+  stopped_ = false;
   for (;;) {
     step_ready();
     if (stopped_ || actors_.empty()) return {};

@@ -16,6 +16,9 @@ constexpr const char* extras_file = "/etc/mayfly/ca-extra.pem";
 constexpr const char* java_file = "/etc/ssl/certs/java/cacerts";
 constexpr size_t max_notices = 1000;
 
+// A denial costs the task nothing, so it could fill the disk with them.
+constexpr int64_t max_journaled_denials = 10'000;
+
 // Each replaces a program's own list of authorities, so it names the whole bundle.
 constexpr auto bundle_variables = std::to_array<const char*>(
     {"SSL_CERT_FILE", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "CURL_CA_BUNDLE", "DENO_CERT",
@@ -108,7 +111,8 @@ Result<> Uplink::finish() {
   Result<> finished = keeper_->finish();
   close_tally(task_.record);
   task_.record.published.clear();
-  return finished;
+  if (!finished || denials_ <= max_journaled_denials) return finished;
+  return task_.save({{"network.denials_left_out", {{"count", denials_ - max_journaled_denials}}}});
 }
 
 Result<> Uplink::record(std::span<const gateway::Record> traffic) {
@@ -116,7 +120,10 @@ Result<> Uplink::record(std::span<const gateway::Record> traffic) {
   events.reserve(traffic.size());
   bool changed = false;
   for (const gateway::Record& one : traffic) {
-    events.push_back(traffic_event(one));
+    if (one.kind != gateway::Record::Kind::denied || one.reached ||
+        ++denials_ <= max_journaled_denials) {
+      events.push_back(traffic_event(one));
+    }
     changed = tally(task_.record, one) || changed;
     tell_task(one);
   }

@@ -40,6 +40,7 @@ class Uplink {
   std::optional<gateway::Keeper> keeper_;
   os::Fd notices_;
   std::set<std::string> told_;
+  int64_t denials_ = 0;
 };
 
 }  // namespace mayfly::task

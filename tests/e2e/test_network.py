@@ -179,6 +179,18 @@ for request in (
     assert output == "400\n400\n200 403 200\n" and server.seen() == ["GET /", "GET /"]
 
 
+def test_a_flood_of_denials_is_counted_and_stays_small(user, repo):
+    task = repo.run(python("""
+import socket
+for number in range(10100):
+    try:
+        socket.gethostbyname(f"n{number}.test")
+    except OSError:
+        pass"""))
+    assert len(task["denied"]) == 201 and sum(one["count"] for one in task["denied"]) == 10100
+    assert events_of(user, task, "network.denials_left_out") == [{"count": 100}]
+
+
 def test_plain_tcp_passes_whoever_speaks_first_but_not_under_a_filter(repo, outside):
     server = outside.serve(Greeter)
     script = python("""

@@ -1,0 +1,140 @@
+// A request's way through the gateway. The test plays the supervisor and, by a stub dialler that
+// hands out one end of a socket pair, the server.
+
+#include "gateway/exchange.h"
+
+#include <sys/socket.h>
+
+#include <gmock/gmock.h>
+
+#include "support/testing.h"
+
+namespace mayfly::gateway {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+class Stopper final : public Actor {
+ public:
+  using Actor::Actor;
+
+ private:
+  // Long enough for every other actor to come to rest.
+  Step step() override {
+    if (++steps_ < 5000) {
+      waker().wake();
+      return Step::wait;
+    }
+    waker().loop->stop();
+    return Step::done;
+  }
+
+  int steps_ = 0;
+};
+
+class Exchanges : public ::testing::Test {
+ protected:
+  Exchanges() {
+    context_.outside.connect = [this](const std::string& address, uint16_t port) {
+      dialled.push_back(to_string(Endpoint{address, port}));
+      os::FdPair ends = must(os::make_socket_pair());
+      must(os::set_nonblocking(ends.first.get()));
+      server_ = std::move(ends.second);
+      return Result<os::Fd>(std::move(ends.first));
+    };
+  }
+  ~Exchanges() override { loop_->clear(); }
+
+  void request(const AllowRule& rule, Head head, std::string_view body = {}) {
+    config.network.allow = {rule};
+    auto [asking, answering] = StreamEnd::make();
+    head.has_body = !body.empty();
+    asking.request() = {.head = std::move(head), .ended = true};
+    asking.request().body.append(body);
+    task = std::move(asking);
+    const Target target = Target::of({rule.host, 443}, config.network.allow, {}).value();
+    start_exchange(context_, std::make_shared<Origin>(Origin{target, true}), std::move(answering));
+    settle();
+  }
+
+  FromGateway heard() { return must(supervisor_.receive<FromGateway>()); }
+
+  void tell(const ToGateway& message) {
+    must(supervisor_.send<ToGateway>(message));
+    settle();
+  }
+
+  std::string at_server() const {
+    std::string bytes(window, '\0');
+    const ssize_t size = ::recv(server_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+    return bytes.substr(0, static_cast<size_t>(std::max<ssize_t>(size, 0)));
+  }
+
+  Config config;
+  Strings dialled;
+  StreamEnd task;
+
+ private:
+  void settle() {
+    loop_->start<Stopper>(*loop_);
+    must(loop_->run());
+  }
+
+  std::unique_ptr<Loop> loop_ = must(Loop::create());
+  os::FdPair ends_ = must(os::make_socket_pair());
+  os::Channel supervisor_{std::move(ends_.first)};
+  os::Channel channel_{std::move(ends_.second)};
+  SupervisorLink link_{*loop_, channel_, must(os::duplicate(channel_.fd()))};
+  Context context_{config, *loop_, link_};
+  os::Fd server_;
+};
+
+const AllowRule local_model{.host = "model.test",
+                            .to = Endpoint{"127.0.0.1", 11434},
+                            .provider = true,
+                            .transport = Transport::plain,
+                            .server_name = Endpoint{"127.0.0.1", 11434}};
+const Head model_call{"POST", "model.test", "/v1/messages"};
+constexpr std::string_view browsing_call = R"({"tools":[{"type":"web_search"}]})";
+
+TEST_F(Exchanges, AWriteLeavesOnlyOnceItIsInTheJournal) {
+  request({.host = "a.test", .to = Endpoint{"10.0.0.1"}}, {"DELETE", "a.test", "/x?key=1"});
+  const Record begun = std::get<Report>(heard()).records.at(0);
+  EXPECT_EQ(begun.kind, Record::Kind::begun);
+  EXPECT_EQ(subject_of(begun), "DELETE a.test/x");
+  EXPECT_EQ(dialled, Strings{});
+  tell(Recorded{});
+  EXPECT_EQ(dialled, Strings{"10.0.0.1:443"});
+}
+
+TEST_F(Exchanges, ANameThatLeadsToAPrivateAddressIsADenial) {
+  request({.host = "a.test"}, {"GET", "a.test", "/"});
+  tell(Answer{.question = std::get<Question>(heard()), .values = {"169.254.169.254"}});
+  EXPECT_EQ(dialled, Strings{});
+  EXPECT_EQ(task.response().head->status, 403);
+  EXPECT_EQ(std::get<Report>(heard()).records.at(0).denial, Denial::private_address);
+}
+
+TEST_F(Exchanges, AModelCallIsNoWriteAndGoesWhereItsRuleSays) {
+  config.refuses_browsing = true;
+  request(local_model, model_call, "{}");
+  EXPECT_THAT(at_server(), StartsWith("POST /v1/messages HTTP/1.1\r\nHost: 127.0.0.1:11434\r\n"));
+}
+
+TEST_F(Exchanges, BrowsingByTheProviderIsAWrite) {
+  request(local_model, model_call, browsing_call);
+  EXPECT_TRUE(std::get<Report>(heard()).records.at(0).browses);
+  tell(Recorded{});
+  EXPECT_THAT(at_server(), HasSubstr(browsing_call));
+}
+
+TEST_F(Exchanges, BrowsingByTheProviderIsDeniedBesideASecret) {
+  config.refuses_browsing = true;
+  request(local_model, model_call, browsing_call);
+  EXPECT_EQ(task.response().head->status, 403);
+  EXPECT_EQ(dialled, Strings{});
+}
+
+}  // namespace
+}  // namespace mayfly::gateway
