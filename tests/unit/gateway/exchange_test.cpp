@@ -44,7 +44,10 @@ class Exchanges : public ::testing::Test {
       return Result<os::Fd>(std::move(ends.first));
     };
   }
-  ~Exchanges() override { loop_->clear(); }
+  ~Exchanges() override {
+    task = {};
+    loop_->clear();
+  }
 
   void request(const AllowRule& rule, Head head, std::string_view body = {}) {
     config.network.allow = {rule};
