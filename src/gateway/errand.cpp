@@ -74,9 +74,9 @@ Result<Helper> Helper::start(std::string_view argument, const os::Environment& e
                              bool keeps_terminal) {
   os::FdPair ends = TRY(os::make_socket_pair());
   // A helper that stops in the middle of a message must not hold the supervisor up for good.
-  const timeval patience{.tv_sec = 20};
+  const timeval limit{.tv_sec = 20};
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
-    ::setsockopt(ends.first.get(), SOL_SOCKET, option, &patience, sizeof patience);
+    ::setsockopt(ends.first.get(), SOL_SOCKET, option, &limit, sizeof limit);
   }
   os::Command command{.program = "/proc/self/exe",
                       .arguments = {"mayfly", std::string(argument)},

@@ -116,10 +116,11 @@ class RefusalReader final : public Listener {
 
 void start_listeners(Context& context, std::vector<os::Fd> sockets) {
   const std::vector<uint16_t>& published = context.config.network.publish;
-  for (auto port = published.rbegin(); port != published.rend(); ++port) {
-    context.loop.start<Acceptor>(context, std::move(sockets.back()), *port);
-    sockets.pop_back();
+  const size_t inner = sockets.size() - published.size();
+  for (size_t index = 0; index < published.size(); ++index) {
+    context.loop.start<Acceptor>(context, std::move(sockets[inner + index]), published[index]);
   }
+  sockets.resize(inner);
   for (os::Fd& socket : sockets) {
     int type = 0;
     socklen_t size = sizeof type;

@@ -21,7 +21,7 @@ Result<> serve(os::Channel& channel) {
   SupervisorLink supervisor(*loop, channel, std::move(channel_copy));
   Context context(config, *loop, supervisor);
   start_listeners(context, std::move(sockets));
-  const Result<> ran = loop->run();
+  Result<> ran = loop->run();
   loop->clear();
   TRY(supervisor.finish());
   return ran;
