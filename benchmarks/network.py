@@ -26,7 +26,8 @@ http {
   }
 }"""
 
-# Each logs every request, as the gateway does, and caches nothing.
+# squid caches nothing and logs every request, as the gateway does. tinyproxy logs nothing, because
+# it would sync each line.
 SQUID = """http_port 3128
 http_access allow all
 cache deny all
@@ -38,7 +39,7 @@ visible_hostname bench
 pinger_enable off
 shutdown_lifetime 0 seconds
 """
-TINYPROXY = 'Port 8888\nMaxClients 200\nLogLevel Connect\nLogFile "{0}/logs/tinyproxy.log"\n'
+TINYPROXY = "Port 8888\nMaxClients 200\nLogLevel Critical\n"
 
 
 class Lab:

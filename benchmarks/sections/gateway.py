@@ -14,8 +14,8 @@ from benchmarks.scratch import Bench
 
 BULK_SIZE = 2 * 10**9
 SLOW_SIZE = 5 * 10**9
-PLAIN_REQUESTS = 50_000
-DECRYPTED_REQUESTS = 3_000
+PLAIN_REQUESTS = 20_000
+DECRYPTED_REQUESTS = 2_000
 CONNECTIONS = 16
 
 OPEN = "--allow", ADDRESS
@@ -88,12 +88,14 @@ def decrypted_requests(clients: Clients) -> Comparison:
               f" 'https://{ADDRESS}/small/[1-{DECRYPTED_REQUESTS}]'")
     proxy = (f"-x 127.0.0.1:{PROXY_PORTS['mitmproxy']}"
              f" --cacert {clients.lab.directory}/mitmproxy/mitmproxy-ca-cert.pem")
+    # curl reads its authorities for each connection, so neither side gets the whole bundle.
+    own = "--cacert $NODE_EXTRA_CA_CERTS"
     expected = f"^(ok){{{DECRYPTED_REQUESTS}}}$"
     mitmproxy, gateway = take_turns(
         3, clients.contender(f"{DECRYPTED_REQUESTS} requests, decrypted by mitmproxy",
                              script.format(proxy), expected),
         clients.contender("decrypted by the gateway, with a secret put in and scrubbed",
-                          script.format(""), expected, DECRYPTING))
+                          script.format(own), expected, DECRYPTING))
     return Comparison(mitmproxy, gateway, at_least=5)
 
 
