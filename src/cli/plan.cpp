@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "cli/plan_agent.h"
 #include "cli/sheet.h"
 #include "model/json.h"
 #include "task/furnishing.h"
@@ -12,9 +13,10 @@ namespace {
 
 // Names only: a passed variable's value may be a secret.
 Strings variable_names(const Plan& plan) {
-  Strings names;
+  Strings names = agent_variable_names(plan.proposal);
   for (const auto& [name, value] :
-       task::task_environment(plan.host, plan.proposal.repository, plan.proposal.spec)) {
+       task::task_environment(plan.host, plan.proposal.repository, plan.proposal.spec,
+                              plan.proposal.equipment.toolchains)) {
     names.push_back(name);
   }
   return names;
@@ -59,6 +61,7 @@ void add_reach(Sheet& sheet, const Plan& plan) {
   for (const std::string& path : spec.inputs) {
     sheet.add("sees", printable(path) + " (read-only, in $MAYFLY_IN)");
   }
+  add_toolchains(sheet, plan.proposal);
   sheet.add_all("hidden", workspace.hide);
   sheet.add("variables", joined(variable_names(plan), " "));
   sheet.add_all("network", reach_lines(spec), "none");
@@ -85,7 +88,11 @@ std::string plan_text(const Plan& plan, const Palette& colours) {
   Sheet sheet(colours);
   sheet.add_all("spec", proposal.spec_files);
   const Argv& command = proposal.spec.agent.command;
-  sheet.add("runs", command.empty() ? "no command yet" : printable(command_text(command)));
+  if (proposal.equipment.agent) {
+    add_agent(sheet, proposal);
+  } else {
+    sheet.add("runs", command.empty() ? "no command yet" : printable(command_text(command)));
+  }
   add_reach(sheet, plan);
   add_conditions(sheet, proposal.spec);
   if (!proposal.trust.grants.empty()) {
@@ -106,6 +113,8 @@ std::string plan_json(const Plan& plan) {
                     {"base", plan.base},
                     {"spec_files", plan.proposal.spec_files},
                     {"spec", Json::parse(spec_to_json(plan.proposal.spec), nullptr, false)},
+                    {"agent", agent_document(plan.proposal)},
+                    {"toolchains", toolchains_document(plan.proposal)},
                     {"variables", variable_names(plan)},
                     {"network", reach_lines(plan.proposal.spec)},
                     {"trust", trust_document(plan.proposal.trust, plan.trusted)}});

@@ -20,6 +20,9 @@ struct SpecFlag {
 constexpr auto spec_flags = std::to_array<SpecFlag>({
     {Kind::optional_positional, "OBJECTIVE", "", "objective",
      "What the task is for; it becomes the commit message"},
+    {Kind::value, "--agent", "NAME", "agent.preset",
+     "Run this agent: claude, codex, gemini, opencode or a preset of yours"},
+    {Kind::value, "--model", "NAME", "agent.model", "The model that the agent is to use"},
     {Kind::repeated, "--check", "CMD", "check", "Must pass on the result, in a fresh workbench"},
     {Kind::value, "--name", "NAME", "name", "Call the task NAME, and its branch mayfly/NAME"},
     {Kind::value, "--class", "CLASS", "class", "Label the task"},
@@ -39,7 +42,6 @@ constexpr auto spec_flags = std::to_array<SpecFlag>({
     {Kind::value, "--isolation", "KIND", "environment.isolation",
      "How the task is isolated: native"},
     // The spec refuses these keys for now, in words that say so.
-    {Kind::value, "--agent", "", "agent.preset", ""},
     {Kind::repeated, "--carry", "", "workspace.carry", ""},
     {Kind::value, "--setup", "", "setup.run", ""},
     {Kind::repeated, "--setup-allow", "", "setup.allow", ""},

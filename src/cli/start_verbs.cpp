@@ -16,8 +16,9 @@
 namespace mayfly::cli {
 namespace {
 
-constexpr const char* run_help = R"(The command follows `--`:
+constexpr const char* run_help = R"(Name an agent and its objective, or put a command after `--`:
 
+  mayfly run --agent claude --check 'make test' "Fix the failing date test"
   mayfly run --check 'make test' -- sh -c 'patch -p1 < fix.diff'
 
 Exit status: 0 accepted or unchanged, 1 rejected or failed, 2 refused before anything ran,
@@ -63,20 +64,22 @@ Result<Exit> run(const Invocation& invocation) {
   task::RunOptions options;
   if (!invocation.has("--detach")) options.workbench.emplace(sandbox::Workbench::launch());
 
-  const task::Proposal proposal = TRY(task::propose(host, request));
-  if (proposal.spec.agent.command.empty()) {
+  task::Proposal proposal = TRY(task::propose(host, request));
+  if (proposal.spec.agent.command.empty() && proposal.spec.agent.preset.empty()) {
     return refuse("usage", "there is no command to run",
-                  "Put one after `--`, as in: mayfly run --check 'make test' -- ./fix.sh");
+                  "Name an agent with --agent, or put a command after `--`, as in: "
+                  "mayfly run --check 'make test' -- ./fix.sh");
   }
   std::optional<store::Store> store = TRY(task::open_store(host));
   TRY(require_trust(invocation, *store, proposal));
-  const workspace::Oid start = TRY(task::admit(host, proposal));
+  if (!output.json()) options.console = task::Console::standard();
+  const workspace::Oid start =
+      TRY(task::admit(host, proposal, options.console.terminal.has_value()));
   if (invocation.has("--detach")) {
     store.reset();
     return detach(invocation, proposal, start);
   }
 
-  if (!output.json()) options.console = task::Console::standard();
   options.progress = [&](std::string_view step) { output.progress(step); };
   options.announce = [&](std::string_view line) {
     output.remark(fmt::format("mayfly: {}\n", line));
@@ -89,10 +92,10 @@ Result<Exit> run(const Invocation& invocation) {
 Result<Exit> plan(const Invocation& invocation) {
   const task::Host& host = invocation.host;
   const Output& output = invocation.output;
-  const task::Proposal proposal = TRY(task::propose(host, TRY(read_request(invocation))));
+  task::Proposal proposal = TRY(task::propose(host, TRY(read_request(invocation))));
   store::Store store = TRY(task::open_store(host));
   Plan shown{host, proposal};
-  shown.base = TRY(task::admit(host, proposal));
+  shown.base = TRY(task::admit(host, proposal, true));
   shown.trusted = TRY(task::is_trusted(store, proposal, invocation.value("--trust")));
   TRY(Output::print(output.json() ? plan_json(shown) + "\n"
                                   : plan_text(shown, output.out_colours())));
@@ -103,7 +106,7 @@ Result<Exit> plan(const Invocation& invocation) {
 
 std::vector<Verb> start_verbs() {
   return {
-      {"run", "Start", "Run a command in a workbench; deliver its work if the checks pass", run,
+      {"run", "Start", "Run an agent or a command; deliver its work if the checks pass", run,
        spec_parameters(), run_help, true},
       {"plan", "Start", "Show what `run` would let a task reach, and run nothing", plan,
        spec_parameters(), "It takes the same arguments as `run`.", true},

@@ -38,7 +38,9 @@ class Summary {
     });
     add_network();
     sheet_.add_all("note", task_.notes);
-    if (task_.usage.time > Duration()) sheet_.add("spent", rough_duration(task_.usage.time));
+    if (task_.usage.time > Duration()) {
+      sheet_.add("spent", rough_duration(task_.usage.time) + attempts());
+    }
     add_next();
     return headline() + sheet_.text();
   }
@@ -56,6 +58,11 @@ class Summary {
                       printable(task_.overridden->reason));
     }
     return text + "\n";
+  }
+
+  std::string attempts() const {
+    const int64_t count = task_.agent ? task_.agent->attempts : 0;
+    return count > 1 ? fmt::format(", in {} attempts", count) : "";
   }
 
   void add_origin() {

@@ -88,6 +88,14 @@ void describe(auto& key, Override& decision) {
   key("reason", decision.reason);
 }
 
+void describe(auto& key, AgentRecord& agent) {
+  key("preset", agent.preset);
+  key("interactive", agent.interactive);
+  key("attempts", agent.attempts);
+  key("session", OrNull{agent.session});
+  key("failure", OrNull{agent.failure});
+}
+
 void describe(auto& key, Usage& usage) {
   key("time", usage.time);
   key("output", usage.output);
@@ -102,6 +110,7 @@ void describe(auto& key, TaskRecord& task) {
   key("commit", OrNull{task.commit});
   key("branch", OrNull{task.branch});
   key("exit_code", task.exit_code);
+  key("agent", task.agent);
   key("changes", task.changes);
   key("gates", task.gates);
   key("checks", task.checks);

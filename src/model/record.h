@@ -135,6 +135,15 @@ struct Override {
   std::string reason;
 };
 
+// Of a task with a preset.
+struct AgentRecord {
+  std::string preset;
+  bool interactive = false;
+  int64_t attempts = 0;
+  std::string session;  // The agent's name for its conversation.
+  std::string failure;  // Why it gave up, by its own account.
+};
+
 struct Usage {
   Duration time{};
   uint64_t output = 0;
@@ -154,6 +163,7 @@ struct TaskRecord {
   std::string commit;  // Empty until captured, and if nothing changed.
   std::string branch;  // Empty unless delivered.
   std::optional<int> exit_code;
+  std::optional<AgentRecord> agent;
   std::vector<Change> changes;
   std::vector<GateResult> gates;
   std::vector<CheckResult> checks;

@@ -27,4 +27,18 @@ Strings command_words(const Argv& command) {
   return words;
 }
 
+AgentSpec agent_over(AgentSpec beneath, const AgentSpec& layer) {
+  if (!layer.preset.empty() && !beneath.preset.empty() && layer.preset != beneath.preset) {
+    beneath = {};
+  }
+  if (!layer.preset.empty() || !layer.command.empty()) {
+    beneath.preset = layer.preset;
+    beneath.command = layer.command;
+  }
+  if (!layer.model.empty()) beneath.model = layer.model;
+  if (!layer.base_url.empty()) beneath.base_url = layer.base_url;
+  beneath.retries = layer.retries;
+  return beneath;
+}
+
 }  // namespace mayfly

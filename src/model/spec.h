@@ -58,9 +58,31 @@ struct EnvironmentSpec {
   bool nesting = false;
 };
 
-struct AgentSpec {
-  Argv command;
+// An agent's way to its model.
+struct Provider {
+  AllowRule rule;
+  Secret key;
+
+  // Paths that the agent tries at every start. Their denial is journaled, but the summary does not
+  // urge the user to allow them.
+  Strings unneeded;
 };
+
+// A task has a preset or a command, never both.
+struct AgentSpec {
+  std::string preset;
+  Argv command;
+  std::string model;
+  std::string base_url;
+  int64_t retries = 2;
+
+  // No spec can set this: it follows from the preset and from the key that the user has.
+  std::optional<Provider> provider;
+};
+
+// What the agent is once `layer`, which holds only what one file or the flags set, lies over
+// `beneath`. A model and a URL belong to their preset, and go when a layer names another.
+AgentSpec agent_over(AgentSpec beneath, const AgentSpec& layer);
 
 struct BudgetSpec {
   Duration time = std::chrono::hours(2);
@@ -72,6 +94,7 @@ struct CheckSpec {
   Argv run;
   Duration timeout = std::chrono::minutes(10);
   std::optional<Strings> inputs;  // Nothing: the usual test and runner files.
+  bool baseline = true;
   AllowRules allow;
 
   std::string title() const { return name.empty() ? command_text(run) : name; }

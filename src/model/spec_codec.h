@@ -1,4 +1,5 @@
-// How the spec's values are read from TOML and written back. For model/ alone: it brings in toml++.
+// How the spec's values are read from TOML and written back. For specs and presets alone: it
+// brings in toml++.
 //
 // A Codec handles one kind of value. A Key ties a dotted name to a member and its Codec. A flag's
 // value arrives as a string node, so every Codec that a flag reaches accepts a string.
@@ -167,6 +168,9 @@ class Keys : public AnyKeys {
   }
   toml::table write(const Owner& owner) const { return write_table(&owner); }
 };
+
+// A whole file, with errors that give its name and the line.
+Result<toml::table> parse_toml(std::string_view text, const SpecSource& source);
 
 // The value as one line of JSON.
 std::string one_line(const toml::node& node);

@@ -35,15 +35,14 @@ Codec<Isolation> isolation() {
 }
 
 const Keys<CheckSpec>& check_keys() {
-  static const Keys<CheckSpec> keys(
-      {
-          key<CheckSpec>("name", MEMBER(name), text()),
-          key<CheckSpec>("run", MEMBER(run), command()),
-          key<CheckSpec>("timeout", MEMBER(timeout), duration()),
-          key<CheckSpec>("inputs", MEMBER(inputs), optional(list_of(glob()))),
-          key<CheckSpec>("allow", MEMBER(allow), list_of(allow_rule())),
-      },
-      "baseline");
+  static const Keys<CheckSpec> keys({
+      key<CheckSpec>("name", MEMBER(name), text()),
+      key<CheckSpec>("run", MEMBER(run), command()),
+      key<CheckSpec>("timeout", MEMBER(timeout), duration()),
+      key<CheckSpec>("inputs", MEMBER(inputs), optional(list_of(glob()))),
+      key<CheckSpec>("allow", MEMBER(allow), list_of(allow_rule())),
+      key<CheckSpec>("baseline", MEMBER(baseline), boolean()),
+  });
   return keys;
 }
 
@@ -94,7 +93,11 @@ const Keys<Spec>& spec_keys() {
           key<Spec>("environment.pass_env", MEMBER(environment.pass_env), list_of(variable_name())),
           key<Spec>("environment.nesting", MEMBER(environment.nesting), boolean()),
 
+          key<Spec>("agent.preset", MEMBER(agent.preset), label()),
           key<Spec>("agent.command", MEMBER(agent.command), command()),
+          key<Spec>("agent.model", MEMBER(agent.model), text()),
+          key<Spec>("agent.base_url", MEMBER(agent.base_url), text()),
+          key<Spec>("agent.retries", MEMBER(agent.retries), integer(0, 100)),
 
           only<Spec>("network.unlisted", R"("deny")"),
           key<Spec>("network.allow", MEMBER(network.allow), list_of(allow_rule())),
@@ -110,7 +113,7 @@ const Keys<Spec>& spec_keys() {
           key<Spec>("artifacts.expect", MEMBER(artifacts.expect), list_of(relative_path())),
           key<Spec>("artifacts.max_size", MEMBER(artifacts.max_size), size()),
       },
-      "workspace.carry setup agent.preset agent.model agent.base_url agent.retries "
+      "workspace.carry setup "
       "approval_timeout escalate environment.image tool loops prices "
       "budget.cpu budget.memory budget.processes budget.disk budget.download budget.upload "
       "budget.tokens budget.model_calls budget.cost budget.steps budget.errors");

@@ -13,7 +13,28 @@ namespace {
 // toml++ recurses once for each part of a dotted key, without a limit of its own.
 constexpr size_t max_dots_in_a_key = 256;
 
-Result<toml::table> parse(std::string_view text, const SpecSource& source) {
+// The keys in `table`, by their dotted names.
+void list_keys(const toml::table& table, const std::string& prefix,
+               std::vector<std::pair<std::string, const toml::node*>>& keys) {
+  for (const auto& [part, node] : table) {
+    const std::string name = prefix + std::string(part.str());
+    if (spec::spec_keys().find(name) != nullptr) {
+      keys.emplace_back(name, &node);
+    } else if (node.is_table()) {
+      list_keys(*node.as_table(), name + ".", keys);
+    }
+  }
+}
+
+std::string written(const Spec& spec, const std::string& key) {
+  toml::array value;
+  spec::spec_keys().find(key)->write(&spec, value);
+  return spec::one_line(value);
+}
+
+}  // namespace
+
+Result<toml::table> spec::parse_toml(std::string_view text, const SpecSource& source) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
       text.find('\0') != std::string_view::npos) {
     return refuse("spec.syntax", source.name + ": the file is UTF-16 or binary, not UTF-8",
@@ -37,30 +58,9 @@ Result<toml::table> parse(std::string_view text, const SpecSource& source) {
                 "time = \"90s\".");
 }
 
-// The keys in `table`, by their dotted names.
-void list_keys(const toml::table& table, const std::string& prefix,
-               std::vector<std::pair<std::string, const toml::node*>>& keys) {
-  for (const auto& [part, node] : table) {
-    const std::string name = prefix + std::string(part.str());
-    if (spec::spec_keys().find(name) != nullptr) {
-      keys.emplace_back(name, &node);
-    } else if (node.is_table()) {
-      list_keys(*node.as_table(), name + ".", keys);
-    }
-  }
-}
-
-std::string written(const Spec& spec, const std::string& key) {
-  toml::array value;
-  spec::spec_keys().find(key)->write(&spec, value);
-  return spec::one_line(value);
-}
-
-}  // namespace
-
 Result<std::vector<Grant>> apply_spec_file(Spec& spec, std::string_view text,
                                            const SpecSource& source) {
-  const toml::table table = TRY(parse(text, source));
+  const toml::table table = TRY(spec::parse_toml(text, source));
   const Spec before = spec;
   // A later version's keys are unknown here; its number is the more useful thing to report.
   if (const toml::node* version = table.get("version")) {

@@ -61,6 +61,8 @@ const std::map<std::string_view, Rule>& rules() {
        WHEN(holds_all(before.environment.pass_env, after.environment.pass_env))},
       {"environment.nesting", WHEN(!after.environment.nesting)},
       {"agent.command", always},
+      {"agent.model", always},
+      {"agent.retries", WHEN(after.agent.retries <= before.agent.retries)},
       {"network.unlisted", always},
       {"network.allow", WHEN(holds_all(before.network.allow, after.network.allow))},
       {"network.forward", WHEN(holds_all(before.network.forward, after.network.forward))},

@@ -18,9 +18,14 @@ std::string quoted(const CheckResult& check) {
 }  // namespace
 
 std::optional<Verdict> judge_before_checks(const Spec& spec, const TaskRecord& task) {
-  if (task.exit_code != 0) {
+  if (task.agent && !task.agent->failure.empty()) {
+    return against(State::failed, "agent", "the agent gave up, saying: " + task.agent->failure);
+  }
+  const bool any_exit_will_do = task.agent && task.agent->interactive;
+  if (task.exit_code != 0 && !any_exit_will_do) {
     return against(State::failed, "command",
-                   fmt::format("the command exited with status {}", task.exit_code.value_or(-1)));
+                   fmt::format("the {} exited with status {}", task.agent ? "agent" : "command",
+                               task.exit_code.value_or(-1)));
   }
   for (const GateResult& gate : task.gates) {
     if (gate.status != Status::failed) continue;
@@ -34,6 +39,17 @@ std::optional<Verdict> judge_before_checks(const Spec& spec, const TaskRecord& t
   }
   if (spec.require_change && task.changes.empty()) {
     return against(State::rejected, "no_change", "nothing changed, and a change is required");
+  }
+  return std::nullopt;
+}
+
+std::optional<Verdict> judge_baseline(const TaskRecord& task) {
+  for (const CheckResult& check : task.checks) {
+    if (check.before != Status::error) continue;
+    return against(State::error, "check.error",
+                   quoted(check) + " cannot start, so the agent was not started",
+                   "Correct the command. If the agent is to create what it runs, give the check "
+                   "baseline = false.");
   }
   return std::nullopt;
 }

@@ -15,4 +15,7 @@ std::optional<Verdict> judge_before_checks(const Spec& spec, const TaskRecord& t
 // Accepted means that the work may be delivered.
 Verdict judge(const Spec& spec, const TaskRecord& task);
 
+// What ends a task once its checks have run on the base, if anything does.
+std::optional<Verdict> judge_baseline(const TaskRecord& task);
+
 }  // namespace mayfly::review

@@ -37,7 +37,12 @@ struct Mount {
   // of the sources' owner, as the task of any other user has in that user's files.
   bool as_owner = true;
 
-  void fields(auto& visit) { visit(kind, target, sources, state, upper, work, as_owner); }
+  // If the kernel will not mount it, the workbench does without.
+  bool is_optional = false;
+
+  void fields(auto& visit) {
+    visit(kind, target, sources, state, upper, work, as_owner, is_optional);
+  }
 };
 
 // A read-only file with given content, outside every Mount. It replaces the host's, in /etc.

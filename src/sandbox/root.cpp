@@ -98,7 +98,7 @@ Result<> add_mount(const Mounter& mounter, const OpenedMount& opened) {
                              mount.work, mount.target);
       break;
   }
-  if (!made) return explain(Step::overlay, made.error());
+  if (!made && !mount.is_optional) return explain(Step::overlay, made.error());
   return {};
 }
 

@@ -27,6 +27,22 @@ Result<std::optional<std::string>> read_spec(const std::string& path) {
                 text.error().message, "A spec is a TOML file of at most 1 MiB.");
 }
 
+// Takes the agent out of the spec, so that what the next layer sets of it can be told apart.
+AgentSpec lift_agent(Spec& spec) {
+  return std::exchange(spec.agent, {.retries = spec.agent.retries});
+}
+
+Result<> settle_agent(Spec& spec, AgentSpec beneath, std::string_view layer) {
+  const AgentSpec& set = spec.agent;
+  if (!set.command.empty() && !(set.preset.empty() && set.model.empty() && set.base_url.empty())) {
+    return refuse("spec.invalid",
+                  fmt::format("{} has a command as well as an agent, a model or a base_url", layer),
+                  "Keep one. The objective comes before any `--`; other arguments go in a preset.");
+  }
+  spec.agent = agent_over(std::move(beneath), spec.agent);
+  return {};
+}
+
 // Returns the file's grants, or nothing if there is no such file.
 Result<std::optional<std::vector<Grant>>> lay_file(const Host& host, const std::string& path,
                                                    Proposal& proposal) {
@@ -34,7 +50,10 @@ Result<std::optional<std::vector<Grant>>> lay_file(const Host& host, const std::
   if (!text) return std::optional<std::vector<Grant>>();
   proposal.spec_files.push_back(path);
   const SpecSource source{path, std::string(os::parent_of(path)), host.home};
-  return std::optional(TRY(apply_spec_file(proposal.spec, *text, source)));
+  AgentSpec beneath = lift_agent(proposal.spec);
+  std::vector<Grant> grants = TRY(apply_spec_file(proposal.spec, *text, source));
+  TRY(settle_agent(proposal.spec, std::move(beneath), path));
+  return std::optional(std::move(grants));
 }
 
 Result<> check_inputs(const Host& host, const Proposal& proposal) {
@@ -66,11 +85,13 @@ Result<Proposal> propose(const Host& host, const Request& request) {
   if (grants && is_in_repository(file, root)) proposal.trust = {file, std::move(*grants)};
   proposal.trust.digest = grants_digest(proposal.trust.grants);
 
+  AgentSpec beneath = lift_agent(proposal.spec);
   for (const Flag& flag : request.flags) {
     TRY(apply_spec_flag(proposal.spec, flag.key, flag.values,
                         {flag.name, host.directory, host.home, true}));
   }
   if (!request.command.empty()) proposal.spec.agent.command = request.command;
+  TRY(settle_agent(proposal.spec, std::move(beneath), "the command line"));
   return proposal;
 }
 
@@ -94,7 +115,7 @@ Failure untrusted(const Proposal& proposal, const std::string& digest) {
       "that `mayfly plan` prints.");
 }
 
-Result<workspace::Oid> admit(const Host& host, const Proposal& proposal) {
+Result<workspace::Oid> admit(const Host& host, Proposal& proposal, bool has_terminal) {
   const Spec& spec = proposal.spec;
   const workspace::Repository& repository = proposal.repository;
   workspace::Oid commit = TRY(repository.resolve(spec.workspace.ref));
@@ -113,6 +134,8 @@ Result<workspace::Oid> admit(const Host& host, const Proposal& proposal) {
       TRY(check_keeps_hidden(path, repository.root, repository.git_dir));
     }
   }
+  proposal.equipment =
+      TRY(equip(host, repository.root, repository.git_dir, proposal.spec, has_terminal));
   TRY(admit_reach(host, spec));
   if (!spec.name.empty()) TRY(repository.require_free("mayfly/" + spec.name));
   return commit;

@@ -8,6 +8,7 @@
 
 #include "model/spec_text.h"
 #include "store/store.h"
+#include "task/equipment.h"
 #include "task/host.h"
 #include "workspace/repository.h"
 
@@ -37,6 +38,7 @@ struct Proposal {
   Spec spec;
   Strings spec_files;
   TrustQuestion trust;
+  Equipment equipment;  // Empty until admitted.
 };
 
 Result<Proposal> propose(const Host& host, const Request& request);
@@ -45,7 +47,8 @@ Result<Proposal> propose(const Host& host, const Request& request);
 Result<bool> is_trusted(store::Store& store, const Proposal& proposal, const std::string& digest);
 Failure untrusted(const Proposal& proposal, const std::string& digest);
 
-// Refuses what cannot or must not run. Returns the commit that workspace.ref names.
-Result<workspace::Oid> admit(const Host& host, const Proposal& proposal);
+// Equips the proposal, and refuses what cannot or must not run. Returns the commit that
+// workspace.ref names.
+Result<workspace::Oid> admit(const Host& host, Proposal& proposal, bool has_terminal = false);
 
 }  // namespace mayfly::task

@@ -73,7 +73,7 @@ Result<> run_check(Task& task, const CheckSpec& check, const Strings& layers, Ch
   if (first.status != Status::passed) result.output = first.output;
 
   // Whose fault it is shows on the base: the task may have removed what the check runs.
-  if (first.could_not_start()) {
+  if (first.could_not_start() && result.before.value_or(Status::error) == Status::error) {
     const Attempt before = layers.empty() ? first : TRY(attempt(task, check, {}, "base"));
     if (before.exit_code == first.exit_code) result.status = Status::error;
     result.before = before.could_not_start() ? Status::error : before.status;
@@ -93,6 +93,22 @@ Result<> run_check(Task& task, const CheckSpec& check, const Strings& layers, Ch
 }
 
 }  // namespace
+
+Result<> run_baseline(Task& task) {
+  if (!task.equipment.agent) return {};
+  for (size_t index = 0; index < task.spec.checks.size() && !task.stop; ++index) {
+    if (!task.spec.checks[index].baseline) continue;
+    const Attempt before = TRY(attempt(task, task.spec.checks[index], {}, "base"));
+    CheckResult& result = task.record.checks[index];
+    if (before.status != Status::skipped) result.before = before.status;
+    if (!before.could_not_start()) continue;
+    result.before = result.status = Status::error;
+    result.exit_code = before.exit_code;
+    result.output = before.output;
+    break;
+  }
+  return {};
+}
 
 Result<> run_checks(Task& task) {
   if (task.spec.checks.empty()) return {};

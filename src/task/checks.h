@@ -7,6 +7,10 @@
 
 namespace mayfly::task {
 
+// With a preset, runs the checks on the base to fill in `before`. A check that cannot start is the
+// last to run, and has the status `error`.
+Result<> run_baseline(Task& task);
+
 // Fills in task.record.checks, which start out skipped. Gives up if the task is stopped.
 Result<> run_checks(Task& task);
 

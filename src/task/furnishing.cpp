@@ -6,6 +6,7 @@
 
 #include "os/path.h"
 #include "store/layout.h"
+#include "task/toolchain_mounts.h"
 
 namespace mayfly::task {
 namespace {
@@ -27,21 +28,6 @@ std::string home_inside(const Host& host, const workspace::Repository& repositor
   const bool usable = host.home != "/" && !os::is_within(host.home, repository.root) &&
                       !os::is_within(host.home, "/dev") && host.home.find(':') == std::string::npos;
   return usable ? host.home : "/mayfly/home";
-}
-
-// The user's PATH, as far as it leads anywhere inside.
-std::string search_path(const Host& host, const workspace::Repository& repository,
-                        const Spec& spec) {
-  const std::string outside =
-      os::value_of(host.environment, "PATH") + ":/usr/local/bin:/usr/bin:/bin";
-  Strings entries;
-  for (const std::string_view entry : split(outside, ':')) {
-    const bool visible = is_within_any(entry, sandbox::system_directories()) ||
-                         is_within_any(entry, spec.environment.mounts) ||
-                         os::is_within(entry, repository.root);
-    if (visible && std::ranges::count(entries, entry) == 0) entries.emplace_back(entry);
-  }
-  return joined(entries, ":");
 }
 
 bool describes_locale_or_terminal(std::string_view name) {
@@ -80,6 +66,7 @@ Result<> add_own_folders(Task& task, const Room& room, sandbox::Blueprint& bluep
 
   const std::string home = lasts ? layout::home : TRY(task.new_scratch_folder());
   blueprint.mounts.push_back({Mount::Kind::writable, blueprint.home, {task.folder.path(home)}});
+  TRY(add_toolchains(task, home, lasts, blueprint));
 
   const Strings out{task.folder.path(layout::out)};
   blueprint.mounts.push_back(lasts ? Mount{Mount::Kind::writable, artifacts_folder, out}
@@ -129,13 +116,14 @@ Result<sandbox::Blueprint> furnish(Task& task, const Room& room) {
 }
 
 os::Environment task_environment(const Host& host, const workspace::Repository& repository,
-                                 const Spec& spec) {
-  os::Environment variables{{"PATH", search_path(host, repository, spec)},
+                                 const Spec& spec, const agents::Toolchains& toolchains) {
+  os::Environment variables{{"PATH", joined(toolchains.search_path, ":")},
                             {"HOME", home_inside(host, repository)},
                             {"USER", user_name},
                             {"LOGNAME", user_name},
                             {"MAYFLY_IN", inputs_folder},
                             {"MAYFLY_OUT", artifacts_folder}};
+  variables.insert(toolchains.variables.begin(), toolchains.variables.end());
   if (!spec.objective.empty()) variables["MAYFLY_OBJECTIVE"] = spec.objective;
   if (!spec.prohibitions.empty())
     variables["MAYFLY_PROHIBITIONS"] = joined(spec.prohibitions, "\n");
@@ -150,9 +138,10 @@ os::Environment task_environment(const Host& host, const workspace::Repository& 
 }
 
 sandbox::Program program_for(const Task& task, Argv command) {
-  sandbox::Program program{std::move(command),
-                           task_environment(task.host, task.repository, task.spec),
-                           task.repository.root};
+  sandbox::Program program{
+      std::move(command),
+      task_environment(task.host, task.repository, task.spec, task.equipment.toolchains),
+      task.repository.root};
   program.environment["MAYFLY_TASK"] = task.record.id;
   return program;
 }

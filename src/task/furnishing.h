@@ -28,6 +28,6 @@ sandbox::Program program_for(const Task& task, Argv command);
 
 // All that a task is told of the user's environment; `plan` shows it.
 os::Environment task_environment(const Host& host, const workspace::Repository& repository,
-                                 const Spec& spec);
+                                 const Spec& spec, const agents::Toolchains& toolchains);
 
 }  // namespace mayfly::task

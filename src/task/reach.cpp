@@ -54,7 +54,13 @@ bool may_meet(const Endpoint& pattern, const AllowRule& rule) {
 
 Reach agent_reach(const Spec& spec) {
   Reach reach{spec.network};
+  const std::optional<Provider>& provider = spec.agent.provider;
+  if (provider) {
+    reach.network.allow.push_back(provider->rule);
+    reach.secrets.push_back(provider->key);
+  }
   for (const Secret& secret : spec.secrets) {
+    if (provider && secret.env == provider->key.env && secret.from == provider->key.from) continue;
     const auto same = std::ranges::find_if(reach.secrets, [&](const Secret& other) {
       return other.env == secret.env && other.from == secret.from &&
              other.provider == secret.provider;

@@ -43,4 +43,10 @@ void Relay::inject(std::string_view bytes) {
   held_ = to_ >= 0 ? std::string_view(buffer_) : std::string_view();
 }
 
+std::string_view Relay::replace(std::string_view bytes) {
+  held_ = {};
+  inject(bytes);
+  return buffer_;
+}
+
 }  // namespace mayfly::task

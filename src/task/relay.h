@@ -26,6 +26,9 @@ class Relay {
   // Queues bytes as if they had been read.
   void inject(std::string_view bytes);
 
+  // Queues `bytes` in place of what step() has just read, and returns them as it would have.
+  std::string_view replace(std::string_view bytes);
+
   void stop_reading() { from_ = -1; }
   void stop_writing();
   bool is_holding() const { return !held_.empty(); }

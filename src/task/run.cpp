@@ -3,8 +3,8 @@
 #include "model/version.h"
 #include "os/digest.h"
 #include "review/verdict.h"
+#include "task/agent_run.h"
 #include "task/checks.h"
-#include "task/execution.h"
 #include "task/steps.h"
 
 namespace mayfly::task {
@@ -13,21 +13,31 @@ namespace {
 // A task's path.
 Result<Verdict> follow_path(Task& task, const workspace::Oid& start, const Console& console) {
   TRY(provision(task, start));
-  TRY(run_command(task, console));
-  TRY(inspect(task));
-  if (!task.stop && !review::judge_before_checks(task.spec, task.record)) TRY(run_checks(task));
-
-  notice_signals(task);
+  TRY(run_baseline(task));
   if (task.stop) return Verdict{State::stopped, task.stop};
-  Verdict verdict = review::judge(task.spec, task.record);
+  if (std::optional<Verdict> verdict = review::judge_baseline(task.record)) return *verdict;
+
+  Verdict verdict;
+  do {
+    TRY(run_command(task, console));
+    TRY(inspect(task));
+    if (!task.stop && !review::judge_before_checks(task.spec, task.record)) TRY(run_checks(task));
+
+    notice_signals(task);
+    if (task.stop) return Verdict{State::stopped, task.stop};
+    verdict = review::judge(task.spec, task.record);
+  } while (TRY(hand_back(task, verdict)));
+
   if (verdict.state == State::accepted) TRY(deliver(task));
   return verdict;
 }
 
 TaskRecord new_record(const Proposal& proposal) {
   const Spec& spec = proposal.spec;
-  const std::string purpose =
-      trim(spec.objective).empty() ? "Run " + command_text(spec.agent.command) : spec.objective;
+  const std::optional<agents::Agent>& agent = proposal.equipment.agent;
+  const std::string what =
+      agent ? "Work with " + agent->preset.title : "Run " + command_text(spec.agent.command);
+  const std::string purpose = trim(spec.objective).empty() ? what : spec.objective;
   TaskRecord record{.name = spec.name,
                     .task_class = spec.task_class,
                     .owner = spec.owner,
@@ -38,6 +48,7 @@ TaskRecord new_record(const Proposal& proposal) {
                                     {"output", "supervisor"}},
                     .started = os::unix_milliseconds()};
   for (const CheckSpec& check : spec.checks) record.checks.push_back({check.title()});
+  if (agent) record.agent = AgentRecord{agent->preset.name, agent->interactive};
   return record;
 }
 
@@ -49,6 +60,7 @@ Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& pr
   Task task{host, store, proposal.repository, spec, options.progress, new_record(proposal)};
   task.spare_workbench = std::move(options.workbench);
   task.announce = options.announce;
+  task.equipment = proposal.equipment;
   task.record.base = start;
 
   const store::Contract contract{spec_to_json(spec), proposal.repository.root, spec.retention};

@@ -5,7 +5,7 @@
 #include "os/path.h"
 #include "os/tree.h"
 #include "store/layout.h"
-#include "task/execution.h"
+#include "task/agent_run.h"
 #include "task/harvest.h"
 #include "task/inquiry.h"
 #include "workspace/delivery.h"
@@ -78,18 +78,23 @@ Result<> provision(Task& task, const workspace::Oid& start) {
 
 Result<> run_command(Task& task, const Console& console) {
   os::Fd typing;
-  if (console.terminal && !console.is_interactive()) typing = TRY(listen_for_typing(task.folder));
+  const bool is_headless = task.record.agent && !task.record.agent->interactive;
+  if (console.terminal && !console.is_interactive() && !is_headless)
+    typing = TRY(listen_for_typing(task.folder));
   task.progress("");
   task.record.verdict.state = State::running;
   TRY(task.save({{"command.started", {{"base", task.record.base}}}}));
 
   sandbox::Program program = program_for(task, task.spec.agent.command);
   program.directory = os::join(task.repository.root, task.repository.prefix);
+  const os::Clock::time_point started = os::Clock::now();
   const Supervision supervision{
-      console, typing.get(), os::Clock::now() + task.spec.budget.time,
+      console, typing.get(), started + task.spec.budget.time - task.time_used,
       [&](Stream /*stream*/, std::string_view bytes) { return task.log.append(bytes); }};
-  const Ending ending = TRY(execute(task, {.use = Room::Use::work, .reach = agent_reach(task.spec)},
-                                    std::move(program), supervision));
+  const Room room{.use = Room::Use::work, .reach = agent_reach(task.spec)};
+  const Ending ending = TRY(
+      (task.equipment.agent ? run_agent : execute)(task, room, std::move(program), supervision));
+  task.time_used += std::chrono::duration_cast<Duration>(os::Clock::now() - started);
 
   if (ending.cause == Ending::Cause::output) stop_for_output(task);
   if (ending.cause == Ending::Cause::deadline) {
@@ -108,6 +113,7 @@ Result<> run_command(Task& task, const Console& console) {
 
 Result<> inspect(Task& task) {
   task.progress("capturing the work");
+  task.notes_before_capture = task.record.notes.size();
   HarvestRequest request{task.repository, task.base, task.folder};
   request.message_body = task.spec.objective;
   request.index = TRY(ask_index_changes(task));

@@ -86,13 +86,17 @@ class Watch {
 
   // Returns whether anything was read.
   Result<bool> on_output(Relay& relay, Stream stream) {
-    const std::string_view bytes = relay.step();
+    std::string_view bytes = relay.step();
+    const bool has_read = !bytes.empty();
+    if (plan_.render && (has_read || relay.is_done())) {
+      bytes = relay.replace(plan_.render(stream, bytes));
+    }
     if (!bytes.empty() && !TRY(plan_.on_output(stream, bytes))) {
       if (ending_.cause == Ending::Cause::exit) ending_.cause = Ending::Cause::output;
       relay.stop_reading();
       destroy();
     }
-    return !bytes.empty();
+    return has_read || relay.is_holding();
   }
 
   void on_typing() {

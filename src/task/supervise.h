@@ -25,6 +25,10 @@ struct Supervision {
   // Another descriptor to wait on, and what to do when it is readable. An error ends the program.
   int service = -1;
   std::function<Result<>()> serve;
+
+  // If set, what it returns is shown and given to on_output in place of what the program printed.
+  // It is called with nothing at each stream's end.
+  std::function<std::string(Stream, std::string_view)> render;
 };
 
 struct Ending {

@@ -49,6 +49,11 @@ struct Task {
   gateway::Vault vault;
   Progress announce;  // For a line that stays.
 
+  Equipment equipment;
+  Duration time_used{};             // By the command, in all its attempts.
+  std::string rejection;            // What the agent is told at its next attempt.
+  size_t notes_before_capture = 0;  // The record's later notes are about one attempt.
+
   // Journals the events, and stores the record as it is now.
   Result<> save(const std::vector<Event>& events,
                 store::Durability durability = store::Durability::process_crash) {

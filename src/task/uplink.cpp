@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "gateway/screen.h"
@@ -27,6 +29,13 @@ constexpr auto bundle_variables = std::to_array<const char*>(
 
 void append(Strings& list, const Strings& more) {
   list.insert(list.end(), more.begin(), more.end());
+}
+
+bool is_expected_denial(const Spec& spec, const gateway::Record& traffic) {
+  const std::optional<Provider>& provider = spec.agent.provider;
+  return provider && traffic.kind == gateway::Record::Kind::denied &&
+         traffic.destination.host == provider->rule.host &&
+         std::ranges::count(provider->unneeded, traffic.path) > 0;
 }
 
 }  // namespace
@@ -124,6 +133,7 @@ Result<> Uplink::record(std::span<const gateway::Record> traffic) {
         ++denials_ <= max_journaled_denials) {
       events.push_back(traffic_event(one));
     }
+    if (is_expected_denial(task_.spec, one)) continue;
     changed = tally(task_.record, one) || changed;
     tell_task(one);
   }

@@ -1,0 +1,70 @@
+#include "agents/launch.h"
+
+#include <algorithm>
+
+#include "model/spec_text.h"
+
+namespace mayfly::agents {
+namespace {
+
+constexpr size_t placeholder_end_size = 20;
+
+os::Environment blanks_for(const Agent& agent, const Occasion& occasion) {
+  const std::string& placeholder = occasion.placeholder;
+  const size_t end = placeholder.size() - std::min(placeholder.size(), placeholder_end_size);
+  return {{"model", occasion.model},
+          {"prompt", occasion.prompt},
+          {"rules", occasion.rules},
+          {"session", occasion.session},
+          {"workspace_quoted", toml_quoted(occasion.workspace)},
+          {"base_url", agent.connection ? agent.connection->base_url : ""},
+          {"key_variable", agent.connection ? agent.connection->provider.key.env : ""},
+          {"placeholder_end", placeholder.substr(end)}};
+}
+
+bool mentions(std::string_view text, const std::string& blank) {
+  return text.find("{" + blank + "}") != std::string_view::npos;
+}
+
+const Strings& arguments_for(const Agent& agent, const Occasion& occasion) {
+  const Preset& preset = agent.preset;
+  if (agent.interactive) return *preset.interactive;
+  return occasion.resumes && preset.resume ? *preset.resume : preset.headless;
+}
+
+}  // namespace
+
+std::string fill(std::string_view text, const os::Environment& blanks) {
+  std::string filled;
+  for (size_t open = text.find('{'); open != std::string_view::npos; open = text.find('{')) {
+    const size_t close = text.find_first_of("{}", open + 1);
+    const bool is_closed = close != std::string_view::npos && text[close] == '}';
+    const auto blank =
+        is_closed ? blanks.find(text.substr(open + 1, close - open - 1)) : blanks.end();
+    filled += text.substr(0, open);
+    filled += blank == blanks.end() ? "{" : blank->second;
+    text.remove_prefix((blank == blanks.end() ? open : close) + 1);
+  }
+  return filled.append(text);
+}
+
+Launch launch(const Agent& agent, const Occasion& occasion) {
+  const os::Environment blanks = blanks_for(agent, occasion);
+  Launch result{.command = {agent.program}, .input = occasion.prompt};
+  for (const std::string& argument : arguments_for(agent, occasion)) {
+    const auto is_missing = [&](const auto& blank) {
+      return blank.second.empty() && mentions(argument, blank.first);
+    };
+    if (std::ranges::any_of(blanks, is_missing)) continue;
+    result.command.push_back(fill(argument, blanks));
+    if (mentions(argument, "prompt")) result.input.clear();
+  }
+  for (const auto& [name, value] : agent.preset.env) result.variables[name] = fill(value, blanks);
+
+  result.files = agent.connection ? agent.connection->login.files : Files();
+  result.files.insert(agent.preset.files.begin(), agent.preset.files.end());
+  for (auto& [path, content] : result.files) content = fill(content, blanks);
+  return result;
+}
+
+}  // namespace mayfly::agents

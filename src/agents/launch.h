@@ -1,0 +1,41 @@
+// From a preset to one start of its agent, by filling in the blanks that it writes as {name}.
+
+#pragma once
+
+#include "agents/provider.h"
+
+namespace mayfly::agents {
+
+// A preset, and what was found for it on this host.
+struct Agent {
+  Preset preset;
+  std::string program;  // By its absolute path inside.
+  std::optional<Connection> connection;
+  bool interactive = false;
+};
+
+// What is known only when the agent starts.
+struct Occasion {
+  std::string model;
+  std::string workspace;
+  std::string placeholder;  // For the key.
+  std::string rules;
+  std::string prompt;
+  std::string session;  // The conversation to go on with, if it has a name.
+  bool resumes = false;
+};
+
+struct Launch {
+  Argv command;
+  os::Environment variables;
+  Files files;
+  std::string input;  // The prompt, unless an argument holds it.
+};
+
+// An argument with a blank that is empty is left out, so that "--model={model}" needs no condition.
+Launch launch(const Agent& agent, const Occasion& occasion);
+
+// Replaces each {name} that `blanks` has. Other braces stay, and so do those in the values.
+std::string fill(std::string_view text, const os::Environment& blanks);
+
+}  // namespace mayfly::agents

@@ -1,0 +1,21 @@
+// The version and package managers whose folders only work whole.
+
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace mayfly::agents {
+
+struct Manager {
+  std::string_view folder;    // From the home.
+  std::string_view variable;  // Names the folder, if it is elsewhere.
+  std::string_view
+      program;  // If this is on PATH, the folder is needed though PATH does not name it.
+  std::string_view passed;    // Variables that choose a version, between spaces.
+  std::string_view settings;  // Files that do, from the home, between spaces.
+};
+
+std::span<const Manager> managers();
+
+}  // namespace mayfly::agents

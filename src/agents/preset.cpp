@@ -1,0 +1,123 @@
+#include "agents/preset.h"
+
+#include <set>
+
+#include <fmt/core.h>
+
+#include "model/network.h"
+#include "model/spec_codec.h"
+#include "os/dir.h"
+#include "os/path.h"
+
+namespace mayfly::agents {
+namespace {
+
+using spec::Codec;
+using spec::Input;
+using spec::key;
+using spec::Keys;
+using spec::list_of;
+using spec::text;
+
+constexpr std::string_view extension = ".toml";
+
+// Presets are never written, so their codecs only read.
+Codec<Files> files() {
+  return {[](const Input& input) -> Result<Files> {
+    const toml::table* table = input.node.as_table();
+    if (table == nullptr) return input.invalid("a table of paths and their contents");
+    Files read;
+    for (const auto& [name, content] : *table) {
+      const std::string path(name.str());
+      if (path.empty() || os::absolute(path, "/") != "/" + path) {
+        return input.element(content).error(
+            "spec.invalid", fmt::format("{} is not a plain path from the home", path),
+            R"(Write it as ".config/agent/settings.json".)");
+      }
+      read[path] = TRY(text().read(input.element(content)));
+    }
+    return read;
+  }};
+}
+
+Result<Login> read_login(const Input& input) {
+  static const Keys<Login> keys({
+      key<Login>("variables", MEMBER(variables), list_of(spec::variable_name())),
+      key<Login>("prefix", MEMBER(prefix), text()),
+      key<Login>("models", MEMBER(models), text()),
+      key<Login>("url", MEMBER(url), text()),
+      key<Login>("url_variable", MEMBER(url_variable), spec::variable_name()),
+      key<Login>("paths", MEMBER(paths), list_of(text())),
+      key<Login>("unneeded", MEMBER(unneeded), list_of(text())),
+      key<Login>("files", MEMBER(files), files()),
+  });
+  Login login;
+  TRY(keys.read(login, input));
+  if (!login.variables.empty() && !login.paths.empty() && parse_url(login.url)) return login;
+  return input.error("spec.invalid",
+                     "a login needs `variables`, `paths` and an http or https `url`",
+                     "docs/agents.md has an example.");
+}
+
+const Keys<Preset>& preset_keys() {
+  static const Keys<Preset> keys({
+      key<Preset>("title", MEMBER(title), text()),
+      key<Preset>("install", MEMBER(install), text()),
+      key<Preset>("program", MEMBER(program), text()),
+      key<Preset>("progress", MEMBER(progress), spec::choice<Format>()),
+      key<Preset>("headless", MEMBER(headless), list_of(text())),
+      key<Preset>("resume", MEMBER(resume), spec::optional(list_of(text()))),
+      key<Preset>("interactive", MEMBER(interactive), spec::optional(list_of(text()))),
+      key<Preset>("env", MEMBER(env), spec::variables()),
+      key<Preset>("files", MEMBER(files), files()),
+      key<Preset>("login", MEMBER(logins), list_of(Codec<Login>{read_login})),
+  });
+  return keys;
+}
+
+Failure unknown(const std::string& name, const std::string& folder) {
+  std::set<std::string> names;
+  for (const auto& [known, content] : built_in_presets()) names.insert(known);
+  if (const Result<os::Dir> own = os::Dir::open(folder)) {
+    for (const std::string& file : own->list().value_or(Strings())) {
+      if (file.ends_with(extension)) names.insert(file.substr(0, file.size() - extension.size()));
+    }
+  }
+  return refuse(
+      "agent.unknown",
+      fmt::format("there is no agent called {}; there are: {}", name,
+                  joined({names.begin(), names.end()}, ", ")),
+      fmt::format("To add it, write {}/{}{}; docs/agents.md says how.", folder, name, extension));
+}
+
+}  // namespace
+
+Result<Preset> parse_preset(std::string_view text, const std::string& file) {
+  const SpecSource source{file};
+  const toml::table table = TRY(spec::parse_toml(text, source));
+  Preset preset;
+  TRY(preset_keys().read(preset, {table, source, ""}));
+  if (preset.program.empty()) {
+    return refuse("spec.invalid", file + ": the preset names no program",
+                  R"(Add one, such as program = "my-agent".)");
+  }
+  if (preset.title.empty()) preset.title = os::name_of(preset.program);
+  return preset;
+}
+
+Result<Preset> load_preset(const std::string& name, const std::string& folder) {
+  const std::string file = os::join(folder, name + std::string(extension));
+  const Result<std::optional<std::string>> own = os::read_file_if_present(file, max_spec_size);
+  if (!own) {
+    return refuse("spec.unreadable", own.error().message,
+                  "A preset is a TOML file of at most 1 MiB.");
+  }
+  const auto built_in = built_in_presets();
+  if (!*own && !built_in.contains(name)) return unknown(name, folder);
+  Preset preset = TRY(*own ? parse_preset(**own, file) : parse_preset(built_in.at(name), name));
+  preset.name = name;
+  if (*own) preset.file = file;
+  return preset;
+}
+
+}  // namespace mayfly::agents

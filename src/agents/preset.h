@@ -1,0 +1,66 @@
+// A preset says how to run one coding agent. It is data: a TOML file in presets/, embedded at build
+// time, or one in the user's config folder, which replaces a built-in one of the same name. A
+// repository can supply none. docs/agents.md describes the keys.
+
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/names.h"
+#include "os/environment.h"
+#include "os/error.h"
+#include "os/text.h"
+
+namespace mayfly::agents {
+
+// What a headless agent prints: lines for people, or one agent's JSON events.
+enum class Format { text, claude, codex, gemini, opencode };
+constexpr auto names_of(Format) {
+  return name_list("text", "claude", "codex", "gemini", "opencode");
+}
+
+// Contents, by paths from the home.
+using Files = std::map<std::string, std::string>;
+
+// One way for the agent to be let in by a provider.
+struct Login {
+  Strings variables;   // Any of them may hold the key.
+  std::string prefix;  // Of the placeholder, for an agent that looks at its key's shape.
+  std::string models;  // It serves only models whose names begin with this.
+  std::string url;
+  std::string url_variable;  // With which the user's shell already points the agent elsewhere.
+  Strings paths;             // For inference; nothing else of the provider's is allowed.
+  Strings unneeded;          // Paths that the agent always tries, and does without.
+  Files files;
+};
+
+// Arguments, variables and files may hold the blanks of launch.h.
+struct Preset {
+  std::string name;
+  std::string file;  // Empty for a built-in one.
+  std::string title;
+  std::string install;
+  std::string program;
+  Format progress = Format::text;
+  Strings headless;
+  std::optional<Strings> resume;  // Nothing: as `headless`.
+  std::optional<Strings> interactive;
+  os::Environment env;
+  Files files;
+  std::vector<Login> logins;  // In order of preference. With none, the agent needs no key.
+};
+
+// The files' texts, by name.
+std::map<std::string, std::string_view> built_in_presets();
+
+// `file` is for messages.
+Result<Preset> parse_preset(std::string_view text, const std::string& file);
+
+// `folder` holds the user's own.
+Result<Preset> load_preset(const std::string& name, const std::string& folder);
+
+}  // namespace mayfly::agents

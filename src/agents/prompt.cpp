@@ -1,0 +1,140 @@
+#include "agents/prompt.h"
+
+#include <algorithm>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+
+namespace mayfly::agents {
+namespace {
+
+constexpr size_t max_findings = 20;
+
+std::string section(std::string_view title, const Strings& items) {
+  if (items.empty()) return {};
+  return fmt::format("\n{}\n- {}\n", title, joined(items, "\n- "));
+}
+
+Strings checks(const Spec& spec, const TaskRecord& task) {
+  Strings lines;
+  for (size_t index = 0; index < spec.checks.size(); ++index) {
+    const std::optional<Status> before = task.checks.at(index).before;
+    lines.push_back(fmt::format(
+        "`{}`{}", command_text(spec.checks[index].run),
+        before ? fmt::format(" (it {} before your work)", to_name(*before)) : std::string()));
+  }
+  return lines;
+}
+
+std::string network(const Spec& spec) {
+  Strings places;
+  for (const AllowRule& rule : spec.network.allow) {
+    places.push_back(to_string(Endpoint{rule.host, rule.port}) +
+                     (rule.access == Access::read ? " (only to read)" : ""));
+  }
+  for (const uint16_t port : spec.network.forward) {
+    places.push_back(fmt::format("localhost:{}", port));
+  }
+  if (places.empty()) return "There is no network, so nothing can be downloaded or installed.";
+  return fmt::format("The network reaches only: {}. $MAYFLY_NETWORK_LOG explains each denial.",
+                     joined(places, ", "));
+}
+
+Strings limits(const Spec& spec) {
+  const WorkspaceSpec& workspace = spec.workspace;
+  Strings lines{fmt::format("You have {} in all.", exact_duration(spec.budget.time)),
+                network(spec)};
+  if (workspace.write) {
+    lines.push_back(workspace.write->empty()
+                        ? "Change no file of the repository."
+                        : "Change only files that match: " + joined(*workspace.write, ", "));
+  }
+  if (!workspace.protect.empty()) {
+    lines.push_back("Do not change files that match: " + joined(workspace.protect, ", "));
+  }
+  lines.push_back(fmt::format("No changed file may be over {} or hold a credential.",
+                              exact_size(spec.artifacts.max_size)));
+  if (spec.require_change) lines.emplace_back("Changing nothing is rejected.");
+  return lines;
+}
+
+Strings files(const Spec& spec) {
+  Strings lines;
+  for (const std::string& path : spec.inputs) {
+    lines.push_back(fmt::format("Read $MAYFLY_IN/{}", os::name_of(path)));
+  }
+  for (const std::string& path : spec.artifacts.expect)
+    lines.push_back("Write $MAYFLY_OUT/" + path);
+  return lines;
+}
+
+Strings findings(const GateResult& gate) {
+  Strings lines;
+  for (const Finding& finding :
+       std::span(gate.findings).first(std::min(gate.findings.size(), max_findings))) {
+    lines.push_back(printable(trim(finding.path + " " + finding.message)));
+  }
+  if (gate.findings.size() > max_findings) {
+    lines.push_back(fmt::format("and {} more", gate.findings.size() - max_findings));
+  }
+  return lines;
+}
+
+std::string failure(const CheckSpec& check, const CheckResult& result) {
+  const std::string how =
+      result.exit_code ? fmt::format("exited with status {}", *result.exit_code) : result.detail;
+  const std::string output = plain_output(result.output);
+  const std::string ending = trim(output).empty()
+                                 ? "It printed nothing."
+                                 : fmt::format("Its output ended with:\n\n    {}",
+                                               replace_all(trim(output), "\n", "\n    "));
+  return fmt::format("\n`{}` {}. {}\n", command_text(check.run), how, ending);
+}
+
+}  // namespace
+
+std::string rules_text(const Spec& spec, const TaskRecord& task) {
+  return fmt::format(
+             "You are working in a disposable copy of a git repository. When you finish, your "
+             "changes to its files are inspected and become a branch. {} Files that git ignores "
+             "are left behind.\n",
+             spec.workspace.commits == Commits::keep ? "Your commits are kept."
+                                                     : "You need not commit.") +
+         section("Prohibitions:", spec.prohibitions) +
+         section(
+             "These checks must pass on your result, run from the root of a fresh copy. If you "
+             "edit "
+             "existing tests, the checks must also pass without those edits:",
+             checks(spec, task)) +
+         section("Files outside the repository:", files(spec)) + section("Limits:", limits(spec));
+}
+
+std::string opening_prompt(const Spec& spec, const TaskRecord& task) {
+  return fmt::format(
+      "Your objective:\n\n{}\n\nNobody is there to answer questions, so use your judgement.\n{}",
+      trim(spec.objective), rules_text(spec, task));
+}
+
+std::string retry_prompt(const Spec& spec, const TaskRecord& task, const Reason& reason) {
+  std::string text =
+      fmt::format("Your work was rejected: {}. Your files are as you left them. Put it right.\n",
+                  reason.message);
+  for (const GateResult& gate : task.gates) {
+    if (gate.status != Status::failed) continue;
+    text += section(fmt::format("The {} gate found:", gate.name), findings(gate));
+  }
+  for (size_t index = 0; index < spec.checks.size(); ++index) {
+    const CheckResult& result = task.checks.at(index);
+    if (result.status == Status::failed) text += failure(spec.checks[index], result);
+  }
+  return text + "\n" + opening_prompt(spec, task);
+}
+
+bool is_worth_retrying(const Verdict& verdict, const TaskRecord& task) {
+  return verdict.state == State::rejected &&
+         std::ranges::count(task.checks, Status::error, &CheckResult::status) == 0;
+}
+
+}  // namespace mayfly::agents

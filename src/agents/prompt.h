@@ -1,0 +1,26 @@
+// What the agent is told. It all comes from the spec and the record, and is given anew each time.
+
+#pragma once
+
+#include <string>
+
+#include "model/record.h"
+#include "model/spec.h"
+
+namespace mayfly::agents {
+
+// The prohibitions, checks and limits. Presets also put these into the agent's file of standing
+// instructions, which outlasts a compaction of its conversation.
+std::string rules_text(const Spec& spec, const TaskRecord& task);
+
+// The objective, and then the rules.
+std::string opening_prompt(const Spec& spec, const TaskRecord& task);
+
+// Why the work in `task` was rejected, with the failing output, and then the opening prompt.
+std::string retry_prompt(const Spec& spec, const TaskRecord& task, const Reason& reason);
+
+// Whether another attempt could mend what led to `verdict`. A check that cannot start is the
+// environment's fault, and a blocked task is for a person.
+bool is_worth_retrying(const Verdict& verdict, const TaskRecord& task);
+
+}  // namespace mayfly::agents

@@ -1,0 +1,61 @@
+// Turns a headless agent's output into lines for a person: what it says, and each tool that it
+// uses. The output is hostile, so every line is escaped and of bounded size, and so is what is
+// held. A line that is not JSON is shown as text; an event of an unknown kind is not shown.
+
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "agents/preset.h"
+
+namespace mayfly::agents {
+
+inline constexpr size_t max_event_size = 4 * 1024 * 1024;
+inline constexpr size_t max_shown_line_size = 2000;
+
+// What one event means, in whichever format it came.
+struct Happening {
+  enum class Kind {
+    speech,
+    speech_part,  // More of it follows.
+    tool,
+    trouble,  // Something went wrong, and the agent goes on.
+    failure,  // The agent gives up.
+    session,  // The name of its conversation.
+  };
+
+  Kind kind = Kind::speech;
+  std::string text;
+};
+
+// Nothing if the line is not a JSON object.
+std::optional<std::vector<Happening>> read_event(Format format, std::string_view line);
+
+class Transcript {
+ public:
+  explicit Transcript(Format format) : format_(format) {}
+
+  // Each returns whole lines to show.
+  std::string feed(std::string_view bytes);
+  std::string finish();
+
+  const std::string& session() const { return session_; }
+
+  // Why the agent said that it gave up, unless it went on afterwards. Its exit status may be zero.
+  const std::string& failure() const { return failure_; }
+
+ private:
+  std::string end_line();
+  std::string show(const Happening& happening);
+  std::string end_speech();
+
+  Format format_;
+  std::string line_;
+  bool is_cut_short_ = false;
+  std::string speech_;
+  std::string session_;
+  std::string failure_;
+};
+
+}  // namespace mayfly::agents

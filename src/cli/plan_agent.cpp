@@ -1,0 +1,105 @@
+#include "cli/plan_agent.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "agents/prompt.h"
+
+namespace mayfly::cli {
+namespace {
+
+// As at its first start, before the checks have run on the base.
+agents::Occasion planned_occasion(const task::Proposal& proposal) {
+  const Spec& spec = proposal.spec;
+  TaskRecord record;
+  record.checks.resize(spec.checks.size());
+  agents::Occasion occasion{.model = spec.agent.model, .rules = agents::rules_text(spec, record)};
+  if (!proposal.equipment.agent->interactive) {
+    occasion.prompt = agents::opening_prompt(spec, record);
+  }
+  return occasion;
+}
+
+agents::Launch planned_launch(const task::Proposal& proposal) {
+  return agents::launch(*proposal.equipment.agent, planned_occasion(proposal));
+}
+
+std::string told(const task::Proposal& proposal) {
+  const agents::Occasion occasion = planned_occasion(proposal);
+  return occasion.prompt.empty() ? occasion.rules : occasion.prompt;
+}
+
+int64_t retries_of(const task::Proposal& proposal) {
+  return proposal.equipment.agent->interactive ? 0 : proposal.spec.agent.retries;
+}
+
+}  // namespace
+
+void add_agent(Sheet& sheet, const task::Proposal& proposal) {
+  const agents::Agent& agent = *proposal.equipment.agent;
+  const agents::Preset& preset = agent.preset;
+  sheet.add("agent",
+            printable(fmt::format("{}, {}, by {}", preset.title,
+                                  agent.interactive ? "interactive" : "headless",
+                                  preset.file.empty() ? "the built-in preset" : preset.file)));
+  sheet.add("runs", printable(shortened(command_text(planned_launch(proposal).command), 300)));
+  const std::string text = told(proposal);
+  for (const std::string_view line : split(text, '\n')) sheet.add("is told", printable(line));
+
+  const int64_t retries = retries_of(proposal);
+  sheet.add("retries", retries == 0 ? "none"
+                                    : "a rejection goes back to the agent up to " +
+                                          counted(static_cast<uint64_t>(retries), "time"));
+  for (const CheckSpec& check : proposal.spec.checks) {
+    if (check.baseline) sheet.add("baseline", printable(check.title()) + " runs on the base first");
+  }
+}
+
+void add_toolchains(Sheet& sheet, const task::Proposal& proposal) {
+  const agents::Toolchains& toolchains = proposal.equipment.toolchains;
+  for (const agents::Toolchain& toolchain : toolchains.shown) {
+    const bool is_written = toolchain.kind == agents::Toolchain::Kind::copy_on_write;
+    Strings left_out = toolchain.hidden;
+    for (const auto& [path, content] : toolchain.rewritten) {
+      left_out.push_back("the credentials in " + path);
+    }
+    sheet.add("toolchains",
+              printable(fmt::format("{} ({}{}{})", toolchain.path,
+                                    is_written ? "writes stay inside" : "read-only",
+                                    left_out.empty() ? "" : "; without ", joined(left_out, ", "))));
+  }
+  for (const auto& [path, content] : toolchains.home_files) {
+    sheet.add("toolchains", fmt::format("~/{} (a copy, without credentials)", path));
+  }
+}
+
+Strings agent_variable_names(const task::Proposal& proposal) {
+  Strings names;
+  if (!proposal.equipment.agent) return names;
+  for (const auto& [name, value] : proposal.equipment.agent->preset.env) names.push_back(name);
+  return names;
+}
+
+Json agent_document(const task::Proposal& proposal) {
+  const std::optional<agents::Agent>& agent = proposal.equipment.agent;
+  if (!agent) return {};
+  return {{"preset", agent->preset.name},
+          {"file", agent->preset.file.empty() ? Json() : Json(agent->preset.file)},
+          {"interactive", agent->interactive},
+          {"command", planned_launch(proposal).command},
+          {"key", agent->connection ? Json(agent->connection->provider.key.env) : Json()},
+          {"prompt", told(proposal)},
+          {"retries", retries_of(proposal)}};
+}
+
+Json toolchains_document(const task::Proposal& proposal) {
+  Json list = Json::array();
+  for (const agents::Toolchain& toolchain : proposal.equipment.toolchains.shown) {
+    list.push_back({{"path", toolchain.path},
+                    {"copy_on_write", toolchain.kind == agents::Toolchain::Kind::copy_on_write},
+                    {"hidden", toolchain.hidden}});
+  }
+  return list;
+}
+
+}  // namespace mayfly::cli

@@ -1,0 +1,65 @@
+#include "task/equipment.h"
+
+#include <fmt/core.h>
+
+#include "sandbox/blueprint.h"
+
+namespace mayfly::task {
+namespace {
+
+Strings secret_files(const Spec& spec) {
+  Strings paths;
+  for (const Secret& secret : spec.secrets) {
+    const StoredSecret& source = stored_part(secret.from);
+    if (source.kind == StoredSecret::Kind::file) paths.push_back(source.where);
+  }
+  return paths;
+}
+
+Result<agents::Agent> choose_agent(const Host& host, const Spec& spec, bool has_terminal) {
+  agents::Agent agent{TRY(agents::load_preset(spec.agent.preset, host.config + "/agents"))};
+  const agents::Preset& preset = agent.preset;
+  agent.interactive = trim(spec.objective).empty();
+  if (agent.interactive && !(has_terminal && preset.interactive)) {
+    return refuse("usage",
+                  fmt::format("{} needs an objective{}", preset.title,
+                              preset.interactive ? ", or else a terminal" : ""),
+                  fmt::format("For example: mayfly run --agent {} \"Fix the bug\"", preset.name));
+  }
+  agent.connection = TRY(agents::choose_connection(preset, spec, host.environment));
+  return agent;
+}
+
+Failure missing_program(const agents::Preset& preset) {
+  return refuse("agent.not_found",
+                fmt::format("the program of {}, `{}`, is not on PATH outside the repository",
+                            preset.title, preset.program),
+                preset.install.empty() ? "Install it, or give its absolute path in the preset."
+                                       : "Install it with: " + preset.install);
+}
+
+}  // namespace
+
+Result<Equipment> equip(const Host& host, const std::string& checkout, const std::string& git_dir,
+                        Spec& spec, bool has_terminal) {
+  Equipment equipment;
+  std::optional<agents::Agent>& agent = equipment.agent;
+  if (!spec.agent.preset.empty()) agent = TRY(choose_agent(host, spec, has_terminal));
+
+  const agents::Surroundings surroundings{.environment = host.environment,
+                                          .home = host.home,
+                                          .checkout = checkout,
+                                          .off_limits = {host.store, host.config, git_dir},
+                                          .system = sandbox::system_directories(),
+                                          .mounts = spec.environment.mounts,
+                                          .secret_files = secret_files(spec)};
+  equipment.toolchains = agents::find_toolchains(surroundings, agent ? agent->preset.program : "");
+  if (!agent) return equipment;
+
+  agent->program = equipment.toolchains.program;
+  if (agent->program.empty()) return missing_program(agent->preset);
+  if (agent->connection) spec.agent.provider = agent->connection->provider;
+  return equipment;
+}
+
+}  // namespace mayfly::task

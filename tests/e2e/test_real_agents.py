@@ -1,0 +1,123 @@
+"""The four real agents, from scripts/install-agents, against the scripted model."""
+
+import os
+import select
+import subprocess
+import time
+
+import pytest
+
+from harness import ended, eventually
+from model_server import key_of, scripted_model
+from terminal import Terminal
+
+KEY = "made-up-provider-key-5f3a9c1e7b"
+CHECK = ("--check", "sh tests/run.sh || { echo the app says $(sh src/app.sh); exit 1; }")
+FIX = "echo 'echo fixed' > src/app.sh"
+
+# All that a process inside can read of the others, and every file outside the read-only programs.
+# The tests search this from outside: told what to look for, the workbench would hold the key.
+GATHER = ("cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline > $MAYFLY_OUT/processes 2>/dev/null;"
+          "find ~ /tmp /run /etc/mayfly /dev/shm -type f -size -500k -print0 2>/dev/null"
+          " | xargs -0 cat 2>/dev/null | gzip -1 > $MAYFLY_OUT/files.gz; true")
+
+VARIABLES = {"claude": "ANTHROPIC_API_KEY", "codex": "OPENAI_API_KEY", "gemini": "GEMINI_API_KEY",
+             "opencode": "ANTHROPIC_API_KEY"}
+
+
+@pytest.fixture
+def model(user, outside):
+    """Starts a scripted model, and makes it the user's provider."""
+    user.env["PATH"] = f"{os.environ['E2E_AGENTS']}/bin:{user.env['PATH']}"
+
+    def start(*turns):
+        route = scripted_model(KEY, *turns)
+        server = outside.serve(v1=route, v1beta=route)
+        server.spec = user.spec(f'agent.base_url = "http://{server.to}"\n'
+                                'prohibitions = ["Never rename the app."]\n'
+                                'artifacts.max_size = "50M"')
+        return server
+    return start
+
+
+def run(repo, server, agent, *flags, variable=None, key=KEY):
+    return ended(repo.mayfly("run", "--json", "--agent", agent, *server.spec, *CHECK, *flags,
+                             "Mend the app.", status=None, timeout=300,
+                             env={variable or VARIABLES[agent]: key}))
+
+
+def enter_until(terminal, condition):
+    """Presses Enter, and keeps the screen flowing: an agent that cannot draw does not go on."""
+    def is_met():
+        if condition():
+            return True
+        time.sleep(0.5)  # An Enter that follows text at once is taken for part of a paste.
+        terminal.type("\r")
+        while select.select([terminal.master], [], [], 0)[0]:
+            os.read(terminal.master, 65536)
+    eventually(is_met)
+
+
+def holds_key(folder):
+    found = subprocess.run(["grep", "-rlF", KEY, folder], capture_output=True, text=True)
+    return found.stdout.split()
+
+
+@pytest.mark.parametrize("agent", VARIABLES)
+def test_rejected_at_first_and_accepted_on_the_retry(user, repo, model, agent):
+    server = model("echo 'echo almost' > src/app.sh", f"{FIX}; {GATHER}")
+    task = run(repo, server, agent)
+    log = user.log(task)
+    assert task["state"] == "accepted" and task["agent"]["attempts"] == 2, log
+    assert task.changes == {"src/app.sh": "modified"} and task["effects"] == task["denied"] == []
+    assert repo.read(task["branch"], "src/app.sh") == "echo fixed\n"
+
+    assert {key_of(request) for request in server.requests} == {KEY}
+    conversation = max((request.body.decode() for request in server.requests), key=len)
+    for told in ("Mend the app.", "Never rename the app.", "Turn 1 is done.", "app says almost"):
+        assert told in conversation
+    assert "\nTurn 2 is done.\n" in log and "  > " in log and '{"type"' not in log
+
+    user.mayfly("artifacts", task["id"], user / "seen")
+    user.sh("gunzip seen/files.gz")
+    assert b"MAYFLY_TASK=" in (user / "seen/processes").read_bytes()
+    assert b"Never rename the app." in (user / "seen/files").read_bytes()
+    assert holds_key(user / "seen") == holds_key(user.store) == []
+
+
+@pytest.mark.parametrize("agent, variable, flags", [
+    ("claude", "CLAUDE_CODE_OAUTH_TOKEN", ("--model", "claude-sonnet-4-5")),
+    ("codex", "CODEX_API_KEY", ("--model", "gpt-5")),
+    ("opencode", "OPENAI_API_KEY", ()),
+    ("opencode", "GEMINI_API_KEY", ("--model", "google/gemini-3.8-flash")),
+])
+def test_other_logins_and_models(user, repo, model, agent, variable, flags):
+    server = model(FIX)
+    task = run(repo, server, agent, *flags, variable=variable)
+    assert task["state"] == "accepted" and task["denied"] == [], user.log(task)
+    assert {key_of(request) for request in server.requests} == {KEY}
+    last = server.requests[-1]
+    assert not flags or flags[1].split("/")[-1] in last.path + last.body.decode()
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_refused_key_fails_the_task_in_the_providers_words(user, repo, model, agent):
+    task = run(repo, model(FIX), agent, key=f"{KEY}-expired")
+    assert task.verdict == ("failed", "agent") and "The key is wrong." in task["reason"]["message"]
+    assert holds_key(user.store) == []  # The agent's home is held there now.
+
+
+@pytest.mark.parametrize("agent, ready", [
+    ("claude", "bypass"), ("codex", "YOLO"), ("gemini", "GEMINI.md"), ("opencode", "Anthropic")])
+def test_interactive(user, repo, model, agent, ready):
+    server = model(FIX)
+    terminal = Terminal(repo, env={VARIABLES[agent]: KEY})
+    terminal.mayfly("run", "--agent", agent, "--name", "chat", *server.spec, *CHECK)
+    terminal.expect(ready)
+    terminal.type("Mend")
+    enter_until(terminal, lambda: any(b"fixed" in request.body for request in server.requests))
+    terminal.type("/exit")
+    enter_until(terminal, lambda: user.show("chat")["state"] != "running")
+    task = user.wait("chat")
+    assert task["state"] == "accepted" and task["agent"]["interactive"]
+    assert any(b"Never rename the app." in request.body for request in server.requests)

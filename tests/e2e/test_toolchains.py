@@ -1,0 +1,154 @@
+"""The programs on the user's PATH run inside, wherever they are installed."""
+
+import pytest
+
+from harness import snapshot, write
+
+
+def program(path, script):
+    return write(path, f"#!/bin/sh\n{script}\n", 0o755)
+
+
+def link(path, target):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(target)
+
+
+def on_path(user, *folders):
+    user.env["PATH"] = ":".join([*map(str, folders), user.env["PATH"]])
+
+
+def rustup(home):
+    program(home / ".cargo/bin/rustup",
+            'exec ~/.rustup/toolchains/$(cat ~/.rustup/settings.toml)/bin/"${0##*/}"')
+    link(home / ".cargo/bin/tool", "rustup")
+    write(home / ".rustup/settings.toml", "stable")
+    program(home / ".rustup/toolchains/stable/bin/tool", "echo 1.2.3")
+    return ".cargo/bin", ".cargo/credentials.toml"
+
+
+def pyenv(home):
+    program(home / ".pyenv/shims/tool", f"exec {home}/.pyenv/versions/$PYENV_VERSION/bin/tool")
+    program(home / ".pyenv/versions/3.9/bin/tool", "echo 1.2.3")
+    return ".pyenv/shims", ".pyenv/.pypirc"
+
+
+def nvm(home):
+    program(home / ".nvm/versions/node/v22/lib/node_modules/tool/cli", "echo 1.2.3")
+    link(home / ".nvm/versions/node/v22/bin/tool", "../lib/node_modules/tool/cli")
+    return ".nvm/versions/node/v22/bin", ".nvm/versions/node/v22/etc/npmrc"
+
+
+def mise(home):
+    program(home / ".local/bin/mise",
+            "version=$(sed -n 's/^tool = //p' ~/.config/mise/config.toml)\n"
+            "exec ~/.local/share/mise/installs/tool/$version/bin/tool")
+    write(home / ".config/mise/config.toml", "[tools]\ntool = 7\n[env]\nDB = 'made-up'\n")
+    link(home / ".local/share/mise/shims/tool", home / ".local/bin/mise")
+    program(home / ".local/share/mise/installs/tool/7/bin/tool", "echo 1.2.3")
+    return ".local/share/mise/shims", ".config/mise/github_tokens.toml"
+
+
+def linked_from_local_bin(home):
+    write(home / ".local/share/uv/tools/tool/lib/version", "1.2.3\n")
+    program(home / ".local/share/uv/tools/tool/bin/tool", "cat ~/.local/share/uv/tools/tool/lib/*")
+    link(home / ".local/bin/tool", home / ".local/share/uv/tools/tool/bin/tool")
+    write(home / ".local/share/keyrings/login", "made-up")
+    return ".local/bin", ".local/share/uv/credentials/credentials.toml"
+
+
+def unpacked_archive(home):
+    program(home / "apps/jdk/bin/tool", "cat ~/apps/jdk/lib/version")
+    write(home / "apps/jdk/lib/version", "1.2.3\n")
+    write(home / "apps/notes", "made-up")
+    return "apps/jdk/bin", "apps/jdk/conf/settings.xml"
+
+
+def another_project(home):
+    program(home / "work/bin/tool", "echo 1.2.3")
+    write(home / "work/.git/HEAD", "made-up")
+    write(home / "work/lib/source", "made-up")
+    return "work/bin", "work/bin/.env"
+
+
+@pytest.mark.parametrize("install", [rustup, pyenv, nvm, mise, linked_from_local_bin,
+                                     unpacked_archive, another_project])
+def test_the_same_version_runs_inside_without_the_tokens(user, repo, install):
+    entry, token = install(user.home)
+    write(user.home / token, "made-up")
+    write(user.home / ".npmrc", "made-up")
+    on_path(user, user.home / entry)
+    user.env["PYENV_VERSION"] = "3.9"
+    assert repo.sh("tool") == "1.2.3\n"
+    script = f"tool; test ! -e ~/{token}; grep -rl made-up ~ || true"
+    assert repo.inside(script, "--check", "tool") == "1.2.3\n"
+
+
+def test_caches_and_settings_can_be_written_and_the_hosts_files_stay(user, repo):
+    on_path(user, user.home / rustup(user.home)[0])
+    write(user.home / ".cargo/registry/index", "old\n", 0o600)
+    before = snapshot(user.home)
+    script = """cd ~/.cargo; flock .package-cache sh -c 'echo new >> registry/index'
+                cat registry/index; mv registry moved
+                cd ~/.rustup; echo beta > new; mv new settings.toml; cat settings.toml
+                cd; echo saved > .agent.tmp; mv .agent.tmp .agent.json; cat .agent.json"""
+    assert repo.inside(script, "--check", "tool") == "old\nnew\nbeta\nsaved\n"
+    assert snapshot(user.home) == before
+
+
+def test_a_token_among_settings_is_taken_out(user, repo):
+    on_path(user, user.home / rustup(user.home)[0])
+    write(user.home / ".cargo/config.toml", '[build]\njobs = 2\n[registry]\ntoken = "made-up"\n')
+    assert repo.inside("cat ~/.cargo/config.toml") == "[build]\njobs = 2\n[registry]\n"
+
+
+def test_a_secrets_file_in_a_toolchain_is_absent(user, repo):
+    on_path(user, program(user.home / "bin/tool", "true").parent)
+    write(user.home / "bin/phrase", "made-up")
+    spec = '[[secret]]\nenv = "PHRASE"\nfrom = "file:~/bin/phrase"\nhosts = ["api.test"]'
+    assert repo.succeeds_inside("test -e ~/bin/phrase")
+    assert not repo.succeeds_inside("test -e ~/bin/phrase", spec=spec)
+
+
+def test_one_outside_the_home_is_read_only(user, repo):
+    program(user / "opt/kit/bin/tool", "echo 1.2.3")
+    write(user / "opt/kit/lib/data", "")
+    write(user / "opt/kit/etc/npmrc", "made-up")
+    link(user.home / "bin/tool", user / "opt/kit/bin/tool")
+    on_path(user, user.home / "bin")
+    assert repo.inside(f"tool; cd {user.path}/opt/kit; cat lib/data etc/*") == "1.2.3\n"
+    assert not repo.succeeds_inside(f"touch {user.path}/opt/kit/lib/new")
+
+
+@pytest.mark.parametrize("entry", ["home", "home/.local", "home/.config", "home/.local/share",
+                                   "store", "store/tasks", "config", ".", "home/project/.git"])
+def test_a_shared_or_guarded_folder_is_never_shown(user, repo, entry):
+    repo.run("true")
+    marker = write(user / entry / "marker", "")
+    on_path(user, user / entry, program(user.home / "bin/tool", "true").parent)
+    assert not repo.succeeds_inside(f"test -e {marker}")
+    repo.inside("tool")
+
+
+def test_an_installation_that_holds_the_store_gives_only_its_programs(user, repo):
+    on_path(user, program(user.home / "kit/bin/tool", "true").parent)
+    write(user.home / "kit/lib/data", "")
+    user.env["MAYFLY_HOME"] = str(user.home / "kit/state")
+    repo.inside("tool; test -e ~/kit/lib/data; test ! -e ~/kit/state")
+
+
+def test_a_link_in_the_repository_brings_nothing_in(user, repo):
+    private = program(user.home / "private/tool", "true")
+    link(repo / "bin/tool", private)
+    link(repo / "tools", private.parent)
+    repo.commit({})
+    on_path(user, repo / "bin", repo / "tools")
+    assert not repo.succeeds_inside(f"test -e {private}")
+    on_path(user, private.parent)
+    assert repo.succeeds_inside(f"test -e {private}")
+
+
+def test_a_home_behind_a_link_keeps_its_toolchains(user, repo):
+    link(user / "link", user.home)
+    on_path(user, user / "link" / rustup(user.home)[0], user.home / "absent", "relative")
+    assert repo.inside("tool", env={"HOME": str(user / "link")}) == "1.2.3\n"
