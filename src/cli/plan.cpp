@@ -22,16 +22,6 @@ Strings variable_names(const Plan& plan) {
   return names;
 }
 
-Strings reach_lines(const Spec& spec) {
-  Strings lines = task::describe_reach(task::agent_reach(spec));
-  for (const CheckSpec& check : spec.checks) {
-    for (const std::string& line : task::describe_reach({{check.allow}})) {
-      lines.push_back(fmt::format("{}, for the check `{}`", line, shortened(check.title(), 60)));
-    }
-  }
-  return lines;
-}
-
 Json trust_document(const task::TrustQuestion& question, bool trusted) {
   Json grants = Json::array();
   for (const Grant& grant : question.grants) {
@@ -62,9 +52,16 @@ void add_reach(Sheet& sheet, const Plan& plan) {
     sheet.add("sees", printable(path) + " (read-only, in $MAYFLY_IN)");
   }
   add_toolchains(sheet, plan.proposal);
+  for (const std::string& path : workspace.carry.value_or(Strings())) {
+    sheet.add("sees", printable(path) + " from your checkout (writes stay inside)");
+  }
+  if (!workspace.carry && spec.setup.run.empty()) {
+    sheet.add("sees",
+              "your node_modules and .venv beside a tracked manifest, if any (writes stay inside)");
+  }
   sheet.add_all("hidden", workspace.hide);
   sheet.add("variables", joined(variable_names(plan), " "));
-  sheet.add_all("network", reach_lines(spec), "none");
+  sheet.add_all("network", plan.network, "none");
   if (spec.environment.nesting) sheet.add("nesting", "it may make namespaces of its own");
   sheet.add("budget", fmt::format("time {}, output {}", exact_duration(spec.budget.time),
                                   exact_size(spec.budget.output)));
@@ -87,6 +84,8 @@ std::string plan_text(const Plan& plan, const Palette& colours) {
   const task::Proposal& proposal = plan.proposal;
   Sheet sheet(colours);
   sheet.add_all("spec", proposal.spec_files);
+  if (const Argv& setup = proposal.spec.setup.run; !setup.empty())
+    sheet.add("set-up", printable(command_text(setup)));
   const Argv& command = proposal.spec.agent.command;
   if (proposal.equipment.agent) {
     add_agent(sheet, proposal);
@@ -116,7 +115,7 @@ std::string plan_json(const Plan& plan) {
                     {"agent", agent_document(plan.proposal)},
                     {"toolchains", toolchains_document(plan.proposal)},
                     {"variables", variable_names(plan)},
-                    {"network", reach_lines(plan.proposal.spec)},
+                    {"network", plan.network},
                     {"trust", trust_document(plan.proposal.trust, plan.trusted)}});
 }
 

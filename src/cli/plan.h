@@ -12,6 +12,7 @@ struct Plan {
   const task::Proposal& proposal;
   workspace::Oid base;
   bool trusted = false;
+  Strings network;
 };
 
 std::string plan_text(const Plan& plan, const Palette& colours);

@@ -30,11 +30,16 @@ Result<Exit> init(const Invocation& invocation) {
   const task::StarterSpec spec = task::starter_spec(root);
   TRY(root.replace_file("mayfly.toml", spec.text, 0666));
   if (invocation.output.json()) {
-    TRY(Output::print(json_text({{"path", path}, {"checks", spec.checks}}) + "\n"));
+    TRY(Output::print(json_text({{"path", path},
+                                 {"setup", spec.setup.empty() ? Json() : Json(spec.setup)},
+                                 {"checks", spec.checks}}) +
+                      "\n"));
     return Exit::success;
   }
   Sheet sheet(invocation.output.out_colours());
+  if (!spec.setup.empty()) sheet.add("set-up", spec.setup);
   sheet.add_all("checks", spec.checks, "none found; add your test command to the file");
+  if (!spec.setup.empty()) sheet.add("next", "mayfly trust");
   sheet.add("next", "mayfly run -- COMMAND");
   TRY(Output::print(fmt::format("Wrote {}\n{}", printable(path), sheet.text())));
   return Exit::success;

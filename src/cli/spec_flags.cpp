@@ -39,12 +39,14 @@ constexpr auto spec_flags = std::to_array<SpecFlag>({
      "Send $ENV to HOST; the task holds a placeholder"},
     {Kind::repeated, "--publish", "PORT", "network.publish",
      "Show an inner port on this machine's loopback"},
+    {Kind::repeated, "--carry", "PATH", "workspace.carry",
+     "Bring this ignored path along, copy-on-write"},
+    {Kind::value, "--setup", "CMD", "setup.run", "Run this first; its result is cached"},
+    {Kind::repeated, "--setup-allow", "HOST", "setup.allow",
+     "Let the set-up reach this host, or @npm, @pip, @cargo, @go, @apt"},
     {Kind::value, "--isolation", "KIND", "environment.isolation",
      "How the task is isolated: native"},
     // The spec refuses these keys for now, in words that say so.
-    {Kind::repeated, "--carry", "", "workspace.carry", ""},
-    {Kind::value, "--setup", "", "setup.run", ""},
-    {Kind::repeated, "--setup-allow", "", "setup.allow", ""},
     {Kind::value, "--image", "", "environment.image", ""},
 });
 

@@ -96,6 +96,7 @@ Result<Exit> plan(const Invocation& invocation) {
   store::Store store = TRY(task::open_store(host));
   Plan shown{host, proposal};
   shown.base = TRY(task::admit(host, proposal, true));
+  shown.network = TRY(task::describe_phases(host, proposal.repository.root, proposal.spec));
   shown.trusted = TRY(task::is_trusted(store, proposal, invocation.value("--trust")));
   TRY(Output::print(output.json() ? plan_json(shown) + "\n"
                                   : plan_text(shown, output.out_colours())));

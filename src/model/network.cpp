@@ -165,6 +165,13 @@ Result<Url> parse_url(std::string_view text) {
 }
 
 Result<AllowRule> parse_allow(std::string_view text) {
+  if (const std::string name = to_lower(trim(text)); name.starts_with('@')) {
+    constexpr std::string_view groups = "@npm @pip @cargo @go @apt";
+    if (std::ranges::count(split(groups, ' '), name) > 0)
+      return AllowRule{.host = name, .access = Access::read};
+    return refuse("network.group", fmt::format("there is no group {}", cited(text)),
+                  fmt::format("The groups are {}.", groups));
+  }
   const auto [destination, options] = cut(text, ',');
   const auto [endpoint, path] = TRY(parse_pasted(destination));
   AllowRule rule{.host = endpoint.host, .port = endpoint.port};

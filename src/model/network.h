@@ -77,6 +77,12 @@ struct AllowRule {
 
 using AllowRules = std::vector<AllowRule>;
 
+// A rule whose host is such as "@npm" stands for a package manager's registries, read-only. It is
+// replaced before a gateway sees it; see package_settings.h.
+inline bool is_group(const AllowRule& rule) {
+  return rule.host.starts_with('@');
+}
+
 struct Network {
   AllowRules allow;
   std::vector<uint16_t> forward;  // Ports of the host's loopback, seen at localhost inside.
@@ -151,7 +157,8 @@ struct Url {
 // An http or https URL. An error never repeats the userinfo.
 Result<Url> parse_url(std::string_view text);
 
-// HOST[:PORT][,read], as --allow takes it. A pasted URL with a path allows what is beneath it.
+// HOST[:PORT][,read] or @GROUP, as --allow takes it. A pasted URL with a path allows what is
+// beneath it.
 Result<AllowRule> parse_allow(std::string_view text);
 
 // ENV@HOST[,HOST...], as --secret takes it.

@@ -46,6 +46,7 @@ struct WorkspaceSpec {
   std::optional<Strings> write;  // Nothing: everywhere. Empty: nowhere.
   Strings protect;
   Strings hide;
+  std::optional<Strings> carry;  // Nothing: the usual folders, unless there is a set-up.
   Commits commits = Commits::squash;
   bool trusted = true;
 };
@@ -56,6 +57,12 @@ struct EnvironmentSpec {
   os::Environment env;
   Strings pass_env;
   bool nesting = false;
+};
+
+struct SetupSpec {
+  Argv run;
+  AllowRules allow;
+  std::optional<Strings> key;  // Nothing: every file.
 };
 
 // An agent's way to its model.
@@ -117,6 +124,7 @@ struct Spec {
   Duration retention = std::chrono::days(30);
   WorkspaceSpec workspace;
   EnvironmentSpec environment;
+  SetupSpec setup;
   AgentSpec agent;
   Network network;
   Secrets secrets;

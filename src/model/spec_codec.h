@@ -109,6 +109,12 @@ void lay_over(std::vector<T>& beneath, std::vector<T> items, bool is_flag) {
   if (!is_flag) beneath.clear();
   for (T& item : items) beneath.push_back(std::move(item));
 }
+template <class T>
+void lay_over(std::optional<std::vector<T>>& beneath, std::optional<std::vector<T>> items,
+              bool is_flag) {
+  if (!beneath) beneath.emplace();
+  lay_over(*beneath, std::move(*items), is_flag);
+}
 void lay_over(os::Environment& beneath, os::Environment variables, bool is_flag);
 
 // A key with its owner's type erased, so that the code which walks tables is compiled once.

@@ -84,6 +84,7 @@ const Keys<Spec>& spec_keys() {
           key<Spec>("workspace.write", MEMBER(workspace.write), optional(list_of(glob()))),
           key<Spec>("workspace.protect", MEMBER(workspace.protect), list_of(glob())),
           key<Spec>("workspace.hide", MEMBER(workspace.hide), list_of(glob())),
+          key<Spec>("workspace.carry", MEMBER(workspace.carry), optional(list_of(relative_path()))),
           key<Spec>("workspace.commits", MEMBER(workspace.commits), choice<Commits>()),
           key<Spec>("workspace.trusted", MEMBER(workspace.trusted), boolean()),
 
@@ -92,6 +93,10 @@ const Keys<Spec>& spec_keys() {
           key<Spec>("environment.env", MEMBER(environment.env), variables()),
           key<Spec>("environment.pass_env", MEMBER(environment.pass_env), list_of(variable_name())),
           key<Spec>("environment.nesting", MEMBER(environment.nesting), boolean()),
+
+          key<Spec>("setup.run", MEMBER(setup.run), command()),
+          key<Spec>("setup.allow", MEMBER(setup.allow), list_of(allow_rule())),
+          key<Spec>("setup.key", MEMBER(setup.key), optional(list_of(glob()))),
 
           key<Spec>("agent.preset", MEMBER(agent.preset), label()),
           key<Spec>("agent.command", MEMBER(agent.command), command()),
@@ -113,7 +118,6 @@ const Keys<Spec>& spec_keys() {
           key<Spec>("artifacts.expect", MEMBER(artifacts.expect), list_of(relative_path())),
           key<Spec>("artifacts.max_size", MEMBER(artifacts.max_size), size()),
       },
-      "workspace.carry setup "
       "approval_timeout escalate environment.image tool loops prices "
       "budget.cpu budget.memory budget.processes budget.disk budget.download budget.upload "
       "budget.tokens budget.model_calls budget.cost budget.steps budget.errors");

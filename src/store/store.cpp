@@ -30,10 +30,10 @@ Result<> make_private(const os::Dir& home) {
   return {};
 }
 
-// Removing what it does not know from tasks/ and bases/ is safe only in a folder that is Mayfly's.
+// Removing what it does not know from these folders is safe only in a folder that is Mayfly's.
 Result<> refuse_foreign(const os::Dir& home) {
   if (home.contains("mayfly.db")) return {};
-  for (const char* name : {"tasks", "bases"}) {
+  for (const char* name : {"tasks", "bases", "setups"}) {
     const Result<os::Dir> dir = home.open_dir(name);
     if (dir && !TRY(dir->list()).empty() && !home.contains("mayfly.db")) {
       return fail("store.foreign",

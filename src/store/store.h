@@ -3,6 +3,7 @@
 //   mayfly.db      tasks, their journals, and trust
 //   tasks/<id>/    a task's log, artifacts and held work
 //   bases/         the cache of checkouts, which workspace/ manages
+//   setups/        the cache of set-ups' results, likewise
 //
 // A task is live while some process holds a lock on its folder. No process id is stored.
 

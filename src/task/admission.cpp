@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "os/path.h"
+#include "task/carry.h"
 #include "task/exposure.h"
 #include "task/reach.h"
 
@@ -136,7 +137,8 @@ Result<workspace::Oid> admit(const Host& host, Proposal& proposal, bool has_term
   }
   proposal.equipment =
       TRY(equip(host, repository.root, repository.git_dir, proposal.spec, has_terminal));
-  TRY(admit_reach(host, spec));
+  TRY(admit_carry(host, repository, spec));
+  TRY(admit_reach(host, repository.root, spec));
   if (!spec.name.empty()) TRY(repository.require_free("mayfly/" + spec.name));
   return commit;
 }

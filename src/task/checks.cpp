@@ -4,11 +4,10 @@
 
 #include "review/check_inputs.h"
 #include "task/execution.h"
+#include "task/setup.h"
 
 namespace mayfly::task {
 namespace {
-
-constexpr size_t kept_output_size = 4096;
 
 struct Attempt {
   Status status = Status::skipped;
@@ -40,17 +39,13 @@ Result<Attempt> attempt(Task& task, const CheckSpec& check, const Strings& layer
 
   Attempt result;
   const Duration timeout = std::min(check.timeout, task.spec.budget.time);
-  const auto on_output = [&](Stream /*stream*/, std::string_view bytes) {
-    result.output += bytes;
-    result.output.erase(0, result.output.size() - std::min(result.output.size(), kept_output_size));
-    return task.log.append(bytes);
-  };
   sandbox::Program program = program_for(task, check.run);
   program.separate_errors = false;
   const Ending ending =
       TRY(execute(task, {.layers = layers, .reach = {{check.allow}}}, std::move(program),
-                  {.deadline = os::Clock::now() + timeout, .on_output = on_output}));
-  if (ending.cause == Ending::Cause::output) stop_for_output(task);
+                  {.deadline = os::Clock::now() + timeout,
+                   .on_output = log_keeping_tail(task, result.output)}));
+  if (ending.cause == Ending::Cause::output) stop_for_budget(task, ending, "check");
   if (ending.cause == Ending::Cause::deadline) {
     result.status = Status::failed;
     result.detail = "timed out after " + exact_duration(timeout);
@@ -92,6 +87,13 @@ Result<> run_check(Task& task, const CheckSpec& check, const Strings& layers, Ch
   return {};
 }
 
+Result<> run_each(Task& task, const Strings& layers) {
+  for (size_t index = 0; index < task.spec.checks.size() && !task.stop; ++index) {
+    TRY(run_check(task, task.spec.checks[index], layers, task.record.checks[index]));
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<> run_baseline(Task& task) {
@@ -114,10 +116,25 @@ Result<> run_checks(Task& task) {
   if (task.spec.checks.empty()) return {};
   task.spare_workbench.emplace(sandbox::Workbench::launch());
   const Strings layers = TRY(layers_for(task, task.result.visible_commit));
-  for (size_t index = 0; index < task.spec.checks.size() && !task.stop; ++index) {
-    TRY(run_check(task, task.spec.checks[index], layers, task.record.checks[index]));
+  if (!outdates_setup(task)) return run_each(task, layers);
+
+  std::string output;
+  std::optional<SetupResult> renewed = TRY(set_up_anew(task, layers, output));
+  if (!renewed) {
+    for (CheckResult& check : task.record.checks) {
+      if (task.stop) break;
+      check = {.name = check.name,
+               .status = Status::failed,
+               .before = check.before,
+               .detail = "the set-up fails on the result",
+               .output = std::exchange(output, {})};
+    }
+    return {};
   }
-  return {};
+  std::swap(task.setup, *renewed);
+  Result<> ran = run_each(task, layers);
+  std::swap(task.setup, *renewed);
+  return ran;
 }
 
 }  // namespace mayfly::task

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "task/package_groups.h"
 #include "task/uplink.h"
 
 namespace mayfly::task {
@@ -21,6 +22,13 @@ Result<sandbox::Workbench> take_workbench(Task& task) {
   return spare;
 }
 
+// What the spec sets stands.
+void add_settings(const PackageSettings& settings, sandbox::Blueprint& blueprint,
+                  os::Environment& variables) {
+  variables.insert(settings.variables.begin(), settings.variables.end());
+  for (const auto& [path, content] : settings.files) blueprint.files.push_back({path, content});
+}
+
 }  // namespace
 
 Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
@@ -28,7 +36,13 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   sandbox::Workbench workbench = TRY(take_workbench(task));
   task.spent_workbenches.clear();  // The kernel warns of a layer that another mount still writes.
   sandbox::Blueprint blueprint = TRY(furnish(task, room));
-  Uplink uplink(task, room.reach);
+  Reach reach = room.reach;
+  const PackageSettings packages = TRY(expand_groups(task.host, task.repository.root, reach));
+  for (const PackageSettings* settings :
+       {&std::as_const(task).setup.settings, &room.packages, &packages}) {
+    add_settings(*settings, blueprint, program.environment);
+  }
+  Uplink uplink(task, reach);
   TRY(uplink.furnish(blueprint, program.environment));
   TRY(uplink.connect(TRY(workbench.construct(blueprint))));
   supervision.service = uplink.fd();
@@ -48,11 +62,27 @@ void notice_signals(Task& task) {
   }
 }
 
-void stop_for_output(Task& task) {
+void stop_for_budget(Task& task, const Ending& ending, std::string_view what) {
   if (task.stop) return;
-  task.stop = {"budget.output",
-               fmt::format("the log reached its limit of {}", exact_size(task.spec.budget.output)),
-               "Allow more with --budget output=SIZE."};
+  const BudgetSpec& budget = task.spec.budget;
+  if (ending.cause == Ending::Cause::output) {
+    task.stop = {"budget.output",
+                 fmt::format("the log reached its limit of {}", exact_size(budget.output)),
+                 "Allow more with --budget output=SIZE."};
+  } else if (ending.cause == Ending::Cause::deadline) {
+    task.stop = {"budget.time",
+                 fmt::format("the {} ran for its limit of {}", what, exact_duration(budget.time)),
+                 "Allow more with --budget time=DURATION."};
+  }
+}
+
+OutputHandler log_keeping_tail(Task& task, std::string& tail) {
+  return [&task, &tail](Stream /*stream*/, std::string_view bytes) {
+    constexpr size_t tail_size = 4096;
+    tail += bytes;
+    tail.erase(0, tail.size() - std::min(tail.size(), tail_size));
+    return task.log.append(bytes);
+  };
 }
 
 }  // namespace mayfly::task

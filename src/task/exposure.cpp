@@ -58,7 +58,7 @@ Result<> check_exposure(const Host& host, const std::string& root, const std::st
   }
   if (exposure == Exposure::mount && os::is_within(real, root)) {
     return objection("lies in the repository, which the task has its own copy of",
-                     "Use --dirty for uncommitted files.");
+                     "Use --carry for ignored files, or --dirty for uncommitted ones.");
   }
   return {};
 }

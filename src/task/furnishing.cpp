@@ -1,11 +1,13 @@
 #include "task/furnishing.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "os/path.h"
 #include "store/layout.h"
+#include "task/setup.h"
 #include "task/toolchain_mounts.h"
 
 namespace mayfly::task {
@@ -15,7 +17,6 @@ using sandbox::Mount;
 namespace layout = store::layout;
 
 constexpr const char* inputs_folder = "/mayfly/in";
-constexpr const char* artifacts_folder = "/mayfly/out";
 constexpr const char* user_name = "mayfly";
 
 bool is_within_any(std::string_view path, const Strings& folders) {
@@ -48,18 +49,10 @@ std::vector<sandbox::File> git_settings(const workspace::Repository& repository)
           {"/etc/gitignore", repository.excludes}};
 }
 
-// Writes go to `upper`, a path from the task's folder, or else to a folder that dies with the task.
-Result<Mount> copy_on_write(Task& task, std::string target, Strings layers,
-                            std::string upper = {}) {
-  if (upper.empty()) upper = TRY(task.new_scratch_folder());
-  std::string work = TRY(task.new_scratch_folder());
-  return Mount{Mount::Kind::copy_on_write, std::move(target), std::move(layers),
-               task.folder.path(),         std::move(upper),  std::move(work)};
-}
-
 Result<> add_own_folders(Task& task, const Room& room, sandbox::Blueprint& blueprint) {
   const bool lasts = room.use == Room::Use::work;
   Strings layers = room.layers;
+  if (!task.carried.layer.empty()) layers.push_back(task.carried.layer);
   layers.insert(layers.end(), task.base.layers.begin(), task.base.layers.end());
   blueprint.mounts.push_back(
       TRY(copy_on_write(task, task.repository.root, layers, lasts ? layout::work : "")));
@@ -74,13 +67,28 @@ Result<> add_own_folders(Task& task, const Room& room, sandbox::Blueprint& bluep
   return {};
 }
 
-Result<> add_grants(Task& task, sandbox::Blueprint& blueprint) {
+// In the task's own workbench, what is written to a granted folder lasts from one attempt to the
+// next.
+Result<Mount> granted_folder(Task& task, const Room& room, const std::string& target,
+                             const std::string& path) {
+  if (room.use != Room::Use::work) return copy_on_write(task, target, {path});
+  const std::string upper = os::join(layout::scratch, os::sha256(target));
+  TRY(task.folder.make_dir(upper));
+  return copy_on_write(task, target, {path}, upper);
+}
+
+Result<> add_grants(Task& task, const Room& room, sandbox::Blueprint& blueprint) {
+  std::set<std::string> targets;
   for (const std::string& path : task.spec.environment.mounts) {
     // /bin and its like are links inside too, and a mount's target passes through none.
     const bool via_link = is_within_any(path, sandbox::system_directories());
     const std::string target = via_link ? os::real_path(path).value_or(path) : path;
-    blueprint.mounts.push_back(os::Dir::open(path) ? TRY(copy_on_write(task, target, {path}))
+    if (!targets.insert(target).second) continue;
+    blueprint.mounts.push_back(os::Dir::open(path) ? TRY(granted_folder(task, room, target, path))
                                                    : Mount{Mount::Kind::read_only, target, {path}});
+  }
+  for (const std::string& path : task.carried.folders) {
+    blueprint.mounts.push_back(TRY(granted_folder(task, room, path, path)));
   }
   for (const std::string& path : task.spec.inputs) {
     blueprint.mounts.push_back(
@@ -104,14 +112,22 @@ void add_covers(const Task& task, sandbox::Blueprint& blueprint) {
 
 }  // namespace
 
+Result<Mount> copy_on_write(Task& task, std::string target, Strings layers, std::string upper) {
+  if (upper.empty()) upper = TRY(task.new_scratch_folder());
+  std::string work = TRY(task.new_scratch_folder());
+  return Mount{Mount::Kind::copy_on_write, std::move(target), std::move(layers),
+               task.folder.path(),         std::move(upper),  std::move(work)};
+}
+
 Result<sandbox::Blueprint> furnish(Task& task, const Room& room) {
   sandbox::Blueprint blueprint{.files = git_settings(task.repository),
                                .user = user_name,
                                .home = home_inside(task.host, task.repository),
                                .nesting = task.spec.environment.nesting};
   TRY(add_own_folders(task, room, blueprint));
-  TRY(add_grants(task, blueprint));
+  TRY(add_grants(task, room, blueprint));
   add_covers(task, blueprint);
+  TRY(add_setup_layers(task, room, blueprint));
   return blueprint;
 }
 

@@ -9,19 +9,28 @@
 
 namespace mayfly::task {
 
+inline constexpr const char* artifacts_folder = "/mayfly/out";
+
 // What differs between one of a task's workbenches and another.
 struct Room {
   enum class Use {
     work,     // The task's own: its edits, home and artifacts last.
+    setup,    // Its writes become the set-up's result.
     inspect,  // Disposable, with a new home and a copy of the artifacts.
   };
 
   Use use = Use::inspect;
   Strings layers;  // Over the base, topmost first.
   Reach reach;
+  PackageSettings packages;  // For groups in `reach` that are already expanded.
+  std::string result;        // For a set-up: where its layers go, from the task's folder.
 };
 
 Result<sandbox::Blueprint> furnish(Task& task, const Room& room);
+
+// Writes go to `upper`, a path from the task's folder, or else to a folder that dies with the task.
+Result<sandbox::Mount> copy_on_write(Task& task, std::string target, Strings layers,
+                                     std::string upper = {});
 
 // Starts at the repository's root.
 sandbox::Program program_for(const Task& task, Argv command);

@@ -8,6 +8,7 @@
 #include "model/network_layout.h"
 #include "model/network_match.h"
 #include "os/path.h"
+#include "task/package_groups.h"
 
 namespace mayfly::task {
 namespace {
@@ -36,6 +37,19 @@ Result<> check_stays_outside(const Host& host, const Spec& spec, const Secret& s
     for (const std::string& path : *shown) {
       if (os::is_within(file, os::real_path(path).value_or(path))) {
         return exposed(secret, "its file is within the mount or input " + path);
+      }
+    }
+  }
+  return {};
+}
+
+Result<> check_not_carried(const std::string& root, const Spec& spec) {
+  for (const Secret& secret : spec.secrets) {
+    const StoredSecret& source = stored_part(secret.from);
+    if (source.kind != StoredSecret::Kind::file) continue;
+    for (const std::string& path : spec.workspace.carry.value_or(Strings())) {
+      if (os::is_within(os::real_path(source.where).value_or(""), os::join(root, path))) {
+        return exposed(secret, "its file is within the carried path " + path);
       }
     }
   }
@@ -74,6 +88,17 @@ Reach agent_reach(const Spec& spec) {
   return reach;
 }
 
+Reach setup_reach(const Spec& spec) {
+  Reach reach{{spec.setup.allow}, agent_reach(spec).secrets};
+  std::erase_if(reach.secrets, [&](const Secret& secret) {
+    return secret.provider || std::ranges::none_of(spec.setup.allow, [&](const AllowRule& rule) {
+             const auto meets = [&](const Endpoint& pattern) { return may_meet(pattern, rule); };
+             return is_group(rule) || std::ranges::any_of(secret.hosts, meets);
+           });
+  });
+  return reach;
+}
+
 Composition composition_of(const Host& host, const Spec& spec, const Reach& reach) {
   Composition composition;
   if (!spec.workspace.trusted) composition.untrusted.emplace_back("the repository");
@@ -83,6 +108,9 @@ Composition composition_of(const Host& host, const Spec& spec, const Reach& reac
     if (variable_looks_secret(name, os::value_of(host.environment, name))) {
       composition.secrets.push_back("the passed variable " + name);
     }
+  }
+  for (const std::string& path : spec.workspace.carry.value_or(Strings())) {
+    if (file_looks_secret(path)) composition.secrets.push_back("the carried file " + path);
   }
   return composition;
 }
@@ -111,9 +139,16 @@ Result<> admit_phase(const Host& host, const Spec& spec, const Reach& reach, std
   return {};
 }
 
-Result<> admit_reach(const Host& host, const Spec& spec) {
+Result<> admit_reach(const Host& host, const std::string& root, const Spec& spec) {
+  TRY(check_not_carried(root, spec));
+  const bool has_setup = !spec.setup.run.empty();
   Strings untrusted;
+  if (has_setup) TRY(admit_phase(host, spec, setup_reach(spec), "the set-up", untrusted));
   TRY(admit_phase(host, spec, agent_reach(spec), "the task", untrusted));
+  // It runs again, on the task's own work, if the task changes what it installs from.
+  if (has_setup && !spec.checks.empty()) {
+    TRY(admit_phase(host, spec, setup_reach(spec), "the set-up of the checks", untrusted));
+  }
   for (const CheckSpec& check : spec.checks) {
     Strings so_far = untrusted;  // What one check reads does not reach the next.
     TRY(admit_phase(host, spec, {{check.allow}},
@@ -147,6 +182,21 @@ Strings describe_reach(const Reach& reach) {
     }
     lines.push_back(fmt::format("{} is a placeholder for {}, which goes only to {}", secret.env,
                                 to_string(secret.from), joined(hosts, ", ")));
+  }
+  return lines;
+}
+
+Result<Strings> describe_phases(const Host& host, const std::string& root, const Spec& spec) {
+  Strings lines;
+  const auto add = [&](Reach reach, const std::string& phase) -> Result<> {
+    TRY(expand_groups(host, root, reach));
+    for (const std::string& line : describe_reach(reach)) lines.push_back(line + phase);
+    return {};
+  };
+  if (!spec.setup.run.empty()) TRY(add(setup_reach(spec), ", for the set-up"));
+  TRY(add(agent_reach(spec), ""));
+  for (const CheckSpec& check : spec.checks) {
+    TRY(add({{check.allow}}, fmt::format(", for the check `{}`", shortened(check.title(), 60))));
   }
   return lines;
 }

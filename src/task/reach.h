@@ -17,6 +17,9 @@ struct Reach {
 // Several declarations of one secret become one, with all their hosts.
 Reach agent_reach(const Spec& spec);
 
+// The set-up's rules, and those secrets that might go to their hosts. Never the provider's key.
+Reach setup_reach(const Spec& spec);
+
 // What a phase has of the refused composition, from its reach and from what every phase is given.
 Composition composition_of(const Host& host, const Spec& spec, const Reach& reach);
 
@@ -25,10 +28,13 @@ Composition composition_of(const Host& host, const Spec& spec, const Reach& reac
 Result<> admit_phase(const Host& host, const Spec& spec, const Reach& reach, std::string_view phase,
                      Strings& earlier);
 
-// Every phase of the spec, in order.
-Result<> admit_reach(const Host& host, const Spec& spec);
+// Every phase of the spec, in order. `root` is the repository.
+Result<> admit_reach(const Host& host, const std::string& root, const Spec& spec);
 
 // For `plan`: one line for each thing that can be reached, with the secrets that go there.
 Strings describe_reach(const Reach& reach);
+
+// The same for every phase, with each group as the hosts that it stands for.
+Result<Strings> describe_phases(const Host& host, const std::string& root, const Spec& spec);
 
 }  // namespace mayfly::task

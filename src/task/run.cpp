@@ -5,6 +5,7 @@
 #include "review/verdict.h"
 #include "task/agent_run.h"
 #include "task/checks.h"
+#include "task/setup.h"
 #include "task/steps.h"
 
 namespace mayfly::task {
@@ -13,6 +14,7 @@ namespace {
 // A task's path.
 Result<Verdict> follow_path(Task& task, const workspace::Oid& start, const Console& console) {
   TRY(provision(task, start));
+  if (std::optional<Verdict> unready = TRY(set_up(task, console))) return *unready;
   TRY(run_baseline(task));
   if (task.stop) return Verdict{State::stopped, task.stop};
   if (std::optional<Verdict> verdict = review::judge_baseline(task.record)) return *verdict;

@@ -10,6 +10,7 @@ namespace mayfly::task {
 
 struct StarterSpec {
   std::string text;
+  std::string setup;
   Strings checks;
 };
 

@@ -6,6 +6,7 @@
 #include "os/tree.h"
 #include "store/layout.h"
 #include "task/agent_run.h"
+#include "task/carry.h"
 #include "task/harvest.h"
 #include "task/inquiry.h"
 #include "workspace/delivery.h"
@@ -70,6 +71,7 @@ Result<> provision(Task& task, const workspace::Oid& start) {
   objects.add_sources(task.base.object_directories());
   task.record.base = commit;
   TRY(make_starting_folder(task));
+  TRY(carry(task));
 
   // Until here a signal simply ends Mayfly, since nothing has run.
   task.signals = TRY(watch_signals());
@@ -96,13 +98,7 @@ Result<> run_command(Task& task, const Console& console) {
       (task.equipment.agent ? run_agent : execute)(task, room, std::move(program), supervision));
   task.time_used += std::chrono::duration_cast<Duration>(os::Clock::now() - started);
 
-  if (ending.cause == Ending::Cause::output) stop_for_output(task);
-  if (ending.cause == Ending::Cause::deadline) {
-    task.stop = {
-        "budget.time",
-        fmt::format("the command ran for its limit of {}", exact_duration(task.spec.budget.time)),
-        "Allow more with --budget time=DURATION."};
-  }
+  stop_for_budget(task, ending, "command");
   Event event{"command.ended"};
   if (ending.status)
     event.data["exit_code"] = int64_t{*(task.record.exit_code = ending.status->code)};

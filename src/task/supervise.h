@@ -14,13 +14,15 @@ namespace mayfly::task {
 
 enum class Stream { output, errors };
 
+// Sees all that a program prints. False ends the program, as having printed too much.
+using OutputHandler = std::function<Result<bool>(Stream, std::string_view)>;
+
 struct Supervision {
   Console console;
   int typing = -1;  // From listen_for_typing.
   os::Deadline deadline;
 
-  // Sees all that the program prints. False ends the program, as having printed too much.
-  std::function<Result<bool>(Stream, std::string_view)> on_output;
+  OutputHandler on_output;
 
   // Another descriptor to wait on, and what to do when it is readable. An error ends the program.
   int service = -1;

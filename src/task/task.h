@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gateway/vault.h"
+#include "model/package_settings.h"
 #include "os/signals.h"
 #include "sandbox/workbench.h"
 #include "store/store.h"
@@ -20,6 +21,17 @@ namespace mayfly::task {
 
 // Tells the user of a step that may take a while. An empty text says that it is over.
 using Progress = std::function<void(std::string_view)>;
+
+struct SetupResult {
+  os::Dir folder;  // Unset without a set-up.
+  os::Dir lock;
+  PackageSettings settings;
+};
+
+struct Carried {
+  Strings folders;    // By their paths in the user's checkout, which are also those inside.
+  std::string layer;  // Holds the carried files; empty if there are none.
+};
 
 struct Task {
   const Host& host;
@@ -34,6 +46,8 @@ struct Task {
   Log log;
   std::optional<workspace::Objects> objects;
   workspace::Base base;
+  Carried carried;
+  SetupResult setup;
   workspace::Capture result;
 
   std::optional<os::Signals> signals;

@@ -3,6 +3,7 @@
 #include "os/tree.h"
 #include "task/stored_work.h"
 #include "workspace/base.h"
+#include "workspace/setup_cache.h"
 
 namespace mayfly::task {
 namespace {
@@ -57,6 +58,7 @@ Result<Tidied> collect_garbage(store::Store& store, Duration idle) {
   TRY(discard_expired(store, tidied));
   TRY(remove_leftovers(store, tidied));
   tidied.layers = TRY(TRY(workspace::BaseCache::open(store.home())).evict(store.tasks(), idle));
+  tidied.layers += TRY(TRY(workspace::SetupCache::open(store.home())).evict(idle));
   return tidied;
 }
 

@@ -82,9 +82,13 @@ Result<Objects> BaseCache::objects_for(const Repository& repository, const os::D
 Result<Base> BaseCache::load(const std::string& name) const {
   Facts facts = TRY(read_facts(dir_, name));
   const std::string snapshot = os::join(os::parent_of(name), facts["snapshot"]);
-  return Base{facts["commit"],       facts["tree"],
-              facts["anchor"],       facts["visible-commit"],
-              facts["visible-tree"], {dir_.path(name + "/files"), dir_.path(snapshot + "/files")}};
+  return Base{facts["commit"],
+              facts["tree"],
+              facts["anchor"],
+              facts["visible-commit"],
+              facts["visible-tree"],
+              {dir_.path(name + "/files"), dir_.path(snapshot + "/files")},
+              paths_in(facts["manifests"])};
 }
 
 Result<Base> BaseCache::obtain(const BaseRequest& request, Objects& objects,

@@ -27,7 +27,8 @@ struct Base {
   Oid anchor;  // The nearest commit that the user's repository had: not one of uncommitted changes.
   Oid visible_commit;  // As the task sees them; the same, unless paths are hidden.
   Oid visible_tree;
-  Strings layers;  // Topmost first.
+  Strings layers;     // Topmost first.
+  Strings manifests;  // Each package.json, pyproject.toml and the like.
 
   Strings object_directories() const;
 };

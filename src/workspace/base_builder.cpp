@@ -31,6 +31,16 @@ std::string lines_of(const std::vector<Oid>& names) {
   return text;
 }
 
+Globs manifest_globs() {
+  return Globs({"package.json", "pyproject.toml", "setup.py", "requirements.txt", "Pipfile"});
+}
+
+std::string paths_value(const Tree& files) {
+  std::string list;
+  for (const auto& [path, entry] : files) list += path + '\0';
+  return os::to_hex(list);
+}
+
 class Builder {
  public:
   Builder(const BaseRequest& request, Objects& objects, const os::Dir& family)
@@ -55,9 +65,14 @@ class Builder {
       TRY(layer.check_out_difference(family_.path(snapshot->name + "/files"), snapshot->tree,
                                      visible_tree));
       TRY(layer.set_head(head));
-      return Facts{{"snapshot", snapshot->name}, {"commit", request_.commit},
-                   {"anchor", request_.anchor},  {"tree", tree},
-                   {"visible-commit", head},     {"visible-tree", visible_tree}};
+      const std::string manifests = TRY(manifests_over(*snapshot, visible_tree));
+      return Facts{{"manifests", manifests},
+                   {"snapshot", snapshot->name},
+                   {"commit", request_.commit},
+                   {"anchor", request_.anchor},
+                   {"tree", tree},
+                   {"visible-commit", head},
+                   {"visible-tree", visible_tree}};
     });
   }
 
@@ -108,9 +123,22 @@ class Builder {
         TRY(layer.pack_objects(names));
       }
       TRY(layer.check_out(snapshot.tree));
-      return Facts{{"visible-tree", snapshot.tree}};
+      const Tree manifests = TRY(find_files(objects_, snapshot.tree, manifest_globs()));
+      return Facts{{"visible-tree", snapshot.tree}, {"manifests", paths_value(manifests)}};
     }));
     return snapshot;
+  }
+
+  Result<std::string> manifests_over(const Snapshot& snapshot, const Oid& tree) {
+    Tree found;
+    for (const std::string& path : paths_in(TRY(read_facts(family_, snapshot.name))["manifests"]))
+      found[path] = {};
+    const Globs globs = manifest_globs();
+    for (const Difference& change : TRY(compare(objects_, snapshot.tree, tree))) {
+      found.erase(change.path);
+      if (change.after && globs.covers(change.path)) found[change.path] = {};
+    }
+    return paths_value(found);
   }
 
   // These two return the head as the task sees it.
@@ -140,10 +168,16 @@ class Builder {
 }  // namespace
 
 Result<Facts> read_facts(const os::Dir& cache, const std::string& layer) {
-  const std::string text = TRY(cache.read_file(layer + "/facts", 4096));
+  const std::string text = TRY(cache.read_file(layer + "/facts", 16 * mebibyte));
   Facts facts;
   for (const std::string_view line : split(text, '\n')) facts.emplace(cut(line, ' '));
   return facts;
+}
+
+Strings paths_in(std::string_view value) {
+  const std::string list = os::from_hex(value).value_or("");
+  const auto paths = split(list, '\0');
+  return {paths.begin(), paths.end()};
 }
 
 bool snapshot_has_history(const WorkspaceSpec& spec) {

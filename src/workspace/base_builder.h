@@ -12,6 +12,9 @@ namespace mayfly::workspace {
 using Facts = std::map<std::string, std::string>;
 Result<Facts> read_facts(const os::Dir& cache, const std::string& layer);
 
+// A list of paths is one value: in hexadecimal, with a NUL after each.
+Strings paths_in(std::string_view value);
+
 // Whether the snapshot holds its commit's whole history, and not just its tree.
 bool snapshot_has_history(const WorkspaceSpec& spec);
 

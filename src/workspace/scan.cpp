@@ -37,11 +37,6 @@ struct Level {
   }
 };
 
-bool is_opaque(const os::Dir& dir) {
-  char value = 0;
-  return ::fgetxattr(dir.fd(), "user.overlay.opaque", &value, 1) == 1 && value == 'y';
-}
-
 bool has_beneath(const std::set<std::string, std::less<>>& paths, const std::string& folder) {
   const auto next = paths.lower_bound(folder + "/");
   return next != paths.end() && os::is_within(*next, folder);
@@ -209,6 +204,11 @@ bool mentions_conversion(std::string_view attributes) {
   return std::ranges::any_of(
       split("text eol crlf ident filter working-tree-encoding", ' '),
       [&](std::string_view word) { return attributes.find(word) != std::string_view::npos; });
+}
+
+bool is_opaque(const os::Dir& dir) {
+  char value = 0;
+  return ::fgetxattr(dir.fd(), opaque_attribute, &value, 1) == 1 && value == 'y';
 }
 
 bool is_git_alias(std::string_view name) {

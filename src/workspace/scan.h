@@ -46,6 +46,10 @@ Result<Scan> scan_layer(const os::Dir& upper, Objects& objects, const Oid& base_
 // Whether these attributes might change a file's bytes on the way into git.
 bool mentions_conversion(std::string_view attributes);
 
+// Overlayfs marks so a folder that was removed and made again: nothing beneath it shows through.
+inline constexpr const char* opaque_attribute = "user.overlay.opaque";
+bool is_opaque(const os::Dir& dir);
+
 // Whether some file system would take this name for .git, as git itself judges.
 bool is_git_alias(std::string_view name);
 

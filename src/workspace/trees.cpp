@@ -84,7 +84,30 @@ Result<> collect(Objects& objects, const Oid& tree, const Oid& known, std::set<O
   return {};
 }
 
+// `covered` is what the globs say of the folder.
+Result<> find_in(Objects& objects, const Oid& tree, const Globs& globs, const std::string& path,
+                 bool covered, int depth, Tree& found) {
+  if (depth > max_tree_depth) return too_deep();
+  const std::shared_ptr<const Tree> entries = TRY(objects.tree(tree));
+  for (const auto& [name, entry] : *entries) {
+    const std::string below = os::join(path, name);
+    const bool matches = globs.match(below, entry.mode == Mode::tree).value_or(covered);
+    if (entry.mode == Mode::tree) {
+      TRY(find_in(objects, entry.oid, globs, below, matches, depth + 1, found));
+    } else if (matches) {
+      found.emplace(below, entry);
+    }
+  }
+  return {};
+}
+
 }  // namespace
+
+Result<Tree> find_files(Objects& objects, const Oid& tree, const Globs& globs) {
+  Tree found;
+  TRY(find_in(objects, tree, globs, "", false, 0, found));
+  return found;
+}
 
 Result<std::vector<Difference>> compare(Objects& objects, const Oid& before, const Oid& after) {
   Comparison comparison(objects);

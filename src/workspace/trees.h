@@ -27,6 +27,9 @@ Result<std::vector<Difference>> compare(Objects& objects, const Oid& before, con
 
 Result<std::optional<Entry>> look_up(Objects& objects, const Oid& tree, std::string_view path);
 
+// The files that `globs` covers, by path. This alone reads the whole tree.
+Result<Tree> find_files(Objects& objects, const Oid& tree, const Globs& globs);
+
 // Changes to make to a tree. Their order does not matter: a path that is set stays set, and a
 // removed one may have others set beneath it. Directories that end up empty go.
 class TreeEdit {

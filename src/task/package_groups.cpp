@@ -1,0 +1,120 @@
+#include "task/package_groups.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "os/dir.h"
+#include "os/path.h"
+#include "os/process.h"
+
+namespace mayfly::task {
+namespace {
+
+constexpr Duration manager_patience = std::chrono::seconds(30);
+
+// Pip has no command that prints the settings in force together with its defaults.
+constexpr const char* pip_question = R"(
+from pip._internal.commands import create_command
+from pip._internal.models.index import PyPI
+options = create_command("install").parse_args([])[0]
+print("index", options.index_url)
+for url in options.extra_index_urls:
+    print("extra", url)
+if any(PyPI.netloc in url for url in [options.index_url, *options.extra_index_urls]):
+    print("files", PyPI.file_storage_domain)
+if options.cert:
+    print("cert", options.cert)
+)";
+
+os::Environment without_the_repository(os::Environment environment, const std::string& root) {
+  Strings entries;
+  for (const std::string_view entry : split(environment["PATH"], ':')) {
+    if (entry.starts_with('/') &&
+        !os::is_within(os::real_path(std::string(entry)).value_or(root), root)) {
+      entries.emplace_back(entry);
+    }
+  }
+  environment["PATH"] = joined(entries, ":");
+  // `npm run` hands a project's .npmrc down as variables.
+  if (environment.contains("npm_lifecycle_event")) {
+    std::erase_if(environment,
+                  [](const auto& one) { return one.first.starts_with("npm_config_"); });
+  }
+  environment["GOTOOLCHAIN"] = "local";
+  return environment;
+}
+
+Failure unknown_registry(std::string_view group, std::string_view why) {
+  return refuse("network.group",
+                fmt::format("cannot tell which hosts {} stands for: {}", group, why),
+                "Set the registry in your own settings for that package manager, or allow its "
+                "hosts by name, as HOST,read.");
+}
+
+Result<std::string> ask_manager(const os::Environment& environment, std::string_view group,
+                                Strings arguments) {
+  const std::string name = arguments.front();
+  const auto program = os::find_program(name, os::value_of(environment, "PATH"));
+  if (!program) return unknown_registry(group, name + " is not on PATH");
+  arguments.front() = *program;
+  os::Job job = TRY(os::Job::start({*program, std::move(arguments), environment, "/"}));
+  os::Output output = TRY(job.finish(mebibyte, os::Clock::now() + manager_patience));
+  // What it printed may quote a setting with a password, so it is not repeated.
+  if (!output.status.ok()) return unknown_registry(group, name + " failed to list its settings");
+  return std::move(output.out);
+}
+
+Result<PackageGroup> read_cargo(const Host& host) {
+  const std::string home = os::value_of(host.environment, "CARGO_HOME", host.home + "/.cargo");
+  std::optional<std::string> config = TRY(os::read_file_if_present(home + "/config", mebibyte));
+  if (!config) config = TRY(os::read_file_if_present(home + "/config.toml", mebibyte));
+  std::map<std::string, std::string> indexes;
+  if (const Result<os::Dir> cache = os::Dir::open(home + "/registry/index")) {
+    for (const std::string& name : TRY(cache->list())) {
+      if (const Result<std::string> text = cache->read_file(name + "/config.json", mebibyte)) {
+        indexes[name.substr(0, name.rfind('-'))] = *text;
+      }
+    }
+  }
+  return cargo_group(config.value_or(""), indexes);
+}
+
+Result<PackageGroup> read_group(const Host& host, const std::string& root, const std::string& group,
+                                const Secrets& secrets) {
+  const os::Environment environment = without_the_repository(host.environment, root);
+  const auto ask = [&](Strings arguments) {
+    return ask_manager(environment, group, std::move(arguments));
+  };
+  if (group == "@npm") return npm_group(TRY(ask({"npm", "config", "list", "--json"})), secrets);
+  if (group == "@pip") return pip_group(TRY(ask({"python3", "-c", pip_question})));
+  if (group == "@go") return go_group(TRY(ask({"go", "env", "GOPROXY", "GOSUMDB"})));
+  if (group == "@cargo") return read_cargo(host);
+  return apt_group(
+      TRY(ask({"apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"})));
+}
+
+}  // namespace
+
+Result<PackageSettings> expand_groups(const Host& host, const std::string& root, Reach& reach) {
+  PackageSettings settings;
+  AllowRules rules;
+  for (const AllowRule& rule : reach.network.allow) {
+    if (!is_group(rule)) {
+      rules.push_back(rule);
+      continue;
+    }
+    PackageGroup group = TRY(read_group(host, root, rule.host, reach.secrets));
+    if (group.rules.empty()) return unknown_registry(rule.host, "your settings name no registry");
+    for (AllowRule& registry : group.rules) {
+      TRY(validate(registry));
+      rules.push_back(std::move(registry));
+    }
+    settings.variables.merge(group.settings.variables);
+    settings.files.merge(group.settings.files);
+  }
+  reach.network.allow = std::move(rules);
+  return settings;
+}
+
+}  // namespace mayfly::task

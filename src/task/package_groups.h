@@ -1,0 +1,15 @@
+// Turns groups such as "@npm" into rules, by asking the user's own package managers for their
+// settings. They run on the host, outside the repository and with none of it on PATH, so that
+// nothing a repository holds can choose a host.
+
+#pragma once
+
+#include "model/package_settings.h"
+#include "task/reach.h"
+
+namespace mayfly::task {
+
+// Replaces each group among the rules of `reach`. `root` is the repository.
+Result<PackageSettings> expand_groups(const Host& host, const std::string& root, Reach& reach);
+
+}  // namespace mayfly::task

@@ -1,0 +1,28 @@
+// The set-up phase. It runs before the command, with its own network rules, and what it writes in
+// the repository, the home and the mounts becomes a read-only layer of each of those in all the
+// task's later workbenches.
+
+#pragma once
+
+#include <optional>
+
+#include "task/furnishing.h"
+
+namespace mayfly::task {
+
+// Gives task.setup the set-up's result, from the cache or by running it. Returns a verdict if the
+// set-up failed or was stopped. What it prints goes to the user's standard error.
+Result<std::optional<Verdict>> set_up(Task& task, const Console& console);
+
+// Whether the task changed the files that decide what the set-up installs.
+bool outdates_setup(const Task& task);
+
+// Runs the set-up on the captured work, which is `layers`, for this task alone. Nothing if it
+// fails; `output` then has the end of what it printed.
+Result<std::optional<SetupResult>> set_up_anew(Task& task, const Strings& layers,
+                                               std::string& output);
+
+// For furnish(): directs a set-up's writes into its result, or lays task.setup into the mounts.
+Result<> add_setup_layers(Task& task, const Room& room, sandbox::Blueprint& blueprint);
+
+}  // namespace mayfly::task

@@ -1,0 +1,127 @@
+#include "workspace/setup_cache.h"
+
+#include <sys/xattr.h>
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+#include "os/tree.h"
+#include "workspace/scan.h"
+
+namespace mayfly::workspace {
+namespace {
+
+constexpr std::string_view memo_prefix = "memo-";
+
+Result<> find_shadows(const os::Dir& dir, const std::string& path, Objects& objects,
+                      const Oid& tree, bool remove, Strings& found) {
+  const std::shared_ptr<const Tree> tracked = TRY(objects.tree(tree));
+  for (const std::string& name : TRY(dir.list())) {
+    const auto entry = tracked->find(name);
+    if (entry == tracked->end()) continue;
+    const struct stat status = TRY(dir.status(name)).value();
+    if (!S_ISDIR(status.st_mode) || entry->second.is_blob()) {
+      found.push_back(os::join(path, name));
+      if (remove) TRY(os::remove_tree(dir, name));
+      continue;
+    }
+    if (remove) TRY(checked(::fchmodat(dir.fd(), name.c_str(), 0755, 0), "unlock", name));
+    const Result<os::Dir> below = dir.open_dir(name);
+    if (!below || is_opaque(*below)) found.push_back(os::join(path, name));
+    if (!below) continue;
+    if (remove && is_opaque(*below)) {
+      TRY(checked(::fremovexattr(below->fd(), opaque_attribute), "merge", below->path()));
+    }
+    if (entry->second.mode == Mode::tree) {
+      TRY(find_shadows(*below, os::join(path, name), objects, entry->second.oid, remove, found));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<SetupCache> SetupCache::open(const os::Dir& home) {
+  return SetupCache(TRY(home.make_dir("setups", 0700)));
+}
+
+Result<std::string> SetupCache::name_for(const std::string& traits,
+                                         const std::optional<Strings>& key, Objects& objects,
+                                         const Oid& tree) const {
+  std::string for_this_tree = os::sha256(traits + tree);
+  if (!key) return for_this_tree;
+  const std::string memo = std::string(memo_prefix) + for_this_tree;
+  if (Result<std::string> known = dir_.read_link(memo)) return known;
+
+  const Tree files = TRY(find_files(objects, tree, Globs(*key)));
+  if (files.empty() && !key->empty()) {
+    return fail("setup.key",
+                fmt::format("setup.key matches no committed file: {}", joined(*key, ", ")),
+                "Name the files that decide what the set-up installs, such as a lock file.");
+  }
+  std::string text = traits;
+  for (const auto& [path, entry] : files) text += path + '\0' + entry.oid;
+  std::string name = os::sha256(text);
+  (void)dir_.make_link(memo, name);  // Another task may have made the same one.
+  return name;
+}
+
+Result<std::optional<os::Dir>> SetupCache::try_enter(const std::string& name) const {
+  Result<os::Dir> entry = dir_.make_dir(name, 0700);
+  if (!entry && entry.error().system_error == ENOENT) return std::optional<os::Dir>();
+  if (!entry) return Failure(entry.error());
+  const bool was_complete = has_result(*entry);
+  struct stat found{};
+  // Between the opening and the locking it may have been finished, or evicted.
+  if (!TRY(os::try_lock(entry->fd(), was_complete ? os::Lock::shared : os::Lock::exclusive)) ||
+      has_result(*entry) != was_complete || ::fstat(entry->fd(), &found) < 0 ||
+      found.st_nlink == 0) {
+    return std::optional<os::Dir>();
+  }
+  ::futimens(entry->fd(), nullptr);  // When it was last used.
+  return std::optional(std::move(*entry));
+}
+
+Result<> SetupCache::publish(const os::Dir& entry, const os::Dir& parent, const std::string& name) {
+  // One sync for the file system: a set-up's files are many, and not all of them are readable.
+  TRY(checked(::syncfs(parent.fd()), "sync", parent.path()));
+  TRY(parent.rename(name, entry, "result"));
+  return os::lock(entry.fd(), os::Lock::shared);
+}
+
+Result<int> SetupCache::evict(Duration idle) const {
+  int removed = 0;
+  const Strings names = TRY(dir_.list());
+  for (const std::string& name : names) {
+    const Result<os::Dir> entry = dir_.open_dir(name);
+    const std::optional<struct stat> found = TRY(dir_.status(name));
+    if (!entry || !found || Duration(os::unix_milliseconds() - (found->st_mtime * 1000)) < idle ||
+        !TRY(os::try_lock(entry->fd(), os::Lock::exclusive))) {
+      continue;
+    }
+    // The result goes at one stroke, so that a crash leaves no part of one to be used.
+    TRY(os::remove_tree(*entry, "evicted"));
+    if (entry->rename("result", *entry, "evicted")) ++removed;
+    TRY(os::remove_tree(dir_, name));
+  }
+  for (const std::string& name : names) {
+    const Result<std::string> target = dir_.read_link(name);
+    if (target && !dir_.contains(*target)) TRY(os::remove_tree(dir_, name));
+  }
+  return removed;
+}
+
+Result<bool> shadows_tree(const os::Dir& layer, Objects& objects, const Oid& tree) {
+  Strings found;
+  TRY(find_shadows(layer, "", objects, tree, false, found));
+  return !found.empty();
+}
+
+Result<Strings> unshadow_tree(const os::Dir& layer, Objects& objects, const Oid& tree) {
+  Strings found;
+  TRY(os::remove_tree(layer, ".git"));
+  TRY(find_shadows(layer, "", objects, tree, true, found));
+  return found;
+}
+
+}  // namespace mayfly::workspace
