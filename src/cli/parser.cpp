@@ -13,11 +13,12 @@ namespace {
 using Kind = Parameter::Kind;
 
 constexpr std::string_view overview =
-    R"(Mayfly runs a command in a disposable copy of your repository, checks the result in a
-fresh one, and hands it back as a branch.
+    R"(Mayfly runs an agent or a command in a disposable copy of your repository, checks the
+result in a fresh one, and hands it back as a branch.
 
 Usage: mayfly COMMAND [OPTIONS]
 
+  mayfly run --agent claude --check 'npm test' "Fix the bug"
   mayfly run --check 'make test' -- sh -c 'patch -p1 < fix.diff'
 )";
 

@@ -17,10 +17,6 @@ constexpr size_t max_held_bytes = 2 * max_model_request;
 constexpr int max_attempts = 3;
 constexpr uint64_t min_bulk_size = 1024 * 1024;
 
-// A local model takes any key, and people give it a word. Scrubbing that word would corrupt
-// replies.
-constexpr size_t min_provider_key_size = 8;
-
 Route route_for(const Origin& origin, const AllowRule& rule, const Head& request) {
   using enum Route::Protocol;
   const bool has_tls =
@@ -117,6 +113,8 @@ class Exchange final : public Actor {
       const size_t index = origin_->target.secrets[next_secret_];
       const Secret& secret = context_.config.secrets[index];
       const std::string& placeholder = context_.config.placeholders[index];
+      // Another rule for the provider's name may lead elsewhere, and is not limited to inference.
+      if (secret.provider && !rule().provider) continue;
       if (!carries(request_.fields, placeholder)) continue;
       if (!route_.has_tls() && !rule().to && !is_loopback_host(route_.destination.host)) {
         return deny(Denial::plain_secret);
@@ -126,9 +124,7 @@ class Exchange final : public Actor {
       if (answer == nullptr) return Next::wait;
       if (answer->error) return give_up(502, answer->error->message);
       const std::string& value = answer->values.at(0);
-      if (!secret.provider || value.size() >= min_provider_key_size) {
-        context_.needles.add_value(secret.env, value);
-      }
+      context_.needles.add_secret(secret, value);
       for (const std::string& basic : substitute(request_.fields, placeholder, value)) {
         context_.needles.add_basic(basic);
       }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gateway/secret_source.h"
 #include "model/network_match.h"
 
 namespace mayfly::gateway {
@@ -69,6 +70,11 @@ Result<> Keeper::finish() {
 }
 
 Result<> Keeper::start_gateway() {
+  // A host can repeat a value that an earlier phase, or an earlier task, sent it.
+  for (const Secret& secret : secrets_) {
+    Strings& known = config_.known_values.emplace_back(vault_.values_of(secret.env));
+    if (const auto value = value_at_hand(secret, environment_)) known.push_back(*value);
+  }
   gateway_ = TRY(Helper::start(gateway_argument, {}, false));
   TRY(gateway_->channel.send<Config>(config_, numbers_of(sockets_)));
   for (const os::Fd& socket : sockets_) remove(socket.get());

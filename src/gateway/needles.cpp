@@ -7,10 +7,16 @@
 namespace mayfly::gateway {
 namespace {
 
-constexpr size_t values_kept = 8;
 constexpr size_t basics_kept = 32;
 
 }  // namespace
+
+void Needles::add_secret(const Secret& secret, const std::string& value) {
+  // A local model takes any key, and people give it a word. Scrubbing that word would corrupt
+  // replies.
+  constexpr size_t min_provider_key_size = 8;
+  if (!secret.provider || value.size() >= min_provider_key_size) add_value(secret.env, value);
+}
 
 void Needles::add_value(const std::string& variable, const std::string& value) {
   std::deque<Strings>& kept = spellings_[variable];

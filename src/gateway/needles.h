@@ -6,12 +6,16 @@
 #include <deque>
 #include <map>
 
+#include "model/network.h"
 #include "os/text.h"
 
 namespace mayfly::gateway {
 
+inline constexpr size_t values_kept = 8;
+
 class Needles {
  public:
+  void add_secret(const Secret& secret, const std::string& value);
   void add_value(const std::string& variable, const std::string& value);
 
   // The task chooses the user name in these, so it can make any number. They are kept apart, where

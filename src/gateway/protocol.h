@@ -34,6 +34,7 @@ struct Config {
   Network network;
   Secrets secrets;  // Without their sources.
   Strings placeholders;
+  std::vector<Strings> known_values;  // For each secret: what its hosts may have from before.
   bool refuses_browsing = false;
   Authority authority;
   Trust trust;
@@ -41,7 +42,8 @@ struct Config {
   std::optional<uid_t> run_as;  // For a supervisor that is the host's root.
 
   void fields(auto& visit) {
-    visit(network, secrets, placeholders, refuses_browsing, authority, trust, proxies, run_as);
+    visit(network, secrets, placeholders, known_values, refuses_browsing, authority, trust, proxies,
+          run_as);
   }
 };
 

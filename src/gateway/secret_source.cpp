@@ -73,6 +73,18 @@ Result<Fetched> fetch_secret(const Secret& secret, const HostAccess& host) {
   return fetched;
 }
 
+std::optional<std::string> value_at_hand(const Secret& secret, const os::Environment& environment) {
+  const auto* source = std::get_if<StoredSecret>(&secret.from);
+  struct stat found{};
+  if (source == nullptr || source->kind == StoredSecret::Kind::command ||
+      (source->kind == StoredSecret::Kind::file &&
+       (::stat(source->where.c_str(), &found) < 0 || !S_ISREG(found.st_mode)))) {
+    return std::nullopt;
+  }
+  const Result<std::string> value = read_stored(*source, environment);
+  return value ? std::optional(*value) : std::nullopt;
+}
+
 Result<> check_source(const Secret& secret, const os::Environment& environment) {
   const StoredSecret& source = stored_part(secret.from);
   if (source.kind == StoredSecret::Kind::variable) {

@@ -27,4 +27,7 @@ Result<Fetched> fetch_secret(const Secret& secret, const HostAccess& host);
 // reads no file and runs no command.
 Result<> check_source(const Secret& secret, const os::Environment& environment);
 
+// The value, if reading it runs nothing and asks nobody: a variable's, or a plain file's.
+std::optional<std::string> value_at_hand(const Secret& secret, const os::Environment& environment);
+
 }  // namespace mayfly::gateway

@@ -20,6 +20,11 @@ Result<> serve(os::Channel& channel) {
 
   SupervisorLink supervisor(*loop, channel, std::move(channel_copy));
   Context context(config, *loop, supervisor);
+  for (size_t index = 0; index < config.known_values.size(); ++index) {
+    for (const std::string& value : config.known_values[index]) {
+      context.needles.add_secret(config.secrets[index], value);
+    }
+  }
   start_listeners(context, std::move(sockets));
   Result<> ran = loop->run();
   loop->clear();

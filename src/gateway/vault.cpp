@@ -1,5 +1,6 @@
 #include "gateway/vault.h"
 
+#include "gateway/needles.h"
 #include "gateway/placeholder.h"
 
 namespace mayfly::gateway {
@@ -31,6 +32,14 @@ std::optional<Answer> Vault::recall(const Question& question) const {
 
 void Vault::keep(const Answer& answer) {
   kept_[answer.question] = {answer, os::unix_milliseconds() + answer.lifetime.count()};
+  Strings& values = values_[answer.question.subject];
+  values.insert(values.end(), answer.values.begin(), answer.values.end());
+  if (values.size() > values_kept) values.erase(values.begin());
+}
+
+Strings Vault::values_of(const std::string& variable) const {
+  const auto found = values_.find(variable);
+  return found == values_.end() ? Strings() : found->second;
 }
 
 }  // namespace mayfly::gateway

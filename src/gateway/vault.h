@@ -18,6 +18,9 @@ class Vault {
   std::optional<Answer> recall(const Question& question) const;
   void keep(const Answer& answer);
 
+  // The latest values that were fetched for a secret, expired ones too.
+  Strings values_of(const std::string& variable) const;
+
  private:
   struct Kept {
     Answer answer;
@@ -27,6 +30,7 @@ class Vault {
   std::map<std::string, std::string> placeholders_;
   std::optional<Authority> authority_;
   std::map<Question, Kept> kept_;
+  std::map<std::string, Strings> values_;
 };
 
 }  // namespace mayfly::gateway

@@ -246,6 +246,10 @@ Result<> validate(const Secret& secret) {
     return refuse("secret.bad_name", "a secret needs the name of a variable, not its value",
                   "write it as --secret API_TOKEN@api.example.com");
   }
+  if (secret.env == "PATH" || secret.env == "HOME") {
+    return refuse("secret.bad_name", "a workbench needs its own " + secret.env,
+                  "give the secret another variable");
+  }
   if (secret.hosts.empty()) {
     return refuse("secret.no_hosts", "a secret needs the hosts that it may be sent to",
                   "write it as --secret API_TOKEN@api.example.com, or give `hosts`");

@@ -41,12 +41,9 @@ std::string json_string(const nlohmann::json& object, const char* key) {
 }
 
 std::string npm_token_line(const std::string& registry, const Secrets& secrets) {
-  const std::string host = parse_url(registry).value().endpoint.host;
+  const Endpoint server = parse_url(registry).value().endpoint;
   for (const Secret& secret : secrets) {
-    const auto is_for_it = [&](const Endpoint& pattern) {
-      return host_matches(pattern.host, host);
-    };
-    if (secret.provider || std::ranges::none_of(secret.hosts, is_for_it)) continue;
+    if (secret.provider || !is_for(secret, server)) continue;
     return fmt::format("{}{}:_authToken=${{{}}}\n", cut(registry, ':').second,
                        registry.ends_with('/') ? "" : "/", secret.env);
   }

@@ -138,7 +138,7 @@ Result<workspace::Oid> admit(const Host& host, Proposal& proposal, bool has_term
   proposal.equipment =
       TRY(equip(host, repository.root, repository.git_dir, proposal.spec, has_terminal));
   TRY(admit_carry(host, repository, spec));
-  TRY(admit_reach(host, repository.root, spec));
+  TRY(admit_reach(host, repository, spec));
   if (!spec.name.empty()) TRY(repository.require_free("mayfly/" + spec.name));
   return commit;
 }

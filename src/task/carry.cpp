@@ -25,6 +25,22 @@ bool is_hidden(const Spec& spec, const std::string& path) {
   return hidden.excludes(path) || hidden.match(path, true).value_or(false);
 }
 
+// Whether something hidden is at the top of the folder, or is named by its path beneath it. Deeper
+// matches are not looked for: that would walk every carried file at every start.
+bool holds_hidden(const Spec& spec, const os::Dir& checkout, const std::string& path) {
+  const Result<os::Dir> folder = checkout.open_dir(path);
+  if (!folder || spec.workspace.hide.empty()) return false;
+  const Globs hidden(spec.workspace.hide);
+  const auto is_matched = [&](const std::string& name) {
+    return hidden.match(os::join(path, name), true).value_or(false);
+  };
+  const auto lies_beneath = [&](const std::string& glob) {
+    return os::is_within(os::absolute(glob, "/"), "/" + path);
+  };
+  return std::ranges::any_of(folder->list().value_or(Strings()), is_matched) ||
+         std::ranges::any_of(spec.workspace.hide, lies_beneath);
+}
+
 // node_modules and .venv, where the checkout has one beside a tracked manifest.
 Strings usual_paths(const Task& task, const os::Dir& checkout) {
   std::set<std::string> paths;
@@ -33,6 +49,7 @@ Strings usual_paths(const Task& task, const os::Dir& checkout) {
         os::join(os::parent_of(manifest),
                  os::name_of(manifest) == "package.json" ? "node_modules" : ".venv");
     if (checkout.open_dir(path) && !is_hidden(task.spec, path) &&
+        !holds_hidden(task.spec, checkout, path) &&
         check_exposure(task.host, task.repository.root, checkout.path(path), Exposure::input)) {
       paths.insert(path);
     }
@@ -67,8 +84,10 @@ Result<> admit_carry(const Host& host, const workspace::Repository& repository, 
       return cannot_carry(path, "it does not exist, or is reached through a link",
                           "Name it from the repository's root. For a link's target, use --mount.");
     }
-    if (std::ranges::count(split(path, '/'), ".git") > 0 || is_hidden(spec, path)) {
-      return cannot_carry(path, "it is hidden, or is part of a .git", "Take it out of carry.");
+    if (std::ranges::count(split(path, '/'), ".git") > 0 || is_hidden(spec, path) ||
+        holds_hidden(spec, checkout, path)) {
+      return cannot_carry(path, "it is or holds a hidden path, or is part of a .git",
+                          "Take it out of carry.");
     }
     if (S_ISREG(found->st_mode) && found->st_size > max_carried_file_size) {
       return cannot_carry(path, "it is over 1 GiB, and a file is copied",
@@ -77,9 +96,11 @@ Result<> admit_carry(const Host& host, const workspace::Repository& repository, 
     TRY(check_exposure(host, repository.root, checkout.path(path), Exposure::input));
     // Beneath a mount, the task's edits to tracked files would never be captured.
     const workspace::Git git = repository.git.with_variable("GIT_LITERAL_PATHSPECS", "1");
+    // A virtual environment ignores its own contents, and not itself.
+    const std::string probe = S_ISDIR(found->st_mode) ? path + "/any" : path;
     const workspace::Oid commit = TRY(repository.resolve(spec.workspace.ref));
     if (!TRY(git.run({"ls-tree", commit, "--", path})).empty() ||
-        !repository.git.run({"check-ignore", "--quiet", "--no-index", "--", "./" + path})) {
+        !repository.git.run({"check-ignore", "--quiet", "--no-index", "--", "./" + probe})) {
       return cannot_carry(path, "git tracks it, or does not ignore it",
                           "Only ignored paths are carried; --dirty brings the others.");
     }

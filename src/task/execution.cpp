@@ -37,11 +37,12 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   task.spent_workbenches.clear();  // The kernel warns of a layer that another mount still writes.
   sandbox::Blueprint blueprint = TRY(furnish(task, room));
   Reach reach = room.reach;
-  const PackageSettings packages = TRY(expand_groups(task.host, task.repository.root, reach));
-  for (const PackageSettings* settings :
-       {&std::as_const(task).setup.settings, &room.packages, &packages}) {
-    add_settings(*settings, blueprint, program.environment);
+  PackageSettings packages = TRY(expand_groups(task.host, task.repository.root, reach));
+  for (const PackageSettings* older : {&room.packages, &std::as_const(task).setup.settings}) {
+    packages.variables.insert(older->variables.begin(), older->variables.end());
+    packages.files.insert(older->files.begin(), older->files.end());
   }
+  add_settings(packages, blueprint, program.environment);
   Uplink uplink(task, reach);
   TRY(uplink.furnish(blueprint, program.environment));
   TRY(uplink.connect(TRY(workbench.construct(blueprint))));

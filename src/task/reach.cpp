@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "gateway/secret_source.h"
+#include "model/glob.h"
 #include "model/network_layout.h"
 #include "model/network_match.h"
 #include "os/path.h"
@@ -12,6 +13,9 @@
 
 namespace mayfly::task {
 namespace {
+
+// A shorter value turns up in other text by chance.
+constexpr size_t min_recognised_size = 8;
 
 Failure exposed(const Secret& secret, std::string_view how) {
   return refuse(
@@ -30,7 +34,12 @@ Result<> check_stays_outside(const Host& host, const Spec& spec, const Secret& s
       return exposed(secret, "pass_env has " + name);
     }
   }
-  if (spec.environment.env.contains(secret.env)) return exposed(secret, "env sets " + secret.env);
+  for (const auto& [name, text] : spec.environment.env) {
+    if (name == secret.env ||
+        (value.size() >= min_recognised_size && text.find(value) != std::string::npos)) {
+      return exposed(secret, "env sets " + name);
+    }
+  }
   if (source.kind != StoredSecret::Kind::file) return {};
   const std::string file = os::real_path(source.where).value_or(source.where);
   for (const Strings* shown : {&spec.environment.mounts, &spec.inputs}) {
@@ -43,14 +52,20 @@ Result<> check_stays_outside(const Host& host, const Spec& spec, const Secret& s
   return {};
 }
 
-Result<> check_not_carried(const std::string& root, const Spec& spec) {
+// A file in the checkout gets inside as a tracked file, by --dirty, or by being carried.
+Result<> check_not_in_workspace(const workspace::Repository& repository, const Spec& spec) {
   for (const Secret& secret : spec.secrets) {
     const StoredSecret& source = stored_part(secret.from);
-    if (source.kind != StoredSecret::Kind::file) continue;
-    for (const std::string& path : spec.workspace.carry.value_or(Strings())) {
-      if (os::is_within(os::real_path(source.where).value_or(""), os::join(root, path))) {
-        return exposed(secret, "its file is within the carried path " + path);
-      }
+    const std::string file = os::real_path(source.where).value_or("");
+    if (source.kind != StoredSecret::Kind::file || !os::is_within(file, repository.root)) continue;
+    const std::string path = file.substr(std::min(file.size(), repository.root.size() + 1));
+    const auto holds_it = [&](const std::string& carried) { return os::is_within(path, carried); };
+    if (spec.workspace.carry ? std::ranges::any_of(*spec.workspace.carry, holds_it)
+                             : Globs(Strings{"node_modules/", ".venv/"}).excludes(path)) {
+      return exposed(secret, "its file is within a carried path");
+    }
+    if (!repository.git.run({"check-ignore", "--quiet", "--", "./" + path})) {
+      return exposed(secret, "its file is in the repository, and git does not ignore it");
     }
   }
   return {};
@@ -67,7 +82,7 @@ bool may_meet(const Endpoint& pattern, const AllowRule& rule) {
 }  // namespace
 
 Reach agent_reach(const Spec& spec) {
-  Reach reach{spec.network};
+  Reach reach{spec.network, {}, Phase::command};
   const std::optional<Provider>& provider = spec.agent.provider;
   if (provider) {
     reach.network.allow.push_back(provider->rule);
@@ -88,14 +103,19 @@ Reach agent_reach(const Spec& spec) {
   return reach;
 }
 
-Reach setup_reach(const Spec& spec) {
-  Reach reach{{spec.setup.allow}, agent_reach(spec).secrets};
+void drop_unusable_secrets(Reach& reach) {
   std::erase_if(reach.secrets, [&](const Secret& secret) {
-    return secret.provider || std::ranges::none_of(spec.setup.allow, [&](const AllowRule& rule) {
-             const auto meets = [&](const Endpoint& pattern) { return may_meet(pattern, rule); };
-             return is_group(rule) || std::ranges::any_of(secret.hosts, meets);
-           });
+    return std::ranges::none_of(reach.network.allow, [&](const AllowRule& rule) {
+      const auto meets = [&](const Endpoint& pattern) { return may_meet(pattern, rule); };
+      return is_group(rule) || std::ranges::any_of(secret.hosts, meets);
+    });
   });
+}
+
+Reach setup_reach(const Spec& spec) {
+  Reach reach{{spec.setup.allow}, agent_reach(spec).secrets, Phase::setup};
+  std::erase_if(reach.secrets, [](const Secret& secret) { return secret.provider; });
+  drop_unusable_secrets(reach);
   return reach;
 }
 
@@ -139,8 +159,8 @@ Result<> admit_phase(const Host& host, const Spec& spec, const Reach& reach, std
   return {};
 }
 
-Result<> admit_reach(const Host& host, const std::string& root, const Spec& spec) {
-  TRY(check_not_carried(root, spec));
+Result<> admit_reach(const Host& host, const workspace::Repository& repository, const Spec& spec) {
+  TRY(check_not_in_workspace(repository, spec));
   const bool has_setup = !spec.setup.run.empty();
   Strings untrusted;
   if (has_setup) TRY(admit_phase(host, spec, setup_reach(spec), "the set-up", untrusted));
@@ -190,6 +210,7 @@ Result<Strings> describe_phases(const Host& host, const std::string& root, const
   Strings lines;
   const auto add = [&](Reach reach, const std::string& phase) -> Result<> {
     TRY(expand_groups(host, root, reach));
+    if (reach.phase == Phase::setup) drop_unusable_secrets(reach);
     for (const std::string& line : describe_reach(reach)) lines.push_back(line + phase);
     return {};
   };

@@ -5,17 +5,24 @@
 #include "model/composition.h"
 #include "model/spec.h"
 #include "task/host.h"
+#include "workspace/repository.h"
 
 namespace mayfly::task {
+
+enum class Phase { setup, command, check };
 
 // One workbench's share of the network. The default is none.
 struct Reach {
   Network network;
   Secrets secrets;
+  Phase phase = Phase::check;
 };
 
 // Several declarations of one secret become one, with all their hosts.
 Reach agent_reach(const Spec& spec);
+
+// Those for which no rule allows a host. A group that is not yet expanded might allow any.
+void drop_unusable_secrets(Reach& reach);
 
 // The set-up's rules, and those secrets that might go to their hosts. Never the provider's key.
 Reach setup_reach(const Spec& spec);
@@ -28,8 +35,8 @@ Composition composition_of(const Host& host, const Spec& spec, const Reach& reac
 Result<> admit_phase(const Host& host, const Spec& spec, const Reach& reach, std::string_view phase,
                      Strings& earlier);
 
-// Every phase of the spec, in order. `root` is the repository.
-Result<> admit_reach(const Host& host, const std::string& root, const Spec& spec);
+// Every phase of the spec, in order.
+Result<> admit_reach(const Host& host, const workspace::Repository& repository, const Spec& spec);
 
 // For `plan`: one line for each thing that can be reached, with the secrets that go there.
 Strings describe_reach(const Reach& reach);

@@ -12,6 +12,7 @@
 #include "os/tree.h"
 #include "os/wire.h"
 #include "review/gates.h"
+#include "store/layout.h"
 #include "task/execution.h"
 #include "task/package_groups.h"
 #include "workspace/setup_cache.h"
@@ -35,8 +36,20 @@ std::string layer_name(const std::string& target) {
   return os::sha256(target).substr(0, 16);
 }
 
+// The scripts that its command names are key files whether or not the spec says so.
+Strings scripts_of(const SetupSpec& setup) {
+  const Globs scripts({"*.sh", "*.py", "*.js", "*.mjs"});
+  Strings paths;
+  for (const std::string& word : command_words(setup.run)) {
+    const std::string path = os::absolute(word, "/").substr(1);
+    const bool is_run = word.starts_with("./") || word.starts_with("scripts/");
+    if (!path.empty() && (is_run || scripts.covers(path))) paths.push_back(path);
+  }
+  return paths;
+}
+
 // All that a set-up is given, but for the tree. What describes the terminal does not count.
-std::string traits_of(const Task& task) {
+Result<std::string> traits_of(Task& task) {
   const Spec& spec = task.spec;
   os::Environment variables =
       task_environment(task.host, task.repository, spec, task.equipment.toolchains);
@@ -49,6 +62,19 @@ std::string traits_of(const Task& task) {
   traits(std::string(mayfly_version), task.repository.root, spec.setup.run, spec.setup.key,
          reach.network, reach.secrets, variables, spec.environment.mounts, spec.inputs,
          spec.workspace.hide, spec.workspace.carry, spec.workspace.history, spec.workspace.trusted);
+  traits(spec.workspace.ref);
+  for (const Strings& paths :
+       {spec.environment.mounts, spec.inputs, spec.workspace.carry.value_or(Strings())}) {
+    for (const std::string& path : paths) {
+      struct stat found{};
+      ::stat(os::absolute(path, task.repository.root).c_str(), &found);
+      traits(found.st_size, found.st_mtim.tv_sec, found.st_mtim.tv_nsec);
+    }
+  }
+  for (const std::string& script : scripts_of(spec.setup)) {
+    const auto entry = TRY(workspace::look_up(*task.objects, task.base.visible_tree, script));
+    traits(entry ? entry->oid : "");
+  }
   return traits.take();
 }
 
@@ -76,6 +102,7 @@ Result<SetupRun> run_setup(Task& task, const Strings& layers, const workspace::O
             .reach = setup_reach(task.spec),
             .result = run.folder};
   room.packages = TRY(expand_groups(task.host, task.repository.root, room.reach));
+  drop_unusable_secrets(room.reach);
   TRY(folder.write_file(settings_file, os::encode(room.packages)));
 
   const std::string subject = layers.empty() ? "base" : "result";
@@ -143,7 +170,7 @@ Result<std::optional<Verdict>> set_up(Task& task, const Console& console) {
   const SetupSpec& setup = task.spec.setup;
   if (setup.run.empty()) return std::optional<Verdict>();
   const workspace::Oid& tree = task.base.visible_tree;
-  const std::string traits = traits_of(task);
+  const std::string traits = TRY(traits_of(task));
   const SetupCache cache = TRY(SetupCache::open(task.store.home()));
   std::string name = TRY(cache.name_for(traits, setup.key, *task.objects, tree));
   std::optional<os::Dir> entry = TRY(enter(task, cache, name));
@@ -155,6 +182,7 @@ Result<std::optional<Verdict>> set_up(Task& task, const Console& console) {
 
   if (SetupCache::has_result(*entry)) {
     TRY(task.save({{"setup.reused", {{"result", name}}}}));
+    task.announce("reusing the set-up's earlier result");
   } else {
     const SetupRun run = TRY(run_setup(task, {}, tree, console.output < 0 ? -1 : STDERR_FILENO));
     if (run.exit_code != 0) {
@@ -174,8 +202,10 @@ bool outdates_setup(const Task& task) {
   if (setup.run.empty()) return false;
   const Globs key =
       setup.key ? Globs(*setup.key) : Globs::from_file(replace_all(usual_key_files, " ", "\n"));
-  return std::ranges::any_of(task.result.changes,
-                             [&](const Change& change) { return key.covers(change.path); });
+  return std::ranges::any_of(
+      task.result.changes, [&, scripts = scripts_of(setup)](const Change& change) {
+        return key.covers(change.path) || std::ranges::count(scripts, change.path) > 0;
+      });
 }
 
 Result<std::optional<SetupResult>> set_up_anew(Task& task, const Strings& layers,
@@ -183,7 +213,18 @@ Result<std::optional<SetupResult>> set_up_anew(Task& task, const Strings& layers
   const SetupRun run = TRY(run_setup(task, layers, task.result.visible_tree, -1));
   output = run.output;
   if (run.exit_code != 0) return std::optional<SetupResult>();
-  return std::optional(TRY(load_result(TRY(task.folder.open_dir(run.folder)))));
+  SetupResult result = TRY(load_result(TRY(task.folder.open_dir(run.folder))));
+  result.made_on = layers;
+  return std::optional(std::move(result));
+}
+
+Result<> adopt_setup_files(Task& task, const std::set<std::string, std::less<>>& added) {
+  if (!task.setup.folder || added.empty()) return {};
+  task.spent_workbenches.clear();
+  const os::Dir layer = TRY(task.setup.folder.open_dir(layer_name(task.repository.root)));
+  const os::Dir upper = TRY(task.folder.open_dir(store::layout::work));
+  for (const std::string& path : added) TRY(workspace::copy_up(layer, upper, path));
+  return {};
 }
 
 Result<> add_setup_layers(Task& task, const Room& room, sandbox::Blueprint& blueprint) {
@@ -202,7 +243,10 @@ Result<> add_setup_layers(Task& task, const Room& room, sandbox::Blueprint& blue
       (is_home ? mount.sources.front() : mount.upper) = is_home ? task.folder.path(layer) : layer;
     } else if (task.setup.folder && task.setup.folder.contains(name)) {
       if (is_home) mount = TRY(copy_on_write(task, mount.target, {}, written));
-      const size_t above = mount.target == task.repository.root ? room.layers.size() : 0;
+      // Any other layers than those it was made on have to prevail over it.
+      const bool goes_under =
+          mount.target == task.repository.root && room.layers != task.setup.made_on;
+      const size_t above = goes_under ? room.layers.size() : 0;
       mount.sources.insert(mount.sources.begin() + static_cast<ptrdiff_t>(above),
                            task.setup.folder.path(name));
     }

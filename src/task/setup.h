@@ -5,6 +5,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "task/furnishing.h"
 
@@ -21,6 +22,10 @@ bool outdates_setup(const Task& task);
 // fails; `output` then has the end of what it printed.
 Result<std::optional<SetupResult>> set_up_anew(Task& task, const Strings& layers,
                                                std::string& output);
+
+// Copies into the task's own layer those of `added` that only the set-up's has: by adding them to
+// git, the task made them its work.
+Result<> adopt_setup_files(Task& task, const std::set<std::string, std::less<>>& added);
 
 // For furnish(): directs a set-up's writes into its result, or lays task.setup into the mounts.
 Result<> add_setup_layers(Task& task, const Room& room, sandbox::Blueprint& blueprint);

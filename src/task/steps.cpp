@@ -9,6 +9,7 @@
 #include "task/carry.h"
 #include "task/harvest.h"
 #include "task/inquiry.h"
+#include "task/setup.h"
 #include "workspace/delivery.h"
 #include "workspace/history.h"
 
@@ -116,6 +117,7 @@ Result<> inspect(Task& task) {
   if (task.spec.workspace.commits == Commits::keep)
     request.own_commits = TRY(ask_own_commits(task));
   TRY(save_side_work(task));
+  TRY(adopt_setup_files(task, request.index.added));
   Harvest harvested = TRY(harvest(std::move(request), *task.objects, task.record));
 
   task.result = std::move(harvested.capture);

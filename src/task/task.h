@@ -26,6 +26,7 @@ struct SetupResult {
   os::Dir folder;  // Unset without a set-up.
   os::Dir lock;
   PackageSettings settings;
+  Strings made_on;  // The layers over the base that it was made on.
 };
 
 struct Carried {

@@ -44,15 +44,29 @@ void tally_write(std::vector<Effect>& effects, const Record& traffic) {
   }
 }
 
-void tally_denial(std::vector<Denied>& denied, const Record& traffic) {
+// The gateway's remedy is for the command. Each other phase has rules of its own.
+std::string remedy_in(const Reach& reach, const Record& traffic) {
+  constexpr std::string_view flag = "--allow ";
+  std::string remedy = gateway::remedy_for(traffic);
+  if (!remedy.starts_with(flag)) return remedy;
+  // Beside a secret, a new host that can be written to would be refused.
+  const bool is_new =
+      traffic.denial == gateway::Denial::host || traffic.denial == gateway::Denial::port;
+  if (is_new && std::ranges::count(reach.secrets, false, &Secret::provider) > 0) remedy += ",read";
+  const std::string host = remedy.substr(flag.size());
+  if (reach.phase == Phase::setup) return "--setup-allow " + host;
+  return reach.phase == Phase::check ? fmt::format("{} in the check's `allow`", host) : remedy;
+}
+
+void tally_denial(std::vector<Denied>& denied, const Reach& reach, const Record& traffic) {
   Endpoint shown = traffic.destination;
   if (shown.port == http_port || shown.port == https_port) shown.port = 0;
   Denied like{.host = to_string(shown),
               .reason = std::string(to_name(traffic.denial)),
               .message = std::string(gateway::reason_for(traffic.denial)),
-              .allow = gateway::remedy_for(traffic)};
+              .allow = remedy_in(reach, traffic)};
   const auto is_like = [&](const Denied& one) {
-    return one.host == like.host && one.reason == like.reason;
+    return one.host == like.host && one.reason == like.reason && one.allow == like.allow;
   };
   if (denied.size() >= max_listed && std::ranges::none_of(denied, is_like))
     like = {.host = the_rest};
@@ -97,10 +111,10 @@ Event traffic_event(const Record& traffic) {
   return event;
 }
 
-bool tally(TaskRecord& task, const Record& traffic) {
+bool tally(TaskRecord& task, const Reach& reach, const Record& traffic) {
   const bool is_denied = traffic.kind == Record::Kind::denied;
   if (traffic.writes) tally_write(task.effects, traffic);
-  if (is_denied) tally_denial(task.denied, traffic);
+  if (is_denied) tally_denial(task.denied, reach, traffic);
   return note_failure(task.notes, traffic) || traffic.writes || is_denied;
 }
 

@@ -5,6 +5,7 @@
 #include "gateway/record.h"
 #include "model/event.h"
 #include "model/record.h"
+#include "task/reach.h"
 
 namespace mayfly::task {
 
@@ -12,7 +13,7 @@ Event traffic_event(const gateway::Record& traffic);
 
 // Updates `effects`, `denied` and `notes`, which all stay short; the journal has the rest. Returns
 // whether anything changed.
-bool tally(TaskRecord& task, const gateway::Record& traffic);
+bool tally(TaskRecord& task, const Reach& reach, const gateway::Record& traffic);
 
 // Drops the connections that were announced and never made, once the gateway has finished.
 void close_tally(TaskRecord& task);

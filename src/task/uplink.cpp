@@ -134,7 +134,7 @@ Result<> Uplink::record(std::span<const gateway::Record> traffic) {
       events.push_back(traffic_event(one));
     }
     if (is_expected_denial(task_.spec, one)) continue;
-    changed = tally(task_.record, one) || changed;
+    changed = tally(task_.record, reach_, one) || changed;
     tell_task(one);
   }
   return changed ? task_.save(events) : task_.store.append(task_.record.id, events);

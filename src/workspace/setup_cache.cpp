@@ -1,6 +1,7 @@
 #include "workspace/setup_cache.h"
 
 #include <sys/xattr.h>
+#include <unistd.h>
 
 #include <fmt/core.h>
 
@@ -122,6 +123,28 @@ Result<Strings> unshadow_tree(const os::Dir& layer, Objects& objects, const Oid&
   TRY(os::remove_tree(layer, ".git"));
   TRY(find_shadows(layer, "", objects, tree, true, found));
   return found;
+}
+
+Result<> copy_up(const os::Dir& layer, const os::Dir& upper, const std::string& path) {
+  const std::optional<struct stat> found = layer.status(path).value_or(std::nullopt);
+  if (!found || (!S_ISREG(found->st_mode) && !S_ISLNK(found->st_mode))) return {};
+  Result<os::Dir> parent = upper.open_dir("");
+  for (const std::string_view folder : split(os::parent_of(path), '/')) {
+    if (parent) parent = parent->make_dir(std::string(folder));
+    if (!parent || is_opaque(*parent)) return {};
+  }
+  const std::string name(os::name_of(path));
+  if (!parent || parent->contains(name)) return {};
+  const os::Dir from = TRY(layer.open_dir(std::string(os::parent_of(path))));
+  if (S_ISLNK(found->st_mode)) return parent->make_link(name, TRY(from.read_link(name)));
+  // A sparse file would fill the disk as it is copied; capture refuses it by its size alone.
+  const os::Fd source = TRY(from.open_file(name));
+  const os::Fd copy =
+      TRY(parent->open_file(name, O_WRONLY | O_CREAT | O_EXCL, found->st_mode & 0777));
+  if (static_cast<uint64_t>(found->st_size) <= max_captured_file_size)
+    return os::copy_all(source.get(), copy.get(), path);
+  TRY(checked(::ftruncate(copy.get(), found->st_size), "size", path));
+  return {};
 }
 
 }  // namespace mayfly::workspace

@@ -51,4 +51,8 @@ Result<bool> shadows_tree(const os::Dir& layer, Objects& objects, const Oid& tre
 // Takes those parts out, and the layer's .git. Returns their paths.
 Result<Strings> unshadow_tree(const os::Dir& layer, Objects& objects, const Oid& tree);
 
+// Puts a file or link of `layer` into `upper`, if an overlay of the two shows it at `path`. The
+// path is the task's word, so anything else is passed over.
+Result<> copy_up(const os::Dir& layer, const os::Dir& upper, const std::string& path);
+
 }  // namespace mayfly::workspace

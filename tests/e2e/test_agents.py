@@ -270,3 +270,11 @@ def test_plan_shows_the_agent(user, repo, toy):
                   "on the base first", f"{user.home}/.local/bin (writes stay inside)"):
         assert shown in text
     assert KEY not in text and repo.json("plan", *arguments)["agent"]["key"] == "TOY_KEY"
+
+
+def test_another_rule_for_the_providers_name_does_not_get_the_key(toy, outside):
+    provider, other = outside.serve(), outside.serve(tls=True)
+    spec = f'[agent]\nbase_url = "http://{provider.to}"\n' + outside.rule(other)
+    toy.run(f"{think()}; {think('/v1/files', '-X DELETE')}", spec=spec)
+    [thought], [deletion] = provider.requests, other.requests
+    assert KEY in thought.headers["Authorization"] and KEY not in deletion.headers["Authorization"]
