@@ -11,6 +11,10 @@ namespace {
 
 constexpr std::string_view any_depth = "**";
 
+bool is_any_depth(std::string_view segment) {
+  return segment.size() > 1 && segment.find_first_not_of('*') == std::string_view::npos;
+}
+
 std::string_view without_trailing_spaces(std::string_view line) {
   size_t end = 0;
   for (size_t at = 0; at < line.size(); ++at) {
@@ -34,6 +38,8 @@ Strings segments_of(std::string_view pattern) {
     }
     const std::string_view piece = pattern.substr(0, size);
     pattern.remove_prefix(piece.size());
+    // Before an escaped slash, git's "**" stands for at least one directory.
+    if (piece == "\\/" && is_any_depth(segments.back())) segments.emplace_back("*");
     if (piece == "/" || piece == "\\/") {
       segments.emplace_back();
     } else {
@@ -92,8 +98,7 @@ void Globs::add(std::string_view line) {
 
   if (line.find('/') == std::string_view::npos) pattern.segments.emplace_back(any_depth);
   for (const std::string_view segment : segments) {
-    const bool all_stars = segment.find_first_not_of('*') == std::string_view::npos;
-    pattern.segments.emplace_back(all_stars && segment.size() > 1 ? any_depth : segment);
+    pattern.segments.emplace_back(is_any_depth(segment) ? any_depth : segment);
   }
   // A final "**" stands for what is inside a directory, not for the directory.
   if (pattern.segments.back() == any_depth) pattern.segments.emplace_back("*");
