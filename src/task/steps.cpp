@@ -1,5 +1,7 @@
 #include "task/steps.h"
 
+#include <csignal>
+
 #include <fmt/core.h>
 
 #include "os/path.h"
@@ -100,6 +102,10 @@ Result<> run_command(Task& task, const Console& console) {
   task.time_used += std::chrono::duration_cast<Duration>(os::Clock::now() - started);
 
   stop_for_budget(task, ending, "command");
+  // At a terminal Ctrl-C goes to the command, so only its death by SIGINT tells of it.
+  if (console.terminal && !task.record.agent && !task.stop && ending.status->signal == SIGINT) {
+    task.stop = {"signal", "the command was interrupted at its terminal"};
+  }
   Event event{"command.ended"};
   if (ending.status)
     event.data["exit_code"] = int64_t{*(task.record.exit_code = ending.status->code)};

@@ -101,7 +101,9 @@ def test_events_arrive_at_once_and_an_abort_is_an_error(user, repo, outside, opt
         web.start(Content_Type="text/event-stream", Transfer_Encoding="chunked")
         for number in range(3):
             web.chunk(b"data: %d\n" % number)
-            assert number == 2 or seen.acquire(timeout=PATIENCE)
+            # Over HTTP/2, curl drops an event that it reads together with the reset.
+            if number < 2 or options == "--http2":
+                assert seen.acquire(timeout=PATIENCE)
         web.break_off()
 
     flags = SECRET if rule else ()

@@ -72,8 +72,9 @@ def test_ctrl_c_ends_a_task_that_does_not_handle_it_and_the_work_is_held(user, t
     start(terminal, f"touch work; echo ready; {sleep}")
     eventually(sleep.pids)
     terminal.type(CTRL_C)
-    assert terminal.finish()[0] in (1, 3)
+    assert terminal.finish()[0] == 3
     task = user.show("live")
+    assert task.verdict == ("stopped", "signal")
     assert (task["branch"], task.changes) == (None, {"work": "added"})
 
 

@@ -36,7 +36,8 @@ class Stores : public ::testing::Test {
 };
 
 TEST_F(Stores, ATaskIsFoundByIdNameOrTheStartOfItsId) {
-  const TaskRecord earlier = start("fix");
+  TaskRecord earlier = start("fix");
+  end(earlier, 1000);
   const TaskRecord later = start("fix");
   start();
   EXPECT_EQ(must(store.find(earlier.id)).id, earlier.id);
