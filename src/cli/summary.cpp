@@ -14,6 +14,17 @@ namespace {
 
 constexpr size_t brief_list_length = 8;
 
+std::string model_spending(const Usage& usage) {
+  std::string text = counted(usage.tokens, "token");
+  if (usage.cached_tokens > 0) text += fmt::format(" and {} from the cache", usage.cached_tokens);
+  text += " in " + counted(usage.model_calls, "model call");
+  if (usage.estimated_calls > 0) text += fmt::format(" ({} by estimate)", usage.estimated_calls);
+  if (usage.cost) text += ", costing " + rough_amount(Budget::cost, *usage.cost);
+  if (usage.steps > 0) text += "; " + counted(usage.steps, "step");
+  if (usage.errors > 0) text += "; " + counted(usage.errors, "error");
+  return text;
+}
+
 class Summary {
  public:
   Summary(const TaskRecord& task, const Palette& colours, Detail detail)
@@ -25,6 +36,7 @@ class Summary {
 
   std::string text() {
     if (full_) add_origin();
+    if (task_.verdict.reason) sheet_.add_all("evidence", task_.verdict.reason->evidence);
     if (!task_.branch.empty()) sheet_.add("branch", colours_(Tone::strong, task_.branch));
     add_list("changed", task_.changes, [&](const Change& change) { return describe(change); });
     add_gates();
@@ -37,10 +49,9 @@ class Summary {
       return fmt::format("{} ({})", printable(artifact.path), rough_size(artifact.size));
     });
     add_network();
+    for (const Warning& warning : task_.warnings) sheet_.add("warned", printable(warning.message));
     sheet_.add_all("note", task_.notes);
-    if (task_.usage.time > Duration()) {
-      sheet_.add("spent", rough_duration(task_.usage.time) + attempts());
-    }
+    add_spending();
     add_next();
     return headline() + sheet_.text();
   }
@@ -60,9 +71,24 @@ class Summary {
     return text + "\n";
   }
 
-  std::string attempts() const {
-    const int64_t count = task_.agent ? task_.agent->attempts : 0;
-    return count > 1 ? fmt::format(", in {} attempts", count) : "";
+  void add_spending() {
+    const Usage& usage = task_.usage;
+    const int64_t attempts = task_.agent ? task_.agent->attempts : 0;
+    if (usage.time > Duration()) {
+      sheet_.add("spent", rough_duration(usage.time) +
+                              (attempts > 1 ? fmt::format(", in {} attempts", attempts) : ""));
+    }
+    if (usage.model_calls > 0) sheet_.add("spent", model_spending(usage));
+    if (!full_) return;
+    Strings resources;
+    for (const Budget budget : {Budget::cpu, Budget::memory, Budget::processes, Budget::disk,
+                                Budget::download, Budget::upload}) {
+      const double used = allowance_of(budget, {}, usage).used;
+      if (used > 0) {
+        resources.push_back(fmt::format("{} {}", to_name(budget), rough_amount(budget, used)));
+      }
+    }
+    if (!resources.empty()) sheet_.add("spent", joined(resources, ", "));
   }
 
   void add_origin() {

@@ -23,6 +23,7 @@ void describe(auto& key, Reason& reason) {
   key("code", reason.code);
   key("message", reason.message);
   key("hint", OrNull{reason.hint});
+  key.unless_empty("evidence", reason.evidence);
 }
 
 void describe(auto& key, Verdict& verdict) {
@@ -98,7 +99,27 @@ void describe(auto& key, AgentRecord& agent) {
 
 void describe(auto& key, Usage& usage) {
   key("time", usage.time);
+  key("command_time", usage.command_time);
+  key("cpu", usage.cpu);
+  key("memory", usage.memory);
+  key("processes", usage.processes);
+  key("disk", usage.disk);
   key("output", usage.output);
+  key("download", usage.download);
+  key("upload", usage.upload);
+  key("tokens", usage.tokens);
+  key("output_tokens", usage.output_tokens);
+  key("cached_tokens", usage.cached_tokens);
+  key("model_calls", usage.model_calls);
+  key("estimated_calls", usage.estimated_calls);
+  key("cost", usage.cost);
+  key("steps", usage.steps);
+  key("errors", usage.errors);
+}
+
+void describe(auto& key, Warning& warning) {
+  key("code", warning.code);
+  key("message", warning.message);
 }
 
 void describe(auto& key, TaskRecord& task) {
@@ -120,6 +141,7 @@ void describe(auto& key, TaskRecord& task) {
   key("usage", task.usage);
   key("enforcement", task.enforcement);
   key("artifacts", task.artifacts);
+  key("warnings", task.warnings);
   key("notes", task.notes);
   key("override", task.overridden);
   key("title", task.title);
@@ -137,8 +159,8 @@ struct Writer {
   Json object = Json::object();
 
   void operator()(const char* name, const auto& value) { object[name] = write(value); }
-  void unless_empty(const char* name, const std::string& text) {
-    if (!text.empty()) object[name] = text;
+  void unless_empty(const char* name, const auto& value) {
+    if (!value.empty()) (*this)(name, value);
   }
 
   static Json write(const OrNull& value) { return value.text.empty() ? Json() : Json(value.text); }
@@ -179,7 +201,7 @@ struct Reader {
     const auto found = object.find(name);
     if (found != object.end() && !found->is_null()) read(*found, value);
   }
-  void unless_empty(const char* name, std::string& text) const { (*this)(name, text); }
+  void unless_empty(const char* name, auto& value) const { (*this)(name, value); }
 
   static void read(const Json& json, OrNull& value) { json.get_to(value.text); }
   static void read(const Json& json, Time& time) {

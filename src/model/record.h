@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "model/budget.h"
 #include "model/names.h"
 #include "os/clock.h"
 #include "os/text.h"
@@ -52,6 +53,7 @@ struct Reason {
   std::string code;
   std::string message;
   std::string hint;
+  Strings evidence;  // Lines that show why. They may quote the task.
 };
 
 struct Verdict {
@@ -144,9 +146,10 @@ struct AgentRecord {
   std::string failure;  // Why it gave up, by its own account.
 };
 
-struct Usage {
-  Duration time{};
-  uint64_t output = 0;
+// Something that the agent was told while it ran.
+struct Warning {
+  std::string code;  // That of the stop which it warns of.
+  std::string message;
 };
 
 struct TaskRecord {
@@ -171,6 +174,7 @@ struct TaskRecord {
   std::vector<Denied> denied;
   std::vector<PublishedPort> published;  // While its workbench lasts.
   std::vector<Artifact> artifacts;
+  std::vector<Warning> warnings;
   Strings notes;  // What the user should know that is not a verdict.
 
   Usage usage;

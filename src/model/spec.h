@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "model/budget.h"
 #include "model/names.h"
 #include "model/network.h"
 #include "model/units.h"
@@ -20,6 +21,12 @@ namespace mayfly {
 using Argv = Strings;
 
 Argv shell_command(std::string script);
+
+// One that runs on the host, beside the file that names it.
+struct HostCommand {
+  Argv words;
+  std::string directory;
+};
 
 // As a person would type it.
 std::string command_text(const Argv& command);
@@ -91,9 +98,12 @@ struct AgentSpec {
 // `beneath`. A model and a URL belong to their preset, and go when a layer names another.
 AgentSpec agent_over(AgentSpec beneath, const AgentSpec& layer);
 
-struct BudgetSpec {
-  Duration time = std::chrono::hours(2);
-  uint64_t output = 100 * mebibyte;
+// Zero turns one off.
+struct LoopsSpec {
+  int64_t repeats = 5;
+  int64_t same_error = 8;
+  int64_t reverts = 3;
+  int64_t idle_calls = 80;
 };
 
 struct CheckSpec {
@@ -122,6 +132,8 @@ struct Spec {
   Strings inputs;
   bool require_change = false;
   Duration retention = std::chrono::days(30);
+  Duration checkpoint_interval = std::chrono::minutes(10);
+  HostCommand escalate;
   WorkspaceSpec workspace;
   EnvironmentSpec environment;
   SetupSpec setup;
@@ -129,6 +141,8 @@ struct Spec {
   Network network;
   Secrets secrets;
   BudgetSpec budget;
+  Prices prices;
+  LoopsSpec loops;
   std::vector<CheckSpec> checks;
   ArtifactsSpec artifacts;
 };

@@ -234,15 +234,19 @@ Codec<Argv> command() {
           }};
 }
 
+Codec<HostCommand> host_command() {
+  return {[](const Input& input) -> Result<HostCommand> {
+            Argv words = TRY(read_command(input));
+            if (words.front().starts_with("~/")) words.front().replace(0, 1, input.source.home);
+            return HostCommand{std::move(words), input.source.directory};
+          },
+          [](const HostCommand& value, toml::array& out) { command().write(value.words, out); }};
+}
+
 Result<size_t> read_choice(const Input& input, const Strings& names) {
   const auto found = std::ranges::find(names, to_lower(read_text(input).value_or("")));
   if (found == names.end()) return input.invalid('"' + joined(names, "\" or \"") + '"');
   return static_cast<size_t>(found - names.begin());
-}
-
-void lay_over(os::Environment& beneath, os::Environment variables, bool /*is_flag*/) {
-  variables.merge(beneath);
-  beneath = std::move(variables);
 }
 
 std::string one_line(const toml::node& node) {

@@ -55,6 +55,7 @@ Codec<std::string> relative_path();
 Codec<std::string> variable_name();
 Codec<os::Environment> variables();
 Codec<Argv> command();
+Codec<HostCommand> host_command();
 
 // The position of the value among `names`.
 Result<size_t> read_choice(const Input& input, const Strings& names);
@@ -115,7 +116,12 @@ void lay_over(std::optional<std::vector<T>>& beneath, std::optional<std::vector<
   if (!beneath) beneath.emplace();
   lay_over(*beneath, std::move(*items), is_flag);
 }
-void lay_over(os::Environment& beneath, os::Environment variables, bool is_flag);
+template <class T, class Less>
+void lay_over(std::map<std::string, T, Less>& beneath, std::map<std::string, T, Less> entries,
+              bool /*is_flag*/) {
+  entries.merge(beneath);
+  beneath = std::move(entries);
+}
 
 // A key with its owner's type erased, so that the code which walks tables is compiled once.
 struct AnyKey {
@@ -154,6 +160,7 @@ class AnyKeys {
   Result<> read_table(void* owner, const Input& input, const std::string& prefix) const;
   Result<> read_key(void* owner, const Input& input, const std::string& name) const;
   toml::table write_table(const void* owner) const;
+  void add_key(const AnyKey& key) { keys_.push_back(key); }
 
  private:
   Failure unknown(const Input& input, const std::string& name) const;
@@ -167,6 +174,11 @@ class Keys : public AnyKeys {
  public:
   explicit Keys(std::initializer_list<Key<Owner>> keys, std::string_view unavailable = {})
       : AnyKeys({keys.begin(), keys.end()}, unavailable) {}
+
+  Keys& add(const std::vector<Key<Owner>>& more) {
+    for (const AnyKey& one : more) add_key(one);
+    return *this;
+  }
 
   Result<> read(Owner& owner, const Input& table) const { return read_table(&owner, table, ""); }
   Result<> read_one(Owner& owner, const Input& value, const std::string& name) const {

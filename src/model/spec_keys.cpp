@@ -1,5 +1,6 @@
 #include "model/spec_keys.h"
 
+#include "model/spec_budget.h"
 #include "model/spec_network.h"
 
 namespace mayfly::spec {
@@ -63,10 +64,8 @@ Codec<CheckSpec> check() {
       [](const CheckSpec& value, toml::array& out) { out.push_back(check_keys().write(value)); }};
 }
 
-}  // namespace
-
-const Keys<Spec>& spec_keys() {
-  static const Keys<Spec> keys(
+Keys<Spec> general_keys() {
+  return Keys<Spec>(
       {
           key<Spec>("version", MEMBER(version), version()),
           key<Spec>("name", MEMBER(name), label()),
@@ -110,17 +109,18 @@ const Keys<Spec>& spec_keys() {
           key<Spec>("network.publish", MEMBER(network.publish), list_of(port())),
           key<Spec>("secret", MEMBER(secrets), list_of(secret())),
 
-          key<Spec>("budget.time", MEMBER(budget.time), duration()),
-          key<Spec>("budget.output", MEMBER(budget.output), size()),
-
           key<Spec>("check", MEMBER(checks), list_of(check())),
 
           key<Spec>("artifacts.expect", MEMBER(artifacts.expect), list_of(relative_path())),
           key<Spec>("artifacts.max_size", MEMBER(artifacts.max_size), size()),
       },
-      "approval_timeout escalate environment.image tool loops prices "
-      "budget.cpu budget.memory budget.processes budget.disk budget.download budget.upload "
-      "budget.tokens budget.model_calls budget.cost budget.steps budget.errors");
+      "approval_timeout environment.image tool");
+}
+
+}  // namespace
+
+const Keys<Spec>& spec_keys() {
+  static const Keys<Spec> keys = general_keys().add(budget_keys());
   return keys;
 }
 

@@ -26,6 +26,15 @@ bool is_offline(const CheckSpec& check) {
   return check.allow.empty();
 }
 
+bool trips_no_later(int64_t limit, int64_t other) {
+  return other == 0 || (limit != 0 && limit <= other);
+}
+
+bool is_no_higher(Budget budget, const Spec& before, const Spec& after) {
+  const std::optional<double> limit = allowance_of(budget, before.budget, {}).limit;
+  return !limit || allowance_of(budget, after.budget, {}).limit <= limit;
+}
+
 using Rule = bool (*)(const Spec& before, const Spec& after);
 
 bool always(const Spec& /*before*/, const Spec& /*after*/) {
@@ -71,8 +80,10 @@ const std::map<std::string_view, Rule>& rules() {
       {"network.allow", WHEN(holds_all(before.network.allow, after.network.allow))},
       {"network.forward", WHEN(holds_all(before.network.forward, after.network.forward))},
       {"network.publish", WHEN(holds_all(before.network.publish, after.network.publish))},
-      {"budget.time", WHEN(after.budget.time <= before.budget.time)},
-      {"budget.output", WHEN(after.budget.output <= before.budget.output)},
+      {"loops.repeats", WHEN(trips_no_later(after.loops.repeats, before.loops.repeats))},
+      {"loops.same_error", WHEN(trips_no_later(after.loops.same_error, before.loops.same_error))},
+      {"loops.reverts", WHEN(trips_no_later(after.loops.reverts, before.loops.reverts))},
+      {"loops.idle_calls", WHEN(trips_no_later(after.loops.idle_calls, before.loops.idle_calls))},
       {"check", WHEN(before.checks.empty() && std::ranges::all_of(after.checks, is_offline))},
       {"artifacts.expect", WHEN(holds_all(after.artifacts.expect, before.artifacts.expect))},
       {"artifacts.max_size", WHEN(after.artifacts.max_size <= before.artifacts.max_size)},
@@ -83,6 +94,9 @@ const std::map<std::string_view, Rule>& rules() {
 }  // namespace
 
 bool is_harmless(std::string_view key, const Spec& before, const Spec& after) {
+  if (const auto [table, name] = cut(key, '.'); table == "budget") {
+    return is_no_higher(from_name<Budget>(name).value(), before, after);
+  }
   const auto rule = rules().find(key);
   return rule != rules().end() && rule->second(before, after);
 }

@@ -19,6 +19,10 @@ using Deadline = std::optional<Clock::time_point>;
 // What poll(2) takes: -1 for no deadline, otherwise rounded up.
 int milliseconds_until(Deadline deadline);
 
+inline Deadline earlier(Deadline one, Deadline other) {
+  return !one || (other && *other < *one) ? other : one;
+}
+
 int64_t unix_milliseconds();
 
 // RFC 3339, in UTC, with milliseconds.

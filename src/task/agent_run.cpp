@@ -71,7 +71,8 @@ Result<bool> hand_back(Task& task, const Verdict& verdict) {
   TaskRecord& record = task.record;
   const int64_t retries = task.spec.agent.retries;
   if (!record.agent || record.agent->interactive || record.agent->attempts > retries ||
-      task.time_used >= task.spec.budget.time || !agents::is_worth_retrying(verdict, record)) {
+      record.usage.command_time >= task.spec.budget.time ||
+      !agents::is_worth_retrying(verdict, record)) {
     return false;
   }
   const Reason& reason = *verdict.reason;

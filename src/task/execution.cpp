@@ -5,14 +5,14 @@
 #include <fmt/core.h>
 
 #include "task/package_groups.h"
+#include "task/spending.h"
 #include "task/uplink.h"
 
 namespace mayfly::task {
 namespace {
 
 void stop_for_signal(Task& task, int number) {
-  if (task.stop) return;
-  task.stop = {"signal", fmt::format("Mayfly was sent SIG{}", ::sigabbrev_np(number))};
+  task.request_stop({"signal", fmt::format("Mayfly was sent SIG{}", ::sigabbrev_np(number))});
 }
 
 Result<sandbox::Workbench> take_workbench(Task& task) {
@@ -46,8 +46,13 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   Uplink uplink(task, reach);
   TRY(uplink.furnish(blueprint, program.environment));
   TRY(uplink.connect(TRY(workbench.construct(blueprint))));
-  supervision.service = uplink.fd();
-  supervision.serve = [&] { return uplink.serve(); };
+  supervision.services.push_back({uplink.fd(), [&] { return uplink.serve(); }});
+  supervision.review = [&, own = supervision.review](Duration elapsed) -> Result<Review> {
+    Review review;
+    if (own) review = TRY(own(elapsed));
+    if (task.stop) review.stop_after = task.patience;
+    return review;
+  };
   Result<Ending> supervised = supervise(workbench, std::move(program), *task.signals, supervision);
   Result<> finished = uplink.finish();
   const Ending ending = TRY(std::move(supervised));
@@ -64,16 +69,12 @@ void notice_signals(Task& task) {
 }
 
 void stop_for_budget(Task& task, const Ending& ending, std::string_view what) {
-  if (task.stop) return;
   const BudgetSpec& budget = task.spec.budget;
   if (ending.cause == Ending::Cause::output) {
-    task.stop = {"budget.output",
-                 fmt::format("the log reached its limit of {}", exact_size(budget.output)),
-                 "Allow more with --budget output=SIZE."};
+    exhaust(task, Budget::output, "the log reached its limit of " + exact_size(budget.output));
   } else if (ending.cause == Ending::Cause::deadline) {
-    task.stop = {"budget.time",
-                 fmt::format("the {} ran for its limit of {}", what, exact_duration(budget.time)),
-                 "Allow more with --budget time=DURATION."};
+    exhaust(task, Budget::time,
+            fmt::format("the {} ran for its limit of {}", what, exact_duration(budget.time)));
   }
 }
 

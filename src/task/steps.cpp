@@ -92,14 +92,14 @@ Result<> run_command(Task& task, const Console& console) {
 
   sandbox::Program program = program_for(task, task.spec.agent.command);
   program.directory = os::join(task.repository.root, task.repository.prefix);
-  const os::Clock::time_point started = os::Clock::now();
+  Duration& time_used = task.record.usage.command_time;
   const Supervision supervision{
-      console, typing.get(), started + task.spec.budget.time - task.time_used,
+      console, typing.get(), os::Clock::now() + task.spec.budget.time - time_used,
       [&](Stream /*stream*/, std::string_view bytes) { return task.log.append(bytes); }};
   const Room room{.use = Room::Use::work, .reach = agent_reach(task.spec)};
   const Ending ending = TRY(
       (task.equipment.agent ? run_agent : execute)(task, room, std::move(program), supervision));
-  task.time_used += std::chrono::duration_cast<Duration>(os::Clock::now() - started);
+  time_used += ending.time;
 
   stop_for_budget(task, ending, "command");
   // At a terminal Ctrl-C goes to the command, so only its death by SIGINT tells of it.
@@ -150,7 +150,8 @@ Result<> conclude(Task& task, Verdict verdict) {
   TaskRecord& record = task.record;
   record.verdict = std::move(verdict);
   record.ended = os::unix_milliseconds();
-  record.usage = {Duration(record.ended - record.started), task.log.size()};
+  record.usage.time = Duration(record.ended - record.started);
+  record.usage.output = task.log.size();
   task.spare_workbench.reset();
 
   // The overlay syncs nothing. What is about to be reported as kept has to be on the disk.

@@ -41,8 +41,10 @@ class Watch {
   Result<Ending> run() {
     if (plan_.console.is_interactive()) raw_.emplace(plan_.console.input);
     while (!over_) TRY(turn());
+    const Duration time = elapsed();
     TRY(drain(output_, Stream::output));
     TRY(drain(errors_, Stream::errors));
+    ending_.time = time;
     return ending_;
   }
 
@@ -50,16 +52,18 @@ class Watch {
   Result<> turn() {
     // Closing a pipe is how the program learns that its input has ended.
     if (input_.is_done() && !plan_.console.terminal) streams_.input.reset();
-    std::array<pollfd, 7> watched{
-        {input_.awaited(),
-         output_.awaited(),
-         errors_.awaited(),
-         {.fd = input_.is_holding() ? -1 : plan_.typing, .events = POLLIN},
-         {.fd = signals_.fd(), .events = POLLIN},
-         {.fd = workbench_.fd(), .events = POLLIN},
-         {.fd = plan_.service, .events = POLLIN}}};
+    TRY(review());
+    std::vector<pollfd> watched{input_.awaited(),
+                                output_.awaited(),
+                                errors_.awaited(),
+                                {.fd = input_.is_holding() ? -1 : plan_.typing, .events = POLLIN},
+                                {.fd = signals_.fd(), .events = POLLIN},
+                                {.fd = workbench_.fd(), .events = POLLIN}};
+    const size_t first_service = watched.size();
+    for (const Service& service : plan_.services) watched.push_back({service.fd, POLLIN});
     const auto wait = [&] {
-      return ::poll(watched.data(), watched.size(), os::milliseconds_until(deadline_));
+      return ::poll(watched.data(), watched.size(),
+                    os::milliseconds_until(os::earlier(deadline_, next_review_)));
     };
     TRY(checked(os::retry(wait), "wait for the task"));
 
@@ -68,10 +72,27 @@ class Watch {
     if (watched[2].revents != 0) TRY(on_output(errors_, Stream::errors));
     if (watched[3].revents != 0) on_typing();
     if (watched[4].revents != 0) on_signal(signals_.next().value_or(0));
-    if (watched[6].revents != 0) TRY(plan_.serve());
+    for (size_t index = 0; index < plan_.services.size(); ++index) {
+      if (watched[first_service + index].revents != 0) TRY(plan_.services[index].serve());
+    }
     if (watched[5].revents != 0 && !over_) TRY(on_news());
-    if (!over_ && deadline_ && os::Clock::now() >= *deadline_)
-      stop(Ending::Cause::deadline, SIGTERM);
+    if (!over_ && deadline_ && os::Clock::now() >= *deadline_) stop(at_deadline_, SIGTERM);
+    return {};
+  }
+
+  Duration elapsed() const {
+    return std::chrono::duration_cast<Duration>(os::Clock::now() - started_);
+  }
+
+  Result<> review() {
+    if (!plan_.review) return {};
+    const Review wanted = TRY(plan_.review(elapsed()));
+    const os::Clock::time_point now = os::Clock::now();
+    next_review_ = wanted.next ? os::Deadline(now + *wanted.next) : std::nullopt;
+    if (wanted.stop_after && ending_.cause == Ending::Cause::exit) {
+      at_deadline_ = Ending::Cause::review;
+      deadline_ = os::earlier(deadline_, now + *wanted.stop_after);
+    }
     return {};
   }
 
@@ -139,7 +160,9 @@ class Watch {
     raw_.reset();
     suspend(whom);
     if (plan_.console.is_interactive()) raw_.emplace(plan_.console.input);
-    if (deadline_) *deadline_ += os::Clock::now() - since;
+    const auto suspended = os::Clock::now() - since;
+    started_ += suspended;
+    if (deadline_) *deadline_ += suspended;
     copy_window_size();
     workbench_.signal(SIGCONT);
   }
@@ -189,7 +212,10 @@ class Watch {
   sandbox::Streams streams_;
   const os::Signals& signals_;
   const Supervision& plan_;
+  os::Clock::time_point started_ = os::Clock::now();
   os::Deadline deadline_;
+  Ending::Cause at_deadline_ = Ending::Cause::deadline;
+  os::Deadline next_review_;
   Relay input_;
   Relay output_;
   Relay errors_;

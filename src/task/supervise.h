@@ -17,16 +17,28 @@ enum class Stream { output, errors };
 // Sees all that a program prints. False ends the program, as having printed too much.
 using OutputHandler = std::function<Result<bool>(Stream, std::string_view)>;
 
+// Another descriptor to wait on, and what to do when it is readable. An error ends the program.
+struct Service {
+  int fd = -1;
+  std::function<Result<>()> serve;
+};
+
+// What the supervisor wants, having looked the task over.
+struct Review {
+  std::optional<Duration> stop_after;  // The program has this long to end by itself.
+  std::optional<Duration> next;        // At the latest.
+};
+
 struct Supervision {
   Console console;
   int typing = -1;  // From listen_for_typing.
   os::Deadline deadline;
 
   OutputHandler on_output;
+  std::vector<Service> services;
 
-  // Another descriptor to wait on, and what to do when it is readable. An error ends the program.
-  int service = -1;
-  std::function<Result<>()> serve;
+  // Called after whatever happens, with the time for which the program has run.
+  std::function<Result<Review>(Duration)> review;
 
   // If set, what it returns is shown and given to on_output in place of what the program printed.
   // It is called with nothing at each stream's end.
@@ -34,11 +46,12 @@ struct Supervision {
 };
 
 struct Ending {
-  enum class Cause { exit, deadline, signal, output };
+  enum class Cause { exit, deadline, signal, output, review };
 
   Cause cause = Cause::exit;
   std::optional<os::ExitStatus> status;  // Absent if the workbench had to be destroyed.
   int signal = 0;                        // The one that Mayfly got.
+  Duration time{};                       // Without any for which it was suspended.
 };
 
 // The signals that supervise() answers.

@@ -5,6 +5,11 @@
 
 namespace mayfly::task {
 
+void Task::request_stop(Reason reason, Duration new_patience) {
+  patience = stop ? std::min(patience, new_patience) : new_patience;
+  if (!stop) stop = std::move(reason);
+}
+
 Result<std::string> Task::new_scratch_folder() {
   const std::string name = std::to_string(++scratch_folders);
   TRY(scratch.make_dir(name));

@@ -53,6 +53,12 @@ struct Task {
 
   std::optional<os::Signals> signals;
   std::optional<Reason> stop;  // Why it was stopped; this outranks every other verdict.
+  Duration patience{};         // How long a program then has to end by itself.
+  Strings untold;              // Warnings that wait for the agent's next model call.
+
+  // Set while a program runs in a workbench that can be frozen without its noticing. Returns once
+  // every process is frozen, or running again.
+  std::function<Result<>(bool frozen)> set_frozen;
 
   // Started ahead of need, so that its namespaces are made while other work goes on.
   std::optional<Result<sandbox::Workbench>> spare_workbench;
@@ -65,7 +71,6 @@ struct Task {
   Progress announce;  // For a line that stays.
 
   Equipment equipment;
-  Duration time_used{};             // By the command, in all its attempts.
   std::string rejection;            // What the agent is told at its next attempt.
   size_t notes_before_capture = 0;  // The record's later notes are about one attempt.
 
@@ -74,6 +79,9 @@ struct Task {
                 store::Durability durability = store::Durability::process_crash) {
     return store.save(record, events, durability);
   }
+
+  // The first reason stands; the least patience does.
+  void request_stop(Reason reason, Duration new_patience = {});
 
   // A new folder in the scratch folder, by its path from the task's.
   Result<std::string> new_scratch_folder();
