@@ -5,6 +5,7 @@
 #include <linux/netlink.h>
 #include <linux/rtnetlink.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include <array>
 
@@ -47,6 +48,13 @@ Result<> add_address(const os::Fd& netlink, std::string_view address,
   return {};
 }
 
+// Loopback has no congestion, and where BBR is the default its timers cost much of the throughput.
+void forgo_pacing(const os::Fd& listener) {
+  constexpr std::string_view always_there = "reno";
+  ::setsockopt(listener.get(), IPPROTO_TCP, TCP_CONGESTION, always_there.data(),
+               always_there.size());
+}
+
 // Sees the resets that refuse a connection to a name's address, and no other packet. Without it, a
 // port that no rule allows would be closed but never reported.
 Result<os::Fd> watch_refusals() {
@@ -84,6 +92,7 @@ Result<std::vector<os::Fd>> open_network(const NetworkLayout& layout) {
       TRY(os::bind_socket(SOCK_DGRAM, std::string(name_server_address), name_server_port)));
   for (const auto& [address, port] : layout.listeners) {
     Result<os::Fd> listener = os::bind_socket(SOCK_STREAM, address, port);
+    if (listener) forgo_pacing(*listener);
     // A kernel may have IPv6 turned off, and localhost still works.
     if (listener || address != "::1") sockets.push_back(TRY(std::move(listener)));
   }
