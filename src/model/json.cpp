@@ -138,6 +138,7 @@ void describe(auto& key, TaskRecord& task) {
   key("effects", task.effects);
   key("denied", task.denied);
   key("published", task.published);
+  key("model", OrNull{task.model});
   key("usage", task.usage);
   key("enforcement", task.enforcement);
   key("artifacts", task.artifacts);

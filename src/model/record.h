@@ -177,6 +177,7 @@ struct TaskRecord {
   std::vector<Warning> warnings;
   Strings notes;  // What the user should know that is not a verdict.
 
+  std::string model;  // As last named in the agent's own calls.
   Usage usage;
   std::map<std::string, std::string> enforcement;
   int64_t started = 0;  // Unix milliseconds.
