@@ -28,8 +28,13 @@ bool mentions(std::string_view text, const std::string& blank) {
 
 const Strings& arguments_for(const Agent& agent, const Occasion& occasion) {
   const Preset& preset = agent.preset;
-  if (agent.interactive) return *preset.interactive;
-  return occasion.resumes && preset.resume ? *preset.resume : preset.headless;
+  if (agent.interactive) {
+    return occasion.resumes && preset.reopen ? *preset.reopen : *preset.interactive;
+  }
+  if (!occasion.resumes || !preset.resume) return preset.headless;
+  const bool lacks_session =
+      occasion.session.empty() && mentions(joined(*preset.resume, " "), "session");
+  return lacks_session ? preset.headless : *preset.resume;
 }
 
 }  // namespace
@@ -63,7 +68,10 @@ Launch launch(const Agent& agent, const Occasion& occasion) {
 
   result.files = agent.connection ? agent.connection->login.files : Files();
   result.files.insert(agent.preset.files.begin(), agent.preset.files.end());
-  for (auto& [path, content] : result.files) content = fill(content, blanks);
+  for (auto& [path, content] : result.files) {
+    if (mentions(content, "rules")) result.files_with_rules.push_back(path);
+    content = fill(content, blanks);
+  }
   return result;
 }
 

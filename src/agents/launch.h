@@ -29,7 +29,8 @@ struct Launch {
   Argv command;
   os::Environment variables;
   Files files;
-  std::string input;  // The prompt, unless an argument holds it.
+  Strings files_with_rules;  // These are written anew at each start.
+  std::string input;         // The prompt, unless an argument holds it.
 };
 
 // An argument with a blank that is empty is left out, so that "--model={model}" needs no condition.

@@ -68,6 +68,7 @@ const Keys<Preset>& preset_keys() {
       key<Preset>("headless", MEMBER(headless), list_of(text())),
       key<Preset>("resume", MEMBER(resume), spec::optional(list_of(text()))),
       key<Preset>("interactive", MEMBER(interactive), spec::optional(list_of(text()))),
+      key<Preset>("reopen", MEMBER(reopen), spec::optional(list_of(text()))),
       key<Preset>("env", MEMBER(env), spec::variables()),
       key<Preset>("files", MEMBER(files), files()),
       key<Preset>("login", MEMBER(logins), list_of(Codec<Login>{read_login})),

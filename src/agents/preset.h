@@ -49,6 +49,7 @@ struct Preset {
   Strings headless;
   std::optional<Strings> resume;  // Nothing: as `headless`.
   std::optional<Strings> interactive;
+  std::optional<Strings> reopen;  // Interactive, in its last conversation. Nothing: as above.
   os::Environment env;
   Files files;
   std::vector<Login> logins;  // In order of preference. With none, the agent needs no key.

@@ -12,11 +12,6 @@ namespace {
 
 constexpr size_t max_findings = 20;
 
-std::string section(std::string_view title, const Strings& items) {
-  if (items.empty()) return {};
-  return fmt::format("\n{}\n- {}\n", title, joined(items, "\n- "));
-}
-
 Strings checks(const Spec& spec, const TaskRecord& task) {
   Strings lines;
   for (size_t index = 0; index < spec.checks.size(); ++index) {
@@ -44,8 +39,13 @@ std::string network(const Spec& spec) {
 
 Strings limits(const Spec& spec) {
   const WorkspaceSpec& workspace = spec.workspace;
-  Strings lines{fmt::format("You have {} in all.", exact_duration(spec.budget.time)),
-                network(spec)};
+  Strings totals{exact_duration(spec.budget.time)};
+  for (const Budget budget : {Budget::tokens, Budget::model_calls, Budget::cost, Budget::steps}) {
+    if (const std::optional<double> limit = allowance_of(budget, spec.budget, {}).limit) {
+      totals.push_back(fmt::format("{} = {}", to_name(budget), exact_amount(budget, *limit)));
+    }
+  }
+  Strings lines{fmt::format("You have {} in all.", joined(totals, ", ")), network(spec)};
   if (workspace.write) {
     lines.push_back(workspace.write->empty()
                         ? "Change no file of the repository."
@@ -95,6 +95,21 @@ std::string failure(const CheckSpec& check, const CheckResult& result) {
 
 }  // namespace
 
+std::string list_text(std::string_view title, const Strings& items) {
+  if (items.empty()) return {};
+  return fmt::format("\n{}\n- {}\n", title, joined(items, "\n- "));
+}
+
+std::string claims_text(const Claims& claims) {
+  const auto one = [](const std::string& text) { return text.empty() ? Strings() : Strings{text}; };
+  return list_text("Your plan, as you noted it:", one(claims.plan)) +
+         list_text("You noted as done:", claims.done) +
+         list_text("You noted these decisions:", claims.decisions) +
+         list_text("You noted as unfinished:", claims.unfinished) +
+         list_text("You also noted:", claims.remarks) +
+         list_text("You noted as your next action:", one(claims.next));
+}
+
 std::string rules_text(const Spec& spec, const TaskRecord& task) {
   return fmt::format(
              "You are working in a disposable copy of a git repository. When you finish, your "
@@ -102,13 +117,21 @@ std::string rules_text(const Spec& spec, const TaskRecord& task) {
              "are left behind.\n",
              spec.workspace.commits == Commits::keep ? "Your commits are kept."
                                                      : "You need not commit.") +
-         section("Prohibitions:", spec.prohibitions) +
-         section(
+         list_text("Prohibitions:", spec.prohibitions) +
+         list_text(
              "These checks must pass on your result, run from the root of a fresh copy. If you "
              "edit "
              "existing tests, the checks must also pass without those edits:",
              checks(spec, task)) +
-         section("Files outside the repository:", files(spec)) + section("Limits:", limits(spec));
+         list_text("Files outside the repository:", files(spec)) +
+         list_text("Limits:", limits(spec)) +
+         list_text(
+             "Commands for a long task:",
+             {"`mayfly task status` shows what is left of your budget.",
+              "`mayfly task note [--plan|--done|--decision|--unfinished|--next] TEXT` records "
+              "your progress. You get it back if the task is stopped and resumed.",
+              "`mayfly task checkpoint` saves your work, for a person to go back to.",
+              "`mayfly task blocked REASON` ends the task, if only a person can help."});
 }
 
 std::string opening_prompt(const Spec& spec, const TaskRecord& task) {
@@ -123,13 +146,30 @@ std::string retry_prompt(const Spec& spec, const TaskRecord& task, const Reason&
                   reason.message);
   for (const GateResult& gate : task.gates) {
     if (gate.status != Status::failed) continue;
-    text += section(fmt::format("The {} gate found:", gate.name), findings(gate));
+    text += list_text(fmt::format("The {} gate found:", gate.name), findings(gate));
   }
   for (size_t index = 0; index < spec.checks.size(); ++index) {
     const CheckResult& result = task.checks.at(index);
     if (result.status == Status::failed) text += failure(spec.checks[index], result);
   }
   return text + "\n" + opening_prompt(spec, task);
+}
+
+std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_back) {
+  if (!task.agent || task.agent->attempts == 0) return {};
+  const Reason reason = task.verdict.reason.value_or(Reason{});
+  if (task.state() == State::rejected && !gone_back) {
+    return retry_prompt(spec, task, reason) + claims_text(task.claims);
+  }
+  const std::string why =
+      gone_back || reason.code == "fork"
+          ? "This task goes on from a checkpoint"
+          : fmt::format("This task was stopped ({}), and a person has resumed it", reason.message);
+  return fmt::format(
+      "{}. Your files are as you left them, but the programs that you had started have ended, and "
+      "a command that was running may not have finished. Go on from where you were.\n{}{}\n{}",
+      why, list_text("What stopped it:", gone_back ? Strings() : reason.evidence),
+      claims_text(task.claims), opening_prompt(spec, task));
 }
 
 bool is_worth_retrying(const Verdict& verdict, const TaskRecord& task) {

@@ -9,6 +9,12 @@
 
 namespace mayfly::agents {
 
+// A title and an item on each line; nothing without items.
+std::string list_text(std::string_view title, const Strings& items);
+
+// The agent's own notes, read back to it.
+std::string claims_text(const Claims& claims);
+
 // The prohibitions, checks and limits. Presets also put these into the agent's file of standing
 // instructions, which outlasts a compaction of its conversation.
 std::string rules_text(const Spec& spec, const TaskRecord& task);
@@ -18,6 +24,10 @@ std::string opening_prompt(const Spec& spec, const TaskRecord& task);
 
 // Why the work in `task` was rejected, with the failing output, and then the opening prompt.
 std::string retry_prompt(const Spec& spec, const TaskRecord& task, const Reason& reason);
+
+// Why the task ended, or that it has `gone_back` to a checkpoint; then the agent's notes and the
+// opening prompt.
+std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_back);
 
 // Whether another attempt could mend what led to `verdict`. A check that cannot start is the
 // environment's fault, and a blocked task is for a person.

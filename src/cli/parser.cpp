@@ -22,14 +22,28 @@ Usage: mayfly COMMAND [OPTIONS]
   mayfly run --check 'make test' -- sh -c 'patch -p1 < fix.diff'
 )";
 
-std::string general_help(std::span<const Verb> verbs) {
-  std::string text(overview);
+std::string verb_list(std::span<const Verb> verbs, std::string_view prefix) {
+  std::string text;
   std::string_view group;
   for (const Verb& verb : verbs) {
+    if (!verb.name.starts_with(prefix)) continue;
     if (std::exchange(group, verb.group) != verb.group) text += fmt::format("\n{}\n", group);
-    text += fmt::format("  {:<11}{}\n", verb.name, verb.summary);
+    text += fmt::format("  {:<17}{}\n", verb.name, verb.summary);
   }
-  return text + "\nEvery command takes --json, -C DIR and --help. --version prints the version.\n";
+  return text;
+}
+
+std::string general_help(std::span<const Verb> verbs) {
+  return std::string(overview) + verb_list(verbs, "") +
+         "\nEvery command takes --json, -C DIR and --help. --version prints the version.\n";
+}
+
+// The two common options may also stand before the verb, as git's do.
+size_t next_word(const Strings& arguments, size_t at) {
+  while (at < arguments.size() && (arguments[at] == "--json" || arguments[at] == "-C")) {
+    at += arguments[at] == "-C" ? 2U : 1U;
+  }
+  return at;
 }
 
 CLI::Option* add(CLI::App& app, const Parameter& parameter) {
@@ -80,10 +94,15 @@ Result<Parsed> parse_verb(const Verb& verb, Strings arguments, Strings command) 
 
 Result<Parsed> parse(std::span<const Verb> verbs, const Strings& arguments) {
   Strings rest = arguments;
-  // The two common options may also stand before the verb, as git's do.
-  size_t at = 0;
-  while (at < rest.size() && (rest[at] == "--json" || rest[at] == "-C")) {
-    at += rest[at] == "-C" ? 2U : 1U;
+  size_t at = next_word(rest, 0);
+  const size_t verb_at = at + (at < rest.size() && rest[at] == "help" ? 1 : 0);
+  if (verb_at < rest.size() && rest[verb_at] == "task") {
+    const size_t second = next_word(rest, verb_at + 1);
+    if (second >= rest.size() || rest[second].starts_with('-')) {
+      return Parsed{.text = verb_list(verbs, "task ").substr(1)};
+    }
+    rest[verb_at] += " " + rest[second];
+    rest.erase(rest.begin() + static_cast<ptrdiff_t>(second));
   }
   if (at + 1 < rest.size() && rest[at] == "help") {
     rest = {rest[at + 1], "--help"};

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "cli/supervising.h"
+
 namespace mayfly::cli {
 namespace {
 
@@ -71,15 +73,14 @@ std::vector<Parameter> spec_parameters() {
       {{Kind::repeated, "--budget", "KEY=VALUE", "Set a limit, such as time=30m or output=1G"},
        {Kind::value, "--trust", "DIGEST",
         "Trust the repository's spec for this run; `plan` prints DIGEST"},
-       {Kind::flag, "--detach", "", "Print the task's id and leave it running"},
+       detach_parameter(),
        {Kind::value, "--on", "", ""},
-       {Kind::value, "--attempts", "", ""}});
+       {Kind::value, "--attempts", "N", "Run N tasks at once, and deliver the first accepted"}});
   return parameters;
 }
 
 Result<task::Request> read_request(const Invocation& invocation) {
   TRY(refuse_unless(invocation, "--on", "local"));
-  TRY(refuse_unless(invocation, "--attempts", "1"));
   task::Request request{.spec_file = invocation.value("--file"), .command = invocation.command};
   for (const SpecFlag& flag : spec_flags) {
     if (!invocation.has(flag.name)) continue;
@@ -87,6 +88,12 @@ Result<task::Request> read_request(const Invocation& invocation) {
         {flag.name, flag.key,
          flag.kind == Kind::flag ? Strings{"true"} : invocation.given.at(flag.name)});
   }
+  for (task::Flag& flag : TRY(read_budgets(invocation))) request.flags.push_back(std::move(flag));
+  return request;
+}
+
+Result<std::vector<task::Flag>> read_budgets(const Invocation& invocation) {
+  std::vector<task::Flag> flags;
   for (const std::string& limit :
        invocation.has("--budget") ? invocation.given.at("--budget") : Strings()) {
     const auto [key, value] = cut(limit, '=');
@@ -94,10 +101,9 @@ Result<task::Request> read_request(const Invocation& invocation) {
       return refuse("usage", fmt::format("--budget takes KEY=VALUE, not {}", limit),
                     "For example: --budget time=30m");
     }
-    request.flags.push_back(
-        {"--budget", fmt::format("budget.{}", trim(key)), {std::string(value)}});
+    flags.push_back({"--budget", fmt::format("budget.{}", trim(key)), {std::string(value)}});
   }
-  return request;
+  return flags;
 }
 
 }  // namespace mayfly::cli

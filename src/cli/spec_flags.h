@@ -10,5 +10,6 @@ namespace mayfly::cli {
 std::vector<Parameter> spec_parameters();
 
 Result<task::Request> read_request(const Invocation& invocation);
+Result<std::vector<task::Flag>> read_budgets(const Invocation& invocation);
 
 }  // namespace mayfly::cli

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
@@ -9,9 +10,11 @@
 #include "cli/plan.h"
 #include "cli/spec_flags.h"
 #include "cli/summary.h"
+#include "cli/supervising.h"
 #include "model/json.h"
+#include "task/attempts.h"
+#include "task/looking.h"
 #include "task/recovery.h"
-#include "task/run.h"
 
 namespace mayfly::cli {
 namespace {
@@ -47,22 +50,45 @@ Result<> require_trust(const Invocation& invocation, store::Store& store,
   return store.set_trust(proposal.repository.root, proposal.trust.file, proposal.trust.digest);
 }
 
-Result<Exit> detach(const Invocation& invocation, const task::Proposal& proposal,
-                    const workspace::Oid& start) {
+Result<int64_t> read_attempts(const Invocation& invocation) {
+  if (!invocation.has("--attempts")) return 1;
+  const int64_t count = parse_integer<int64_t>(invocation.value("--attempts")).value_or(0);
+  if (count >= 1 && count <= task::max_attempts) return count;
+  return refuse("usage", fmt::format("--attempts takes a number from 1 to {}", task::max_attempts),
+                "For example: --attempts 3");
+}
+
+// Reports the best of them, and names the others.
+Result<Exit> run_attempts(const Invocation& invocation, const task::Proposal& proposal,
+                          const workspace::Oid& start, int64_t count) {
   const Output& output = invocation.output;
-  const TaskRecord record =
-      TRY(task::run_detached(invocation.host, proposal, start,
-                             output.json() ? task::Console() : task::Console::detached()));
-  TRY(Output::print((output.json() ? record_json(record) : record.id) + "\n"));
-  return Exit::success;
+  const bool waits = !invocation.has("--detach");
+  if (waits) output.progress(fmt::format("running {} attempts; `mayfly ls` lists them", count));
+  std::vector<TaskRecord> tasks =
+      TRY(task::run_attempts(invocation.host, proposal, start, count, waits));
+  if (!waits) {
+    Strings lines;
+    for (const TaskRecord& one : tasks) lines.push_back(output.json() ? record_json(one) : one.id);
+    TRY(Output::print(output.json() ? "[" + joined(lines, ",") + "]\n"
+                                    : joined(lines, "\n") + "\n"));
+    return Exit::success;
+  }
+  store::Store store = TRY(task::open_store(invocation.host));
+  for (TaskRecord& one : tasks) one = TRY(task::wait_for(invocation.host, store, one.id));
+  const auto best = std::ranges::min_element(tasks, {}, &TaskRecord::state);
+  for (const TaskRecord& one : tasks) {
+    if (!output.json() && &one != &*best) output.remark(headline(one, output.err_colours()));
+  }
+  return report(output, *best);
 }
 
 Result<Exit> run(const Invocation& invocation) {
   const task::Host& host = invocation.host;
-  const Output& output = invocation.output;
   const task::Request request = TRY(read_request(invocation));
+  const int64_t attempts = TRY(read_attempts(invocation));
   task::RunOptions options;
-  if (!invocation.has("--detach")) options.workbench.emplace(sandbox::Workbench::launch());
+  if (!invocation.has("--detach") && attempts == 1)
+    options.workbench.emplace(sandbox::Workbench::launch());
 
   task::Proposal proposal = TRY(task::propose(host, request));
   if (proposal.spec.agent.command.empty() && proposal.spec.agent.preset.empty()) {
@@ -72,21 +98,16 @@ Result<Exit> run(const Invocation& invocation) {
   }
   std::optional<store::Store> store = TRY(task::open_store(host));
   TRY(require_trust(invocation, *store, proposal));
-  if (!output.json()) options.console = task::Console::standard();
-  const workspace::Oid start =
-      TRY(task::admit(host, proposal, options.console.terminal.has_value()));
-  if (invocation.has("--detach")) {
+  const bool has_terminal = attempts == 1 && console_for(invocation).terminal;
+  const workspace::Oid start = TRY(task::admit(host, proposal, has_terminal));
+  if (attempts > 1) {
     store.reset();
-    return detach(invocation, proposal, start);
+    return run_attempts(invocation, proposal, start, attempts);
   }
-
-  options.progress = [&](std::string_view step) { output.progress(step); };
-  options.announce = [&](std::string_view line) {
-    output.remark(fmt::format("mayfly: {}\n", line));
-  };
-  const TaskRecord record = TRY(task::run(host, *store, proposal, start, std::move(options)));
-  if (!output.json() && record.usage.output > 0) output.remark("\n");
-  return report(output, record);
+  return supervise(invocation, store, std::move(options),
+                   [&](store::Store& opened, task::RunOptions given) {
+                     return task::run(host, opened, proposal, start, std::move(given));
+                   });
 }
 
 Result<Exit> plan(const Invocation& invocation) {

@@ -49,28 +49,15 @@ class Summary {
       return fmt::format("{} ({})", printable(artifact.path), rough_size(artifact.size));
     });
     add_network();
+    add_claims();
     for (const Warning& warning : task_.warnings) sheet_.add("warned", printable(warning.message));
     sheet_.add_all("note", task_.notes);
     add_spending();
     add_next();
-    return headline() + sheet_.text();
+    return headline(task_, colours_) + sheet_.text();
   }
 
  private:
-  std::string headline() const {
-    std::string text =
-        fmt::format("{} {}", colours_(tone_of(task_.state()), to_name(task_.state())), task_.id);
-    if (!task_.name.empty()) text += fmt::format(" ({})", task_.name);
-    if (task_.verdict.reason) text += ": " + printable(task_.verdict.reason->message);
-    if (task_.state() == State::unchanged) text += ": nothing changed, so there is no branch";
-    if (task_.overridden) {
-      text +=
-          fmt::format(": it was {}; accepted because: {}", to_name(task_.overridden->first.state),
-                      printable(task_.overridden->reason));
-    }
-    return text + "\n";
-  }
-
   void add_spending() {
     const Usage& usage = task_.usage;
     const int64_t attempts = task_.agent ? task_.agent->attempts : 0;
@@ -95,6 +82,10 @@ class Summary {
     sheet_.add("task", printable(task_.title));
     sheet_.add("started", os::format_time(task_.started));
     sheet_.add("repository", printable(task_.repository));
+    if (!task_.forked_from.empty()) sheet_.add("fork of", task_.forked_from);
+    if (task_.attempt) {
+      sheet_.add("attempt", fmt::format("{} of {}", task_.attempt->number, task_.attempt->count));
+    }
     sheet_.add("base", task_.base);
     if (!task_.commit.empty()) sheet_.add("commit", task_.commit);
   }
@@ -150,6 +141,25 @@ class Summary {
     }
   }
 
+  void add_claims() {
+    const auto add = [&](std::string_view kind, const Strings& texts) {
+      for (const std::string& text : texts) {
+        if (text.empty()) continue;
+        sheet_.add("it says",
+                   fmt::format("{}: {}", kind, printable(full_ ? text : shortened(text, 200))));
+      }
+    };
+    const Claims& claims = task_.claims;
+    if (full_) {
+      add("plan", {claims.plan});
+      add("done", claims.done);
+      add("decision", claims.decisions);
+      add("remark", claims.remarks);
+    }
+    add("unfinished", claims.unfinished);
+    if (full_ || is_held(task_.state())) add("next", {claims.next});
+  }
+
   void add_network() {
     const auto times = [](uint64_t count) {
       return count > 1 ? fmt::format(" ({} times)", count) : "";
@@ -179,6 +189,11 @@ class Summary {
     if (is_live(task_.state())) suggest("mayfly attach " + id, "# watch it");
     if (is_held(task_.state()) && task_.usage.output > 0)
       suggest("mayfly logs " + id, "# all that was printed");
+    const bool says_how = task_.verdict.reason &&
+                          task_.verdict.reason->hint.find("mayfly resume") != std::string::npos;
+    if (is_held(task_.state()) && !says_how && (task_.agent || task_.state() >= State::blocked)) {
+      suggest("mayfly resume " + id, "# go on from where it was");
+    }
     if (!task_.artifacts.empty())
       suggest("mayfly artifacts " + id + " DIR", "# copy the artifacts out");
     if (task_.commit.empty() || is_live(task_.state())) return;
@@ -199,6 +214,19 @@ class Summary {
 };
 
 }  // namespace
+
+std::string headline(const TaskRecord& task, const Palette& colours) {
+  std::string text =
+      fmt::format("{} {}", colours(tone_of(task.state()), to_name(task.state())), task.id);
+  if (!task.name.empty()) text += fmt::format(" ({})", task.name);
+  if (task.verdict.reason) text += ": " + printable(task.verdict.reason->message);
+  if (task.state() == State::unchanged) text += ": nothing changed, so there is no branch";
+  if (task.overridden) {
+    text += fmt::format(": it was {}; accepted because: {}", to_name(task.overridden->first.state),
+                        printable(task.overridden->reason));
+  }
+  return text + "\n";
+}
 
 std::string summary(const TaskRecord& task, const Palette& colours, Detail detail) {
   return Summary(task, colours, detail).text();

@@ -10,6 +10,9 @@ namespace mayfly::cli {
 
 enum class Detail { brief, full };
 
+// The state, the id and the reason, on one line.
+std::string headline(const TaskRecord& task, const Palette& colours);
+
 std::string summary(const TaskRecord& task, const Palette& colours, Detail detail);
 
 // Prints the task's JSON, or its brief summary on standard error. Returns its exit status.

@@ -18,6 +18,7 @@ Exit exit_for(const Error& error) {
   switch (error.kind) {
     case Error::Kind::refusal: return Exit::refused;
     case Error::Kind::fault: return Exit::fault;
+    case Error::Kind::undecided: return Exit::needs_person;
     default: return Exit::error;
   }
 }

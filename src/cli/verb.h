@@ -55,6 +55,8 @@ std::vector<Verb> start_verbs();
 std::vector<Verb> setup_verbs();
 std::vector<Verb> look_verbs();
 std::vector<Verb> take_verbs();
+std::vector<Verb> continue_verbs();
 std::vector<Verb> tidy_verbs();
+std::vector<Verb> inside_verbs();
 
 }  // namespace mayfly::cli

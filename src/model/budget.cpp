@@ -55,6 +55,16 @@ Allowance allowance_of(Budget budget, const BudgetSpec& limits, const Usage& usa
   return {};
 }
 
+double as_reported(Budget budget, double amount) {
+  return measure_of(budget) == Measure::duration ? amount / 1000 : amount;
+}
+
+std::string doubled(const Allowance& allowance) {
+  double total = 2 * allowance.limit.value_or(1);
+  while (total <= allowance.used) total *= 2;
+  return exact_amount(allowance.budget, total);
+}
+
 std::string exact_amount(Budget budget, double amount) {
   switch (measure_of(budget)) {
     case Measure::duration: return exact_duration(Duration(std::llround(amount)));

@@ -33,6 +33,17 @@ constexpr auto names_of(Budget) {
                    "tokens", "model_calls", "cost", "steps", "errors");
 }
 
+constexpr auto all_budgets() {
+  std::array<Budget, names_of(Budget{}).size()> all{};
+  for (size_t index = 0; index < all.size(); ++index) all[index] = static_cast<Budget>(index);
+  return all;
+}
+
+// The others limit what is in use at one time.
+constexpr bool adds_up(Budget budget) {
+  return budget != Budget::memory && budget != Budget::processes && budget != Budget::disk;
+}
+
 // Half of this machine's.
 uint64_t default_memory();
 
@@ -92,9 +103,16 @@ struct Allowance {
   std::optional<double> limit;
 
   bool has_reached(double share) const { return limit && used >= *limit * share; }
+  double remaining() const { return limit && *limit > used ? *limit - used : 0; }
 };
 
 Allowance allowance_of(Budget budget, const BudgetSpec& limits, const Usage& usage);
+
+// In JSON, where a time is in seconds.
+double as_reported(Budget budget, double amount);
+
+// A total to suggest in place of one that was not enough, as a spec would give it.
+std::string doubled(const Allowance& allowance);
 
 // An amount as a spec would give it, and rounded for reading.
 std::string exact_amount(Budget budget, double amount);

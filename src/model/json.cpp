@@ -122,6 +122,39 @@ void describe(auto& key, Warning& warning) {
   key("message", warning.message);
 }
 
+void describe(auto& key, Claims& claims) {
+  key("plan", OrNull{claims.plan});
+  key("done", claims.done);
+  key("decisions", claims.decisions);
+  key("unfinished", claims.unfinished);
+  key("next", OrNull{claims.next});
+  key("remarks", claims.remarks);
+}
+
+void describe(auto& key, Sibling& sibling) {
+  key("group", sibling.group);
+  key("number", sibling.number);
+  key("count", sibling.count);
+}
+
+void describe(auto& key, Checkpoint& checkpoint) {
+  key("number", checkpoint.number);
+  key("format", checkpoint.format);
+  key("time", Time{checkpoint.time});
+  key("cause", checkpoint.cause);
+  key("detail", OrNull{checkpoint.detail});
+  key("objective", checkpoint.objective);
+  key("constraints", checkpoint.constraints);
+  key("claims", checkpoint.claims);
+  key("agent", checkpoint.agent);
+  key("model", OrNull{checkpoint.model});
+  key("checks", checkpoint.checks);
+  key("errors", checkpoint.errors);
+  key("usage", checkpoint.usage);
+  key("remaining", checkpoint.remaining);
+  key("versions", checkpoint.versions);
+}
+
 void describe(auto& key, TaskRecord& task) {
   key("id", task.id);
   key("name", OrNull{task.name});
@@ -131,7 +164,9 @@ void describe(auto& key, TaskRecord& task) {
   key("commit", OrNull{task.commit});
   key("branch", OrNull{task.branch});
   key("exit_code", task.exit_code);
+  key("finished", task.has_finished);
   key("agent", task.agent);
+  key("claims", task.claims);
   key("changes", task.changes);
   key("gates", task.gates);
   key("checks", task.checks);
@@ -148,13 +183,19 @@ void describe(auto& key, TaskRecord& task) {
   key("title", task.title);
   key("owner", OrNull{task.owner});
   key("repository", task.repository);
+  key("checkpoint", task.checkpoint);
+  key("settled", task.is_settled);
+  key("forked_from", OrNull{task.forked_from});
+  key("attempt", task.attempt);
+  key("versions", task.versions);
   key("started", Time{task.started});
+  key("resumed", Time{task.resumed});
   key("ended", Time{task.ended});
 }
 
 template <class T>
 concept Plain = std::is_arithmetic_v<T> || std::is_same_v<T, std::string> ||
-                std::is_same_v<T, std::map<std::string, std::string>>;
+                std::is_same_v<T, std::map<std::string, typename T::mapped_type>>;
 
 struct Writer {
   Json object = Json::object();
@@ -194,7 +235,7 @@ struct Writer {
 };
 
 // A key that is absent or null keeps its default, so a record from an earlier release still reads.
-// A value of the wrong kind throws, to parse_record.
+// A value of the wrong kind throws, to parse_stored.
 struct Reader {
   const Json& object;
 
@@ -232,6 +273,18 @@ struct Reader {
   }
 };
 
+template <class T>
+Result<T> parse_stored(std::string_view json, const std::string& what) {
+  try {
+    T value;
+    Reader::read(Json::parse(json), value);
+    return value;
+  } catch (const std::exception& error) {
+    return fail("store.damaged", what + " cannot be read: " + error.what(),
+                "If a later Mayfly wrote it, use that version.");
+  }
+}
+
 void make_valid(Json& value) {
   if (auto* text = value.get_ptr<std::string*>()) {
     *text = valid_utf8(*text);
@@ -252,30 +305,17 @@ std::string record_json(const TaskRecord& record) {
 }
 
 Result<TaskRecord> parse_record(std::string_view json) {
-  try {
-    TaskRecord record;
-    Reader::read(Json::parse(json), record);
-    return record;
-  } catch (const std::exception& error) {
-    return fail("store.damaged", std::string("a task's record cannot be read: ") + error.what(),
-                "If a later Mayfly wrote it, use that version.");
-  }
+  return parse_stored<TaskRecord>(json, "a task's record");
 }
 
-Result<Spec> parse_gate_rules(std::string_view json) {
-  try {
-    const Json document = Json::parse(json);
-    Spec spec;
-    const Reader workspace{document.at("workspace")};
-    workspace("write", spec.workspace.write);
-    workspace("protect", spec.workspace.protect);
-    workspace("hide", spec.workspace.hide);
-    spec.artifacts.max_size =
-        parse_size(document.at("artifacts").at("max_size").get<std::string>()).value();
-    return spec;
-  } catch (const std::exception& error) {
-    return fail("store.damaged", std::string("a task's spec cannot be read: ") + error.what());
-  }
+std::string checkpoint_json(const Checkpoint& checkpoint) {
+  return json_text(Writer::write(checkpoint));
+}
+
+Result<Checkpoint> parse_checkpoint(std::string_view json) {
+  Checkpoint checkpoint = TRY(parse_stored<Checkpoint>(json, "a checkpoint"));
+  if (checkpoint.format <= Checkpoint::latest_format) return checkpoint;
+  return fail("store.newer", "a later Mayfly took this checkpoint", "Use that version.");
 }
 
 std::string event_data_json(const Event& event) {

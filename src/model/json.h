@@ -8,9 +8,8 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "model/checkpoint.h"
 #include "model/event.h"
-#include "model/record.h"
-#include "model/spec.h"
 #include "os/error.h"
 
 namespace mayfly {
@@ -23,8 +22,8 @@ std::string json_text(Json document);
 std::string record_json(const TaskRecord& record);
 Result<TaskRecord> parse_record(std::string_view json);
 
-// What the gates need of a spec, from spec_to_json.
-Result<Spec> parse_gate_rules(std::string_view json);
+std::string checkpoint_json(const Checkpoint& checkpoint);
+Result<Checkpoint> parse_checkpoint(std::string_view json);
 
 std::string event_data_json(const Event& event);
 std::string journal_entry_json(const JournalEntry& entry);

@@ -152,6 +152,26 @@ struct Warning {
   std::string message;
 };
 
+// What the agent has said of its own progress. Nothing has checked it.
+struct Claims {
+  std::string plan;
+  Strings done;
+  Strings decisions;
+  Strings unfinished;
+  std::string next;
+  Strings remarks;
+};
+
+// One of the tasks that --attempts started together.
+struct Sibling {
+  std::string group;
+  int64_t number = 0;
+  int64_t count = 0;
+};
+
+// See task/versions.h.
+using Versions = std::map<std::string, std::string>;
+
 struct TaskRecord {
   std::string id;
   std::string name;
@@ -166,7 +186,9 @@ struct TaskRecord {
   std::string commit;  // Empty until captured, and if nothing changed.
   std::string branch;  // Empty unless delivered.
   std::optional<int> exit_code;
+  bool has_finished = false;  // The command ended well by itself, so a resume need not run it.
   std::optional<AgentRecord> agent;
+  Claims claims;
   std::vector<Change> changes;
   std::vector<GateResult> gates;
   std::vector<CheckResult> checks;
@@ -180,7 +202,15 @@ struct TaskRecord {
   std::string model;  // As last named in the agent's own calls.
   Usage usage;
   std::map<std::string, std::string> enforcement;
+  Versions versions;
+
+  int64_t checkpoint = 0;   // The latest one's number.
+  bool is_settled = false;  // That checkpoint was taken since the task ended.
+  std::string forked_from;
+  std::optional<Sibling> attempt;
+
   int64_t started = 0;  // Unix milliseconds.
+  int64_t resumed = 0;
   int64_t ended = 0;
 
   State state() const { return verdict.state; }
@@ -189,5 +219,18 @@ struct TaskRecord {
   const std::string& handle() const { return name.empty() ? id : name; }
   std::string branch_name() const { return "mayfly/" + handle(); }
 };
+
+// Clears what was captured and judged, before the work goes on. With no gates, the record says that
+// the work is not captured.
+inline void forget_attempt(TaskRecord& record) {
+  record.gates.clear();
+  record.commit.clear();
+  record.changes.clear();
+  record.artifacts.clear();
+  record.exit_code.reset();
+  record.has_finished = false;
+  if (record.agent) record.agent->failure.clear();
+  for (CheckResult& check : record.checks) check = {.name = check.name, .before = check.before};
+}
 
 }  // namespace mayfly

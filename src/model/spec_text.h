@@ -22,6 +22,13 @@ struct SpecSource {
   bool is_flag = false;
 };
 
+// A file or a flag, as it was given. A task's are stored, and read again when it is resumed.
+struct SpecLayer {
+  SpecSource source;
+  std::string key;  // Empty for a file, whose text is then the one value.
+  Strings values;
+};
+
 // A key that lets a task reach more than it could without it.
 struct Grant {
   std::string key;

@@ -22,6 +22,12 @@ int64_t unix_milliseconds() {
   return chrono::floor<Duration>(chrono::system_clock::now().time_since_epoch()).count();
 }
 
+int64_t boot_time() {
+  timespec up{};
+  ::clock_gettime(CLOCK_BOOTTIME, &up);
+  return unix_milliseconds() - (up.tv_sec * 1000) - (up.tv_nsec / 1'000'000);
+}
+
 std::string format_time(int64_t unix_milliseconds) {
   const chrono::sys_time<Duration> moment{Duration(unix_milliseconds)};
   const auto day = chrono::floor<chrono::days>(moment);

@@ -25,6 +25,9 @@ inline Deadline earlier(Deadline one, Deadline other) {
 
 int64_t unix_milliseconds();
 
+// When the machine started, in the same measure.
+int64_t boot_time();
+
 // RFC 3339, in UTC, with milliseconds.
 std::string format_time(int64_t unix_milliseconds);
 std::optional<int64_t> parse_time(const std::string& text);

@@ -15,9 +15,10 @@ namespace mayfly {
 struct Error {
   // Decides the exit status.
   enum class Kind {
-    host,     // Mayfly or the machine failed.
-    refusal,  // The request is wrong or not permitted; nothing was done.
-    fault,    // A verification found something.
+    host,       // Mayfly or the machine failed.
+    refusal,    // The request is wrong or not permitted; nothing was done.
+    fault,      // A verification found something.
+    undecided,  // Nothing was done, and a person has to choose how to go on.
   };
 
   Kind kind = Kind::host;

@@ -150,7 +150,7 @@ Result<Job> Job::start(Command command, std::string_view input) {
   Fd in;
   FdPair out;
   FdPair err = TRY(make_pipe());
-  command.descriptors.resize(3, -1);
+  if (command.descriptors.size() < 3) command.descriptors.resize(3, -1);
   if (!input.empty()) {
     in = TRY(memory_file(input));
     command.descriptors[0] = in.get();

@@ -1,12 +1,26 @@
 #include "os/socket.h"
 
 #include <arpa/inet.h>
+#include <sys/un.h>
 
 #include <array>
 
 #include <fmt/core.h>
 
 namespace mayfly::os {
+namespace {
+
+Result<Fd> local_socket(int type, const std::string& path,
+                        int (*attach)(int, const sockaddr*, socklen_t)) {
+  Fd socket = TRY(make_socket(AF_UNIX, type));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  TRY(checked(attach(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
+              "use the socket", path));
+  return socket;
+}
+
+}  // namespace
 
 Result<SocketAddress> SocketAddress::of(const std::string& address, uint16_t port) {
   SocketAddress result;
@@ -68,6 +82,20 @@ Result<> start_connect(int socket, const std::string& address, uint16_t port) {
   SocketAddress remote = TRY(SocketAddress::of(address, port));
   if (::connect(socket, remote.get(), remote.size) == 0 || errno == EINPROGRESS) return {};
   return fail_errno("connect to", address);
+}
+
+std::string socket_path(int directory, std::string_view relative) {
+  return fmt::format("/proc/self/fd/{}/{}", directory, relative);
+}
+
+Result<Fd> bind_local(int type, const std::string& path) {
+  Fd socket = TRY(local_socket(type, path, ::bind));
+  if (type != SOCK_DGRAM) TRY(checked(::listen(socket.get(), SOMAXCONN), "listen on", path));
+  return socket;
+}
+
+Result<Fd> connect_local(int type, const std::string& path) {
+  return local_socket(type, path, ::connect);
 }
 
 }  // namespace mayfly::os

@@ -1,4 +1,4 @@
-// IP sockets, with addresses as text. All that are made here are non-blocking.
+// IP and Unix sockets, with addresses as text. All that are made here are non-blocking.
 
 #pragma once
 
@@ -35,5 +35,12 @@ Result<Fd> bind_socket(int type, const std::string& address, uint16_t port);
 
 // Starts to connect. The socket turns writable when the outcome is known.
 Result<> start_connect(int socket, const std::string& address, uint16_t port);
+
+// A path by way of a directory's descriptor, since a socket's address holds only 107 bytes.
+std::string socket_path(int directory, std::string_view relative);
+
+// Any but a SOCK_DGRAM socket also listens.
+Result<Fd> bind_local(int type, const std::string& path);
+Result<Fd> connect_local(int type, const std::string& path);
 
 }  // namespace mayfly::os

@@ -54,6 +54,17 @@ Result<> remove_tree(const Dir& parent, const std::string& name) {
   return remove_entry(parent, parent, name, 0);
 }
 
+Result<> link_tree(const Dir& from, const Dir& to) {
+  for (const std::string& name : TRY(from.list())) {
+    if (const Result<Dir> below = from.open_dir(name)) {
+      TRY(link_tree(*below, TRY(to.make_dir(name))));
+    } else if (::linkat(from.fd(), name.c_str(), to.fd(), name.c_str(), 0) < 0 && errno != ENOENT) {
+      return fail_errno("link", from.path(name));
+    }
+  }
+  return {};
+}
+
 Result<> sync_tree(const Dir& root) {
   int allowance = max_entries_synced_singly;
   // A task may have left entries that cannot be opened.

@@ -11,6 +11,9 @@ namespace mayfly::os {
 // Removes `name` and all beneath it, whatever its depth and modes. An absent name is no error.
 Result<> remove_tree(const Dir& parent, const std::string& name);
 
+// Gives each file beneath `from` a second name beneath `to`. For trees whose files never change.
+Result<> link_tree(const Dir& from, const Dir& to);
+
 // Makes a tree survive a power loss.
 Result<> sync_tree(const Dir& root);
 

@@ -1,5 +1,6 @@
 // The encoding of messages between Mayfly's own processes. Both ends are the same executable, so it
-// has no version; the reader may face a compromised peer, so every length is checked.
+// has no version; the reader may face a compromised peer, so every length is checked. Checkpoints
+// are stored in it too, so the rules below cannot change.
 //
 // A struct takes part by listing its members:
 //

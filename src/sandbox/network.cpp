@@ -88,6 +88,7 @@ Result<std::vector<os::Fd>> open_network(const NetworkLayout& layout) {
   sockets.push_back(
       TRY(os::own(::open(network_log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0444), "create",
                   network_log)));
+  sockets.push_back(TRY(os::bind_local(SOCK_SEQPACKET, desk_socket)));
   sockets.push_back(
       TRY(os::bind_socket(SOCK_DGRAM, std::string(name_server_address), name_server_port)));
   for (const auto& [address, port] : layout.listeners) {

@@ -15,14 +15,19 @@ namespace mayfly::sandbox {
 // Where the supervisor tells the task what was denied.
 inline constexpr const char* network_log = "/run/mayfly-network.log";
 
+// Where the task calls its supervisor.
+inline constexpr const char* desk_socket = "/run/mayfly.sock";
+
 // What the supervisor holds of it.
 struct NetworkEnds {
   os::Fd log;
+  os::Fd desk;
   std::vector<os::Fd> sockets;  // The name server's comes first.
   std::optional<uid_t> run_as;  // An id for the gateway, if the supervisor is the host's root.
 };
 
-// In init, in the new root, while it has its capabilities. Returns the log, then the sockets.
+// In init, in the new root, while it has its capabilities. Returns the log, the desk and
+// then the sockets.
 Result<std::vector<os::Fd>> open_network(const NetworkLayout& layout);
 
 }  // namespace mayfly::sandbox

@@ -68,9 +68,10 @@ Result<NetworkEnds> Workbench::construct(const Blueprint& blueprint) {
   const Construct request{blueprint, identity_.uid, identity_.gid, identity_.from_root};
   NetworkEnds ends;
   const Reply reply = TRY(ask(channel_, request, descriptors, &ends.sockets));
-  if (!std::holds_alternative<Ready>(reply) || ends.sockets.size() < 2) return out_of_turn();
-  ends.log = std::move(ends.sockets.front());
-  ends.sockets.erase(ends.sockets.begin());
+  if (!std::holds_alternative<Ready>(reply) || ends.sockets.size() < 3) return out_of_turn();
+  ends.log = std::move(ends.sockets[0]);
+  ends.desk = std::move(ends.sockets[1]);
+  ends.sockets.erase(ends.sockets.begin(), ends.sockets.begin() + 2);
   if (identity_.from_root) ends.run_as = identity_.host_uid;
   return ends;
 }

@@ -2,17 +2,26 @@
 
 #pragma once
 
+#include <array>
+
 namespace mayfly::store::layout {
 
 inline constexpr const char* log = "log";
 inline constexpr const char* work = "upper";  // The overlay's upper layer: all the task's edits.
 inline constexpr const char* home = "home";
-inline constexpr const char* out = "out";  // $MAYFLY_OUT.
+inline constexpr const char* out = "out";        // $MAYFLY_OUT.
+inline constexpr const char* layers = "layers";  // Its writes to mounts, toolchains and the like.
+
+// What a checkpoint holds.
+inline constexpr std::array lasting{work, home, out, layers};
+
+inline constexpr const char* checkpoints = "checkpoints";  // See file_history.h.
+inline constexpr const char* objects = "objects";  // The captured commits; see workspace/objects.h.
+inline constexpr const char* steps = "steps";      // The agent's tool calls that were counted.
 inline constexpr const char* side_work = "side-work.patch";
 inline constexpr const char* pin = "base";         // A link into bases/; see workspace/base.h.
 inline constexpr const char* scratch = "scratch";  // All that dies with the task.
-inline constexpr const char* console = "scratch/console";  // A socket, for `attach`.
-
-// The captured commits are in "objects"; see workspace/objects.h.
+inline constexpr const char* console = "scratch/console";         // A socket, for `attach`.
+inline constexpr const char* operator_line = "scratch/operator";  // A socket.
 
 }  // namespace mayfly::store::layout

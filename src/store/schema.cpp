@@ -14,11 +14,13 @@ CREATE TABLE tasks (
   number  INTEGER PRIMARY KEY,     -- In order of starting.
   id      TEXT NOT NULL UNIQUE,
   name    TEXT NOT NULL,           -- Empty without one.
+  sibling TEXT NOT NULL,           -- Its group of attempts; empty without one.
   live    INTEGER NOT NULL,
   expires INTEGER NOT NULL,        -- When gc may discard its files, in Unix milliseconds; 0: never.
   record  TEXT NOT NULL            -- JSON, as `show` prints it.
 ) STRICT;
 CREATE INDEX tasks_by_name ON tasks (name) WHERE name != '';
+CREATE INDEX siblings ON tasks (sibling) WHERE sibling != '';
 CREATE INDEX live_tasks ON tasks (number) WHERE live;
 
 CREATE TABLE events (
@@ -37,7 +39,27 @@ CREATE TABLE contracts (
   task       INTEGER PRIMARY KEY REFERENCES tasks ON DELETE CASCADE,
   spec       TEXT NOT NULL,        -- JSON, with every key.
   repository TEXT NOT NULL,        -- The exact bytes of its path.
+  prefix     TEXT NOT NULL,        -- Where in it the command starts.
   retention  INTEGER NOT NULL      -- Milliseconds.
+) STRICT;
+
+-- The files and flags that the spec was made of, and those of later resumes, lowest first.
+CREATE TABLE layers (
+  task      INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+  position  INTEGER NOT NULL,
+  name      TEXT NOT NULL,
+  directory TEXT NOT NULL,
+  home      TEXT NOT NULL,
+  key       TEXT NOT NULL,         -- Empty for a file.
+  content   BLOB NOT NULL,         -- Each value, followed by a zero byte.
+  PRIMARY KEY (task, position)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE checkpoints (
+  task     INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+  position INTEGER NOT NULL,       -- Its number.
+  document TEXT NOT NULL,          -- JSON, as `checkpoints` prints it.
+  PRIMARY KEY (task, position)
 ) STRICT;
 
 CREATE TABLE trust (

@@ -11,6 +11,13 @@
 namespace mayfly::store {
 namespace {
 
+constexpr const char* reserve_file = "reserve";
+constexpr off_t reserve_size = 1024 * 1024;
+
+std::string group_of(const TaskRecord& record) {
+  return record.attempt ? record.attempt->group : "";
+}
+
 // Forty random bits, in an alphabet without the letters that pass for digits.
 std::string new_id() {
   constexpr std::string_view alphabet = "0123456789abcdefghjkmnpqrstvwxyz";
@@ -60,8 +67,7 @@ Result<Store> Store::open(const std::string& path) {
   return Store(std::move(*home), std::move(tasks), std::move(database));
 }
 
-Result<os::Dir> Store::create(TaskRecord& record, const Contract& contract,
-                              std::span<const Event> events) {
+Result<os::Dir> Store::new_folder(TaskRecord& record) {
   // Until the folder is locked, gc would take it for a leftover. gc locks tasks/ exclusively.
   const os::Dir parent = TRY(tasks_.open_dir(""));
   TRY(os::lock(parent.fd(), os::Lock::shared));
@@ -69,16 +75,15 @@ Result<os::Dir> Store::create(TaskRecord& record, const Contract& contract,
        record.id = new_id()) {
     if (errno != EEXIST) return fail_errno("make", tasks_.path(record.id));
   }
-  os::Dir folder = TRY(claim(record.id));
+  return claim(record.id);
+}
 
+Result<os::Dir> Store::create(TaskRecord& record, const Contract& contract,
+                              std::span<const Event> events) {
+  keep_reserve();
+  os::Dir folder = TRY(new_folder(record));
   const Result<> created = database_.transaction(Durability::process_crash, [&]() -> Result<> {
-    if (!record.name.empty()) TRY(refuse_live_namesake(record.name, contract.repository));
-    const int64_t number = TRY(database_.integer(
-        "INSERT INTO tasks (id, name, live, expires, record) VALUES (?, ?, 1, 0, ?) "
-        "RETURNING number",
-        {record.id, record.name, record_json(record)}));
-    TRY(database_.run("INSERT INTO contracts VALUES (?, ?, ?, ?)",
-                      {number, contract.spec, contract.repository, contract.retention.count()}));
+    TRY(insert_task(record, contract));
     return insert_events(record.id, events);
   });
   if (created) return folder;
@@ -86,26 +91,57 @@ Result<os::Dir> Store::create(TaskRecord& record, const Contract& contract,
   return Failure(created.error());
 }
 
-// The two would want the same branch.
-Result<> Store::refuse_live_namesake(const std::string& name, const std::string& repository) {
+Result<> Store::insert_task(const TaskRecord& record, const Contract& contract) {
+  TRY(refuse_live_namesake(record, contract.repository));
+  const int64_t number = TRY(database_.integer(
+      "INSERT INTO tasks (id, name, sibling, live, expires, record) VALUES (?, ?, ?, 1, 0, ?) "
+      "RETURNING number",
+      {record.id, record.name, group_of(record), record_json(record)}));
+  TRY(database_.run(
+      "INSERT INTO contracts VALUES (?, ?, ?, ?, ?)",
+      {number, contract.spec, contract.repository, contract.prefix, contract.retention.count()}));
+  return insert_layers(record.id, contract.layers);
+}
+
+// The two would want the same branch. Of siblings, only one gets it.
+Result<> Store::refuse_live_namesake(const TaskRecord& record, const std::string& repository) {
+  if (record.name.empty()) return {};
   const Strings others =
       TRY(texts("SELECT id FROM tasks JOIN contracts ON task = number "
-                "WHERE live AND name = ? AND repository = ?",
-                {name, repository}));
+                "WHERE live AND name = ?1 AND repository = ?2 AND (?3 = '' OR sibling != ?3)",
+                {record.name, repository, group_of(record)}));
   if (others.empty()) return {};
-  return refuse("task.name_in_use", fmt::format("the live task {} is called {}", others[0], name),
+  return refuse("task.name_in_use",
+                fmt::format("the live task {} is called {}", others[0], record.name),
                 "Choose another name, or wait for that task.");
+}
+
+void Store::keep_reserve() const {
+  if (home_.contains(reserve_file)) return;
+  const Result<os::Fd> file = home_.open_file(reserve_file, O_WRONLY | O_CREAT, 0600);
+  if (file && ::fallocate(file->get(), 0, 0, reserve_size) < 0 && errno == ENOSPC) {
+    ::unlinkat(home_.fd(), reserve_file, 0);
+  }
+}
+
+Result<> Store::transaction(const TaskRecord& record, Durability durability,
+                            const std::function<Result<>()>& body) {
+  Result<> done = database_.transaction(durability, body);
+  if (done || is_live(record.state()) || ::unlinkat(home_.fd(), reserve_file, 0) < 0) return done;
+  return database_.transaction(durability, body);
+}
+
+Result<> Store::update_record(const TaskRecord& record) {
+  return database_.run(
+      "UPDATE tasks SET record = ?1, live = ?2, expires = iif(?2, 0, ?3 + "
+      "(SELECT retention FROM contracts WHERE task = number)) WHERE id = ?4",
+      {record_json(record), is_live(record.state()) ? 1 : 0, record.ended, record.id});
 }
 
 Result<> Store::save(const TaskRecord& record, std::span<const Event> events,
                      Durability durability) {
-  const std::string json = record_json(record);
-  const int64_t live = is_live(record.state()) ? 1 : 0;
-  return database_.transaction(durability, [&]() -> Result<> {
-    TRY(
-        database_.run("UPDATE tasks SET record = ?1, live = ?2, expires = iif(?2, 0, ?3 + "
-                      "(SELECT retention FROM contracts WHERE task = number)) WHERE id = ?4",
-                      {json, live, record.ended, record.id}));
+  return transaction(record, durability, [&]() -> Result<> {
+    TRY(update_record(record));
     return insert_events(record.id, events);
   });
 }
@@ -169,8 +205,8 @@ Result<TaskRecord> Store::find(const std::string& handle) {
            "SELECT record FROM tasks WHERE id = ?1",
            "SELECT record FROM tasks JOIN contracts ON task = number WHERE name = ?1 AND name != "
            "'' "
-           "AND instr(?2 || '/', repository || '/') = 1 ORDER BY length(repository) DESC, number "
-           "DESC LIMIT 1",
+           "AND instr(?2 || '/', repository || '/') = 1 ORDER BY length(repository) DESC, "
+           "sibling != '' AND record ->> '$.reason.code' IS 'attempt.lost', number DESC LIMIT 1",
            "SELECT record, max(number) FROM tasks JOIN contracts ON task = number "
            "WHERE name = ?1 AND name != '' GROUP BY repository LIMIT 2",
            "SELECT record FROM tasks WHERE length(?1) >= 4 AND id > ?1 AND id < ?1 || '~' LIMIT 2",
@@ -193,15 +229,22 @@ Result<std::vector<TaskRecord>> Store::list(int64_t limit) {
       {limit});
 }
 
+Result<std::vector<TaskRecord>> Store::siblings(const TaskRecord& record) {
+  return records(
+      "SELECT record FROM tasks WHERE sibling = ? AND sibling != '' AND id != ? ORDER BY number",
+      {group_of(record), record.id});
+}
+
 Result<Contract> Store::contract(const std::string& id) {
   Contract contract;
-  TRY(
-      database_.run("SELECT spec, repository, retention FROM contracts JOIN tasks ON task = number "
-                    "WHERE id = ?",
-                    {id}, [&](const Row& row) -> Result<> {
-                      contract = {row.text(0), row.text(1), Duration(row.integer(2))};
-                      return {};
-                    }));
+  TRY(database_.run(
+      "SELECT spec, repository, retention, prefix FROM contracts JOIN tasks ON task = number "
+      "WHERE id = ?",
+      {id}, [&](const Row& row) -> Result<> {
+        contract = {row.text(0), row.text(1), Duration(row.integer(2)), row.text(3)};
+        return {};
+      }));
+  contract.layers = TRY(layers(id));
   return contract;
 }
 
@@ -239,7 +282,13 @@ Result<Strings> Store::expired_ids(int64_t now) {
 }
 
 Result<> Store::mark_discarded(const std::string& id) {
+  TRY(forget_checkpoints(id));
   return database_.run("UPDATE tasks SET expires = 0 WHERE id = ?", {id});
+}
+
+Result<bool> Store::is_discarded(const std::string& id) {
+  return TRY(database_.integer("SELECT NOT live AND expires = 0 FROM tasks WHERE id = ?", {id})) ==
+         1;
 }
 
 Result<> Store::forget(const std::string& id) {

@@ -1,6 +1,7 @@
 // Everything Mayfly remembers, in one folder that only its user can enter:
 //
 //   mayfly.db      tasks, their journals, and trust
+//   reserve        space that is given up to record a task's end on a full disk
 //   tasks/<id>/    a task's log, artifacts and held work
 //   bases/         the cache of checkouts, which workspace/ manages
 //   setups/        the cache of set-ups' results, likewise
@@ -14,8 +15,9 @@
 #include <string>
 #include <vector>
 
+#include "model/checkpoint.h"
 #include "model/event.h"
-#include "model/record.h"
+#include "model/spec_text.h"
 #include "os/dir.h"
 #include "store/database.h"
 
@@ -25,6 +27,8 @@ struct Contract {
   std::string spec;
   std::string repository;
   Duration retention{};
+  std::string prefix;
+  std::vector<SpecLayer> layers;
 };
 
 class Store {
@@ -38,9 +42,28 @@ class Store {
   Result<os::Dir> create(TaskRecord& record, const Contract& contract,
                          std::span<const Event> events);
 
+  // The same in two steps, for a task that begins as a held one, at a checkpoint.
+  Result<os::Dir> new_folder(TaskRecord& record);
+  Result<> create_fork(TaskRecord& record, const Contract& contract, const Event& event,
+                       const Checkpoint& first);
+
+  // Saves a record that is live again, with all of its spec's layers.
+  Result<> revive(const TaskRecord& record, const std::vector<SpecLayer>& layers,
+                  std::span<const Event> events);
+
   // Journals `events` and stores `record`, all or nothing. Only the lock's holder may call these.
   Result<> save(const TaskRecord& record, std::span<const Event> events, Durability durability);
   Result<> append(const std::string& id, std::span<const Event> events);
+
+  // Saves it with the record, which it updates, and then any further events.
+  Result<> add_checkpoint(TaskRecord& record, const Checkpoint& checkpoint,
+                          std::span<const Event> events = {});
+  Result<std::optional<Checkpoint>> checkpoint(const std::string& id, int64_t number);
+  Result<std::vector<Checkpoint>> checkpoints(const std::string& id);
+  Result<> forget_checkpoints(const std::string& id);
+
+  // The other attempts of its group.
+  Result<std::vector<TaskRecord>> siblings(const TaskRecord& record);
 
   // The task's folder, locked; nothing if another process holds it.
   Result<std::optional<os::Dir>> try_claim(const std::string& id) const;
@@ -66,6 +89,7 @@ class Store {
   Result<Strings> live_ids();
   Result<Strings> expired_ids(int64_t now);
   Result<> mark_discarded(const std::string& id);
+  Result<bool> is_discarded(const std::string& id);
 
   // The record and journal. The caller removes the folder.
   Result<> forget(const std::string& id);
@@ -78,7 +102,17 @@ class Store {
   Store(os::Dir home, os::Dir tasks, Database database)
       : home_(std::move(home)), tasks_(std::move(tasks)), database_(std::move(database)) {}
 
-  Result<> refuse_live_namesake(const std::string& name, const std::string& repository);
+  // If it fails for a task that has ended, the reserve is given up and it is tried again.
+  Result<> transaction(const TaskRecord& record, Durability durability,
+                       const std::function<Result<>()>& body);
+  void keep_reserve() const;
+
+  Result<> refuse_live_namesake(const TaskRecord& record, const std::string& repository);
+  Result<> insert_task(const TaskRecord& record, const Contract& contract);
+  Result<> insert_layers(const std::string& id, const std::vector<SpecLayer>& layers);
+  Result<> insert_checkpoint(TaskRecord& record, const Checkpoint& checkpoint);
+  Result<> update_record(const TaskRecord& record);
+  Result<std::vector<SpecLayer>> layers(const std::string& id);
   Result<> insert_events(const std::string& id, std::span<const Event> events);
   Result<std::vector<TaskRecord>> records(std::string_view sql, Database::Parameters parameters);
   Result<Strings> texts(std::string_view sql, Database::Parameters parameters);

@@ -6,11 +6,14 @@
 
 #include "os/path.h"
 #include "task/carry.h"
+#include "task/escalation.h"
 #include "task/exposure.h"
 #include "task/reach.h"
 
 namespace mayfly::task {
 namespace {
+
+constexpr const char* command_key = "agent.command";
 
 // A clone chooses what its links lead to, so a spec is the repository's if it is reached through
 // any part of the checkout.
@@ -44,17 +47,34 @@ Result<> settle_agent(Spec& spec, AgentSpec beneath, std::string_view layer) {
   return {};
 }
 
+Result<std::vector<Grant>> lay_text(Spec& spec, const SpecLayer& file) {
+  AgentSpec beneath = lift_agent(spec);
+  std::vector<Grant> grants = TRY(apply_spec_file(spec, file.values.at(0), file.source));
+  TRY(settle_agent(spec, std::move(beneath), file.source.name));
+  return grants;
+}
+
+// Those among `layers`, which count as one.
+Result<> lay_flags(Spec& spec, const std::vector<SpecLayer>& layers) {
+  AgentSpec beneath = lift_agent(spec);
+  for (const SpecLayer& flag : layers) {
+    if (flag.key == command_key) {
+      spec.agent.command = flag.values;
+    } else if (flag.source.is_flag) {
+      TRY(apply_spec_flag(spec, flag.key, flag.values, flag.source));
+    }
+  }
+  return settle_agent(spec, std::move(beneath), "the command line");
+}
+
 // Returns the file's grants, or nothing if there is no such file.
 Result<std::optional<std::vector<Grant>>> lay_file(const Host& host, const std::string& path,
                                                    Proposal& proposal) {
   const std::optional<std::string> text = TRY(read_spec(path));
   if (!text) return std::optional<std::vector<Grant>>();
   proposal.spec_files.push_back(path);
-  const SpecSource source{path, std::string(os::parent_of(path)), host.home};
-  AgentSpec beneath = lift_agent(proposal.spec);
-  std::vector<Grant> grants = TRY(apply_spec_file(proposal.spec, *text, source));
-  TRY(settle_agent(proposal.spec, std::move(beneath), path));
-  return std::optional(std::move(grants));
+  proposal.layers.push_back({{path, std::string(os::parent_of(path)), host.home}, "", {*text}});
+  return std::optional(TRY(lay_text(proposal.spec, proposal.layers.back())));
 }
 
 Result<> check_inputs(const Host& host, const Proposal& proposal) {
@@ -86,14 +106,25 @@ Result<Proposal> propose(const Host& host, const Request& request) {
   if (grants && is_in_repository(file, root)) proposal.trust = {file, std::move(*grants)};
   proposal.trust.digest = grants_digest(proposal.trust.grants);
 
-  AgentSpec beneath = lift_agent(proposal.spec);
-  for (const Flag& flag : request.flags) {
-    TRY(apply_spec_flag(proposal.spec, flag.key, flag.values,
-                        {flag.name, host.directory, host.home, true}));
+  for (const Flag& flag : request.flags) proposal.layers.push_back(layer_of(host, flag));
+  if (!request.command.empty()) {
+    proposal.layers.push_back(layer_of(host, {"--", command_key, request.command}));
   }
-  if (!request.command.empty()) proposal.spec.agent.command = request.command;
-  TRY(settle_agent(proposal.spec, std::move(beneath), "the command line"));
+  TRY(lay_flags(proposal.spec, proposal.layers));
   return proposal;
+}
+
+SpecLayer layer_of(const Host& host, const Flag& flag) {
+  return {{flag.name, host.directory, host.home, true}, flag.key, flag.values};
+}
+
+Result<Spec> compose_spec(const std::vector<SpecLayer>& layers) {
+  Spec spec;
+  for (const SpecLayer& layer : layers) {
+    if (!layer.source.is_flag) TRY(lay_text(spec, layer));
+  }
+  TRY(lay_flags(spec, layers));
+  return spec;
 }
 
 Result<bool> is_trusted(store::Store& store, const Proposal& proposal, const std::string& digest) {
@@ -125,11 +156,19 @@ Result<workspace::Oid> admit(const Host& host, Proposal& proposal, bool has_term
                   "uncommitted changes are changes to HEAD, and ref is another commit",
                   "Leave out either --dirty or --ref.");
   }
+  TRY(admit_spec(host, proposal, has_terminal));
+  return commit;
+}
+
+Result<> admit_spec(const Host& host, Proposal& proposal, bool has_terminal) {
+  const Spec& spec = proposal.spec;
+  const workspace::Repository& repository = proposal.repository;
   TRY(check_workspace_path(repository.root));
   for (const std::string& path : spec.environment.mounts) {
     TRY(check_exposure(host, repository.root, path, Exposure::mount));
   }
   TRY(check_inputs(host, proposal));
+  if (!spec.escalate.words.empty()) TRY(locate_host_program(host, spec.escalate, "escalate"));
   for (const Strings* shown : {&spec.environment.mounts, &spec.inputs}) {
     for (const std::string& path : spec.workspace.hide.empty() ? Strings() : *shown) {
       TRY(check_keeps_hidden(path, repository.root, repository.git_dir));
@@ -140,7 +179,7 @@ Result<workspace::Oid> admit(const Host& host, Proposal& proposal, bool has_term
   TRY(admit_carry(host, repository, spec));
   TRY(admit_reach(host, repository, spec));
   if (!spec.name.empty()) TRY(repository.require_free("mayfly/" + spec.name));
-  return commit;
+  return {};
 }
 
 }  // namespace mayfly::task

@@ -36,12 +36,18 @@ struct TrustQuestion {
 struct Proposal {
   workspace::Repository repository;
   Spec spec;
+  std::vector<SpecLayer> layers;
   Strings spec_files;
   TrustQuestion trust;
   Equipment equipment;  // Empty until admitted.
 };
 
 Result<Proposal> propose(const Host& host, const Request& request);
+
+SpecLayer layer_of(const Host& host, const Flag& flag);
+
+// The spec of a proposal with these layers.
+Result<Spec> compose_spec(const std::vector<SpecLayer>& layers);
 
 // By `mayfly trust`, or by `digest` from the command line. True if there is nothing to trust.
 Result<bool> is_trusted(store::Store& store, const Proposal& proposal, const std::string& digest);
@@ -50,5 +56,8 @@ Failure untrusted(const Proposal& proposal, const std::string& digest);
 // Equips the proposal, and refuses what cannot or must not run. Returns the commit that
 // workspace.ref names.
 Result<workspace::Oid> admit(const Host& host, Proposal& proposal, bool has_terminal = false);
+
+// The same for a task that has its base already.
+Result<> admit_spec(const Host& host, Proposal& proposal, bool has_terminal);
 
 }  // namespace mayfly::task

@@ -6,6 +6,8 @@
 
 #include "agents/prompt.h"
 #include "agents/transcript.h"
+#include "os/path.h"
+#include "os/tree.h"
 #include "store/layout.h"
 #include "task/toolchain_mounts.h"
 
@@ -18,15 +20,25 @@ agents::Occasion occasion_for(Task& task) {
                             .workspace = task.repository.root,
                             .rules = agents::rules_text(task.spec, task.record),
                             .session = so_far.session,
-                            .resumes = !task.rejection.empty()};
+                            .resumes = so_far.attempts > 0};
   if (const std::optional<Provider>& provider = task.spec.agent.provider) {
     occasion.placeholder = task.vault.placeholder_for(provider->key);
   }
   if (!so_far.interactive) {
-    occasion.prompt =
-        occasion.resumes ? task.rejection : agents::opening_prompt(task.spec, task.record);
+    occasion.prompt = task.next_prompt.empty() ? agents::opening_prompt(task.spec, task.record)
+                                               : task.next_prompt;
   }
   return occasion;
+}
+
+Result<> write_settings(Task& task, const agents::Launch& launch) {
+  const os::Dir home = TRY(task.folder.open_dir(store::layout::home));
+  for (const std::string& path : launch.files_with_rules) {
+    if (const Result<os::Dir> parent = home.open_dir(std::string(os::parent_of(path)))) {
+      TRY(os::remove_tree(*parent, std::string(os::name_of(path))));
+    }
+  }
+  return add_missing_files(home, launch.files);
 }
 
 // The agent has pipes even where the user has a terminal, and reads nothing of the user's.
@@ -36,15 +48,23 @@ Result<Ending> run_headless(Task& task, const Room& room, sandbox::Program progr
   const Console& user = supervision.console;
   supervision.console = {input.get(), user.output, user.errors < 0 ? user.output : user.errors};
 
+  AgentRecord& record = *task.record.agent;
   agents::Transcript output(task.equipment.agent->preset.progress);
   agents::Transcript errors(agents::Format::text);
   supervision.render = [&](Stream stream, std::string_view bytes) {
     agents::Transcript& transcript = stream == Stream::output ? output : errors;
-    return bytes.empty() ? transcript.finish() : transcript.feed(bytes);
+    std::string lines = bytes.empty() ? transcript.finish() : transcript.feed(bytes);
+    // An agent names its conversation before it has stored any of it.
+    if (stream == Stream::output && !lines.empty() && !output.session().empty() &&
+        std::exchange(record.session, output.session()) != output.session()) {
+      (void)task.save({});  // A failure shows again at the next save.
+    }
+    return lines;
   };
   Result<Ending> ending = execute(task, room, std::move(program), std::move(supervision));
-  AgentRecord& record = *task.record.agent;
-  if (!output.session().empty()) record.session = output.session();
+  if (!output.session().empty() && ending && ending->cause == Ending::Cause::exit) {
+    record.session = output.session();
+  }
   record.failure = output.failure();
   return ending;
 }
@@ -56,8 +76,10 @@ Result<Ending> run_agent(Task& task, const Room& room, sandbox::Program program,
   const agents::Agent& agent = *task.equipment.agent;
   agents::Launch launch = agents::launch(agent, occasion_for(task));
   const int64_t attempt = ++task.record.agent->attempts;
-  if (attempt == 1) {
-    TRY(add_missing_files(TRY(task.folder.open_dir(store::layout::home)), launch.files));
+  // Later on the home is as the agent left it, which may be unwritable. The prompt has the rules
+  // too.
+  if (Result<> written = write_settings(task, launch); !written && attempt == 1) {
+    return Failure(written.error());
   }
   program.arguments = std::move(launch.command);
   program.environment.merge(launch.variables);  // The spec's own prevail.
@@ -70,29 +92,24 @@ Result<Ending> run_agent(Task& task, const Room& room, sandbox::Program program,
 Result<bool> hand_back(Task& task, const Verdict& verdict) {
   TaskRecord& record = task.record;
   const int64_t retries = task.spec.agent.retries;
-  if (!record.agent || record.agent->interactive || record.agent->attempts > retries ||
+  if (!record.agent || record.agent->interactive || task.retries >= retries ||
       record.usage.command_time >= task.spec.budget.time ||
       !agents::is_worth_retrying(verdict, record)) {
     return false;
   }
   const Reason& reason = *verdict.reason;
-  task.rejection = agents::retry_prompt(task.spec, record, reason);
-  task.announce(
-      fmt::format("{}; handing that back to {} (retry {} of {})", printable(reason.message),
-                  printable(task.equipment.agent->preset.title), record.agent->attempts, retries));
+  ++task.retries;
+  task.next_prompt = agents::retry_prompt(task.spec, record, reason);
+  task.announce(fmt::format("{}; handing that back to {} (retry {} of {})",
+                            printable(reason.message),
+                            printable(task.equipment.agent->preset.title), task.retries, retries));
   const Event event{"agent.retried",
                     {{"reason", reason.code},
                      {"commit", record.commit},
                      {"attempt", record.agent->attempts + 1}}};
 
-  // With no gates the record says that the work is not captured, which is what recovery needs.
-  record.gates.clear();
-  record.commit.clear();
-  record.changes.clear();
-  record.artifacts.clear();
+  forget_attempt(record);
   record.notes.resize(task.notes_before_capture);
-  record.exit_code.reset();
-  for (CheckResult& check : record.checks) check = {.name = check.name, .before = check.before};
   TRY(task.save({event}));
   return true;
 }

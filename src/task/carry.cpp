@@ -7,6 +7,7 @@
 
 #include "os/path.h"
 #include "task/exposure.h"
+#include "task/versions.h"
 
 namespace mayfly::task {
 namespace {
@@ -124,6 +125,7 @@ Result<> carry(Task& task) {
                     paths.size()));
   }
   for (const std::string& path : paths) {
+    add_version(task.record.versions, checkout.path(path));
     if (checkout.open_dir(path)) {
       task.carried.folders.push_back(checkout.path(path));
     } else {

@@ -99,7 +99,8 @@ Result<> run_each(Task& task, const Strings& layers) {
 Result<> run_baseline(Task& task) {
   if (!task.equipment.agent) return {};
   for (size_t index = 0; index < task.spec.checks.size() && !task.stop; ++index) {
-    if (!task.spec.checks[index].baseline) continue;
+    const bool is_known = task.record.checks[index].before.value_or(Status::error) != Status::error;
+    if (!task.spec.checks[index].baseline || is_known) continue;
     const Attempt before = TRY(attempt(task, task.spec.checks[index], {}, "base"));
     CheckResult& result = task.record.checks[index];
     if (before.status != Status::skipped) result.before = before.status;

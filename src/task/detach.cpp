@@ -1,13 +1,15 @@
-// run_detached, declared in run.h.
+#include "task/detach.h"
 
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <variant>
 
 #include "model/json.h"
 #include "os/channel.h"
-#include "task/run.h"
 
 namespace mayfly::task {
 namespace {
@@ -26,34 +28,39 @@ Result<> let_go_of_the_caller(int kept) {
   return {};
 }
 
-Result<> supervise_detached(os::Channel& parent, const Host& host, const Proposal& proposal,
-                            const workspace::Oid& start, const Console& console) {
+Result<> supervise_detached(os::Channel& parent, const Host& host, const Console& console,
+                            const Supervisor& supervisor) {
   TRY(let_go_of_the_caller(parent.fd()));
   store::Store store = TRY(store::Store::open(host.store));
+  store.look_from(host.directory);
   RunOptions options{.console = console};
   options.workbench.emplace(sandbox::Workbench::launch());
   options.on_created = [&](const TaskRecord& record) {
     (void)parent.send<News>(record_json(record));  // The task goes on even if the parent has gone.
   };
-  TRY(run(host, store, proposal, start, std::move(options)));
+  TRY(supervisor(store, std::move(options)));
   return {};
 }
 
 }  // namespace
 
-Result<TaskRecord> run_detached(const Host& host, const Proposal& proposal,
-                                const workspace::Oid& start, const Console& console) {
+Result<Detached> start_supervisor(const Host& host, const Console& console,
+                                  const Supervisor& supervisor, bool stops_with_caller) {
   os::FdPair sockets = TRY(os::make_socket_pair());
-  if (TRY(checked(::fork(), "start a supervisor")) == 0) {
+  const pid_t pid = TRY(checked(::fork(), "start a supervisor"));
+  if (pid == 0) {
+    if (stops_with_caller) ::prctl(PR_SET_PDEATHSIG, SIGTERM);
     os::Channel parent(std::move(sockets.second));
-    const Result<> done = supervise_detached(parent, host, proposal, start, console);
+    const Result<> done = supervise_detached(parent, host, console, supervisor);
     if (!done) (void)parent.send<News>(done.error());
     std::_Exit(done ? 0 : 1);
   }
   sockets.second.reset();
+  os::Child child(pid, TRY(os::own(::syscall(SYS_pidfd_open, pid, 0), "watch a supervisor")));
   News news = TRY(os::Channel(std::move(sockets.first)).receive<News>());
   if (Error* error = std::get_if<Error>(&news)) return Failure(std::move(*error));
-  return parse_record(std::get<std::string>(news));
+  TaskRecord record = TRY(parse_record(std::get<std::string>(news)));
+  return Detached{std::move(record), std::move(child)};
 }
 
 }  // namespace mayfly::task

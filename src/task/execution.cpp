@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "task/desk.h"
+#include "task/operator_line.h"
 #include "task/package_groups.h"
 #include "task/spending.h"
 #include "task/uplink.h"
@@ -45,7 +47,15 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   add_settings(packages, blueprint, program.environment);
   Uplink uplink(task, reach);
   TRY(uplink.furnish(blueprint, program.environment));
-  TRY(uplink.connect(TRY(workbench.construct(blueprint))));
+  if (room.use == Room::Use::work) offer_mayfly(blueprint, program.environment);
+  sandbox::NetworkEnds ends = TRY(workbench.construct(blueprint));
+  std::optional<Desk> desk;
+  if (room.use == Room::Use::work) {
+    desk.emplace(task, TRY(Counter::open(std::move(ends.desk))));
+    supervision.services.push_back({desk->fd(), [&] { return desk->serve(); }});
+  }
+  TRY(uplink.connect(std::move(ends)));
+  supervision.services.push_back({task.operator_line->fd(), [&] { return serve_operator(task); }});
   supervision.services.push_back({uplink.fd(), [&] { return uplink.serve(); }});
   supervision.review = [&, own = supervision.review](Duration elapsed) -> Result<Review> {
     Review review;
@@ -62,10 +72,11 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   return ending;
 }
 
-void notice_signals(Task& task) {
+Result<> notice_requests(Task& task) {
   while (const std::optional<int> number = task.signals->next()) {
     if (asks_to_stop(*number)) stop_for_signal(task, *number);
   }
+  return serve_operator(task);
 }
 
 void stop_for_budget(Task& task, const Ending& ending, std::string_view what) {

@@ -11,8 +11,8 @@ namespace mayfly::task {
 Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
                        Supervision supervision);
 
-// Notes in task.stop a signal that came while no program ran.
-void notice_signals(Task& task);
+// Acts on the signals and the operator's calls that came while no program ran.
+Result<> notice_requests(Task& task);
 
 // Notes in task.stop that `what` filled the log or ran for budget.time, if it ended for that.
 void stop_for_budget(Task& task, const Ending& ending, std::string_view what);

@@ -72,7 +72,7 @@ Result<> add_own_folders(Task& task, const Room& room, sandbox::Blueprint& bluep
 Result<Mount> granted_folder(Task& task, const Room& room, const std::string& target,
                              const std::string& path) {
   if (room.use != Room::Use::work) return copy_on_write(task, target, {path});
-  const std::string upper = os::join(layout::scratch, os::sha256(target));
+  const std::string upper = lasting_layer(target);
   TRY(task.folder.make_dir(upper));
   return copy_on_write(task, target, {path}, upper);
 }
@@ -111,6 +111,10 @@ void add_covers(const Task& task, sandbox::Blueprint& blueprint) {
 }
 
 }  // namespace
+
+std::string lasting_layer(const std::string& target) {
+  return os::join(layout::layers, os::sha256(target).substr(0, 32));
+}
 
 Result<Mount> copy_on_write(Task& task, std::string target, Strings layers, std::string upper) {
   if (upper.empty()) upper = TRY(task.new_scratch_folder());
@@ -159,6 +163,10 @@ sandbox::Program program_for(const Task& task, Argv command) {
       task_environment(task.host, task.repository, task.spec, task.equipment.toolchains),
       task.repository.root};
   program.environment["MAYFLY_TASK"] = task.record.id;
+  if (task.is_resumed) program.environment["MAYFLY_RESUMED"] = "1";
+  if (task.record.attempt) {
+    program.environment["MAYFLY_ATTEMPT"] = std::to_string(task.record.attempt->number);
+  }
   return program;
 }
 

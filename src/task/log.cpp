@@ -6,10 +6,12 @@
 
 namespace mayfly::task {
 
-Result<Log> Log::create(const os::Dir& folder, uint64_t limit) {
+Result<Log> Log::create(const os::Dir& folder, uint64_t limit, uint64_t used) {
   Log log;
   log.file_ = TRY(folder.open_file(store::layout::log, O_WRONLY | O_CREAT | O_APPEND, 0600));
-  log.limit_ = limit;
+  log.limit_ = std::max(limit, used);
+  log.size_ = used;
+  log.at_line_start_ = used == 0;
   return log;
 }
 

@@ -11,7 +11,7 @@ namespace mayfly::task {
 
 class Log {
  public:
-  static Result<Log> create(const os::Dir& folder, uint64_t limit);
+  static Result<Log> create(const os::Dir& folder, uint64_t limit, uint64_t used);
 
   // False if the limit is reached; what fits is kept.
   Result<bool> append(std::string_view bytes);

@@ -35,7 +35,8 @@ Result<> recover(const Host& host, store::Store& store, const std::string& id,
   record.ended = os::unix_milliseconds();
   if (const auto log = TRY(folder.status(store::layout::log))) {
     record.usage.output = static_cast<uint64_t>(log->st_size);
-    record.usage.time = std::max(Duration(), Duration((log->st_mtime * 1000) - record.started));
+    const Duration until_last_output((log->st_mtime * 1000) - record.started);
+    if (record.resumed == 0) record.usage.time = std::max(record.usage.time, until_last_output);
   }
   (void)os::remove_tree(folder, store::layout::scratch);  // If not now, then with the task.
   const Event event = ended_event(record);

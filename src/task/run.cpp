@@ -1,37 +1,59 @@
 #include "task/run.h"
 
-#include "model/version.h"
-#include "os/digest.h"
+#include <fmt/core.h>
+
 #include "review/verdict.h"
 #include "task/agent_run.h"
+#include "task/attempts.h"
 #include "task/checks.h"
+#include "task/escalation.h"
 #include "task/setup.h"
 #include "task/steps.h"
+#include "task/versions.h"
 
 namespace mayfly::task {
 namespace {
 
+Verdict stopped(const Task& task) {
+  return {task.stop->code == blocked_code ? State::blocked : State::stopped, task.stop};
+}
+
 // A task's path.
-Result<Verdict> follow_path(Task& task, const workspace::Oid& start, const Console& console) {
-  TRY(provision(task, start));
+Result<Verdict> follow_path(Task& task, const Console& console) {
+  TRY(provision(task));
   if (std::optional<Verdict> unready = TRY(set_up(task, console))) return *unready;
   TRY(run_baseline(task));
-  if (task.stop) return Verdict{State::stopped, task.stop};
+  TRY(yield_to_winner(task));
+  if (task.stop) return stopped(task);
   if (std::optional<Verdict> verdict = review::judge_baseline(task.record)) return *verdict;
 
   Verdict verdict;
   do {
-    TRY(run_command(task, console));
+    if (!task.record.has_finished) TRY(run_command(task, console));
     TRY(inspect(task));
     if (!task.stop && !review::judge_before_checks(task.spec, task.record)) TRY(run_checks(task));
 
-    notice_signals(task);
-    if (task.stop) return Verdict{State::stopped, task.stop};
+    TRY(notice_requests(task));
+    if (task.stop) return stopped(task);
     verdict = review::judge(task.spec, task.record);
   } while (TRY(hand_back(task, verdict)));
+  if (verdict.state != State::accepted) return verdict;
 
-  if (verdict.state == State::accepted) TRY(deliver(task));
+  const os::Fd turn = TRY(take_turn_to_deliver(task));
+  if (task.stop) return stopped(task);
+  TRY(deliver(task));
   return verdict;
+}
+
+// What was already stopping the task, such as a full disk, is the better explanation.
+Verdict verdict_for(Task& task, const Error& error) {
+  if (task.stop) {
+    task.record.notes.push_back(fmt::format("While it stopped: {}.", error.message));
+    return stopped(task);
+  }
+  const bool is_the_works = error.kind == Error::Kind::fault;
+  return {is_the_works ? State::rejected : State::error,
+          Reason{error.code, error.message, error.hint}};
 }
 
 TaskRecord new_record(const Proposal& proposal) {
@@ -59,30 +81,29 @@ TaskRecord new_record(const Proposal& proposal) {
 Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& proposal,
                        const workspace::Oid& start, RunOptions options) {
   const Spec& spec = proposal.spec;
-  Task task{host, store, proposal.repository, spec, options.progress, new_record(proposal)};
+  const workspace::Repository& repository = proposal.repository;
+  Task task{host, store, repository, spec, options.progress, new_record(proposal)};
+  task.record.base = start;
+  task.record.attempt = options.attempt;
+  task.record.versions = versions_of(host, proposal);
+
+  const store::Contract contract{spec_to_json(spec), repository.root, spec.retention,
+                                 repository.prefix, proposal.layers};
+  const Event created = created_event(spec, contract);
+  task.folder = TRY(store.create(task.record, contract, {&created, 1}));
+  return supervise_task(task, proposal, std::move(options));
+}
+
+Result<TaskRecord> supervise_task(Task& task, const Proposal& proposal, RunOptions options) {
   task.spare_workbench = std::move(options.workbench);
   task.announce = options.announce;
   task.equipment = proposal.equipment;
-  task.record.base = start;
-
-  const store::Contract contract{spec_to_json(spec), proposal.repository.root, spec.retention};
-  const Event created{"task.created",
-                      {{"version", std::string(mayfly_version)},
-                       {"repository", contract.repository},
-                       {"spec_sha256", os::sha256(contract.spec)},
-                       {"objective", spec.objective},
-                       {"command", spec.agent.command}}};
-  task.folder = TRY(store.create(task.record, contract, {&created, 1}));
   options.on_created(task.record);
 
-  Result<Verdict> verdict = follow_path(task, start, options.console);
-  if (!verdict) {
-    const Error& error = verdict.error();
-    const bool is_the_works = error.kind == Error::Kind::fault;
-    verdict = Verdict{is_the_works ? State::rejected : State::error,
-                      Reason{error.code, error.message, error.hint}};
-  }
-  TRY(conclude(task, std::move(*verdict)));
+  const Result<Verdict> verdict = follow_path(task, options.console);
+  TRY(conclude(task, verdict ? *verdict : verdict_for(task, verdict.error())));
+  TRY(stop_siblings(task));
+  TRY(finish_escalations(task));
   return std::move(task.record);
 }
 

@@ -16,15 +16,15 @@ struct RunOptions {
 
   // One launched before admission saves the task a few milliseconds.
   std::optional<Result<sandbox::Workbench>> workbench;
+
+  std::optional<Sibling> attempt;
 };
 
 // Whatever goes wrong once the task exists is its verdict, and not an error.
 Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& proposal,
                        const workspace::Oid& start, RunOptions options);
 
-// Runs it in a new process and session instead, and returns the record as it began. No store may
-// be open: a connection does not survive a fork.
-Result<TaskRecord> run_detached(const Host& host, const Proposal& proposal,
-                                const workspace::Oid& start, const Console& console);
+// The rest of run(), for a task that is live in the store and whose folder is locked.
+Result<TaskRecord> supervise_task(Task& task, const Proposal& proposal, RunOptions options);
 
 }  // namespace mayfly::task

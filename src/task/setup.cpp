@@ -140,7 +140,7 @@ Result<SetupRun> run_setup(Task& task, const Strings& layers, const workspace::O
 Result<std::optional<os::Dir>> enter(Task& task, const SetupCache& cache, const std::string& name) {
   for (;;) {
     std::optional<os::Dir> entry = TRY(cache.try_enter(name));
-    notice_signals(task);
+    TRY(notice_requests(task));
     if (task.stop) return std::optional<os::Dir>();
     if (entry) return entry;
     task.progress("waiting for another task's set-up");

@@ -5,18 +5,25 @@
 namespace mayfly::task {
 
 Result<Allowance> allowance(Task& task, Budget budget) {
-  return allowance_of(budget, task.spec.budget, task.record.usage);
+  Allowance own = allowance_of(budget, task.spec.budget, task.record.usage);
+  const bool is_shared = budget == Budget::tokens || budget == Budget::cost;
+  if (!is_shared || !own.limit || !task.record.attempt) return own;
+  for (const TaskRecord& sibling : TRY(task.store.siblings(task.record))) {
+    own.used += allowance_of(budget, {}, sibling.usage).used;
+  }
+  return own;
 }
 
 void exhaust(Task& task, Budget budget, std::string what, Duration patience) {
   const std::string_view name = to_name(budget);
-  const double limit = allowance_of(budget, task.spec.budget, {}).limit.value_or(0);
+  const Allowance spent = allowance(task, budget).value_or(Allowance{budget});
+  const double limit = spent.limit.value_or(0);
   if (what.empty()) {
     what = fmt::format("its {} budget of {} is used up", name, exact_amount(budget, limit));
   }
   task.request_stop({fmt::format("budget.{}", name), std::move(what),
                      fmt::format("Go on with a higher total: mayfly resume {} --budget {}={}",
-                                 task.record.id, name, exact_amount(budget, 2 * limit))},
+                                 task.record.id, name, doubled(spent))},
                     patience);
 }
 

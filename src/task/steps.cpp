@@ -1,17 +1,22 @@
 #include "task/steps.h"
 
+#include <algorithm>
 #include <csignal>
 
 #include <fmt/core.h>
 
+#include "model/version.h"
 #include "os/path.h"
 #include "os/tree.h"
 #include "store/layout.h"
 #include "task/agent_run.h"
 #include "task/carry.h"
+#include "task/checkpoints.h"
 #include "task/harvest.h"
 #include "task/inquiry.h"
+#include "task/operator_line.h"
 #include "task/setup.h"
+#include "task/vigil.h"
 #include "workspace/delivery.h"
 #include "workspace/history.h"
 
@@ -20,10 +25,22 @@ namespace {
 
 namespace layout = store::layout;
 
+Result<workspace::Base> find_base(Task& task, const workspace::BaseCache& cache) {
+  if (std::optional<workspace::Base> pinned = TRY(cache.pinned(task.folder))) return *pinned;
+  const workspace::Oid& start = task.record.base;
+  const workspace::Oid commit =
+      task.spec.workspace.dirty
+          ? TRY(workspace::commit_uncommitted(task.repository, *task.objects, task.scratch))
+          : start;
+  return cache.obtain({task.repository, task.spec.workspace, commit, start, task.progress},
+                      *task.objects, task.folder);
+}
+
 // The user may stand in a folder that no commit has.
 Result<> make_starting_folder(Task& task) {
   const std::string& prefix = task.repository.prefix;
-  if (prefix.empty() || TRY(workspace::look_up(*task.objects, task.base.visible_tree, prefix))) {
+  if (prefix.empty() || task.record.usage.command_time > Duration() ||
+      TRY(workspace::look_up(*task.objects, task.base.visible_tree, prefix))) {
     return {};
   }
   TRY(task.folder.make_dir(os::join(layout::work, prefix)));
@@ -47,6 +64,23 @@ Result<> note_uncommitted_files(Task& task) {
   return {};
 }
 
+// Once the work is delivered. What cannot be removed now goes when the task's retention ends.
+Result<> clear_away(Task& task) {
+  for (const char* name : {layout::scratch, layout::work, layout::home, layout::layers}) {
+    (void)os::remove_tree(task.folder, name);
+  }
+  if (task.record.checkpoint > 0) {
+    const auto was_asked_for = [](const Checkpoint& one) {
+      return one.cause == CheckpointCause::agent || one.cause == CheckpointCause::person;
+    };
+    if (std::ranges::any_of(TRY(task.store.checkpoints(task.record.id)), was_asked_for)) return {};
+    TRY(task.store.forget_checkpoints(task.record.id));
+    (void)os::remove_tree(task.folder, layout::checkpoints);
+  }
+  (void)os::remove_tree(task.folder, layout::pin);
+  return {};
+}
+
 Event gate_event(const GateResult& gate) {
   return {"gate.ended",
           {{"name", gate.name},
@@ -56,23 +90,19 @@ Event gate_event(const GateResult& gate) {
 
 }  // namespace
 
-Result<> provision(Task& task, const workspace::Oid& start) {
-  task.log = TRY(Log::create(task.folder, task.spec.budget.output));
+Result<> provision(Task& task) {
+  task.log = TRY(Log::create(task.folder, task.spec.budget.output, task.record.usage.output));
   task.scratch = TRY(task.folder.make_dir(layout::scratch));
-  for (const char* name : {layout::work, layout::home, layout::out})
-    TRY(task.folder.make_dir(name));
+  task.operator_line = TRY(open_operator_line(task.folder));
+  for (const char* name : {layout::work, layout::home, layout::out}) {
+    if (!task.is_resumed || !task.folder.contains(name)) TRY(task.folder.make_dir(name));
+  }
 
   const workspace::BaseCache cache = TRY(workspace::BaseCache::open(task.store.home()));
-  workspace::Objects& objects =
-      task.objects.emplace(TRY(cache.objects_for(task.repository, task.folder)));
-  const workspace::Oid commit =
-      task.spec.workspace.dirty
-          ? TRY(workspace::commit_uncommitted(task.repository, objects, task.scratch))
-          : start;
-  task.base = TRY(cache.obtain({task.repository, task.spec.workspace, commit, start, task.progress},
-                               objects, task.folder));
-  objects.add_sources(task.base.object_directories());
-  task.record.base = commit;
+  task.objects.emplace(TRY(cache.objects_for(task.repository, task.folder)));
+  task.base = TRY(find_base(task, cache));
+  task.objects->add_sources(task.base.object_directories());
+  task.record.base = task.base.commit;
   TRY(make_starting_folder(task));
   TRY(carry(task));
 
@@ -92,14 +122,18 @@ Result<> run_command(Task& task, const Console& console) {
 
   sandbox::Program program = program_for(task, task.spec.agent.command);
   program.directory = os::join(task.repository.root, task.repository.prefix);
-  Duration& time_used = task.record.usage.command_time;
+  Vigil vigil(task);
   const Supervision supervision{
-      console, typing.get(), os::Clock::now() + task.spec.budget.time - time_used,
-      [&](Stream /*stream*/, std::string_view bytes) { return task.log.append(bytes); }};
+      .console = console,
+      .typing = typing.get(),
+      .deadline = os::Clock::now() + task.spec.budget.time - task.record.usage.command_time,
+      .on_output = [&](Stream /*stream*/,
+                       std::string_view bytes) { return task.log.append(bytes); },
+      .review = [&](Duration elapsed) { return vigil.review(elapsed); }};
   const Room room{.use = Room::Use::work, .reach = agent_reach(task.spec)};
   const Ending ending = TRY(
       (task.equipment.agent ? run_agent : execute)(task, room, std::move(program), supervision));
-  time_used += ending.time;
+  vigil.set_time_used(ending.time);
 
   stop_for_budget(task, ending, "command");
   // At a terminal Ctrl-C goes to the command, so only its death by SIGINT tells of it.
@@ -110,12 +144,15 @@ Result<> run_command(Task& task, const Console& console) {
   if (ending.status)
     event.data["exit_code"] = int64_t{*(task.record.exit_code = ending.status->code)};
   if (task.record.exit_code != 0 && !task.stop) (void)note_uncommitted_files(task);
+  task.record.has_finished = task.record.exit_code == 0 && !task.stop &&
+                             (!task.record.agent || task.record.agent->failure.empty());
   task.record.verdict.state = State::verifying;
   return task.save({event});
 }
 
 Result<> inspect(Task& task) {
   task.progress("capturing the work");
+  task.record.verdict.state = State::verifying;
   task.notes_before_capture = task.record.notes.size();
   HarvestRequest request{task.repository, task.base, task.folder};
   request.message_body = task.spec.objective;
@@ -141,7 +178,7 @@ Result<> deliver(Task& task) {
   TRY(task.save({{"delivery.started", {{"branch", branch}, {"commit", record.commit}}}},
                 store::Durability::power_loss));
   TRY(workspace::deliver(task.repository, *task.objects, task.base, record.commit, branch,
-                         task.scratch));
+                         task.scratch, task.folder));
   record.branch = branch;
   return {};
 }
@@ -150,8 +187,9 @@ Result<> conclude(Task& task, Verdict verdict) {
   TaskRecord& record = task.record;
   record.verdict = std::move(verdict);
   record.ended = os::unix_milliseconds();
-  record.usage.time = Duration(record.ended - record.started);
-  record.usage.output = task.log.size();
+  record.usage.time = task.time_so_far();
+  record.usage.output = std::max(record.usage.output, task.log.size());
+  task.operator_line.reset();
   task.spare_workbench.reset();
 
   // The overlay syncs nothing. What is about to be reported as kept has to be on the disk.
@@ -168,17 +206,28 @@ Result<> conclude(Task& task, Verdict verdict) {
   }
   if (!synced)
     record.notes.push_back("The work may not last a power cut: " + synced.error().message);
-  TRY(task.save({ended_event(record)}, store::Durability::power_loss));
-
-  task.spent_workbenches.clear();
-  if (!keeps_work) {
-    // What cannot be removed now goes when the task's retention ends.
-    for (const char* name : {layout::scratch, layout::work, layout::home, layout::pin}) {
-      (void)os::remove_tree(task.folder, name);
-    }
+  const Event ended = ended_event(record);
+  if (keeps_work) {
+    TRY(store::FileHistory::discard_from(task.folder, record.checkpoint + 1));
+    const Checkpoint last = describe_checkpoint(task.spec, record, CheckpointCause::stop,
+                                                std::string(to_name(record.state())));
+    TRY(task.store.add_checkpoint(record, last, {&ended, 1}));
+  } else {
+    TRY(task.save({ended}, store::Durability::power_loss));
+    task.spent_workbenches.clear();
+    TRY(clear_away(task));
   }
   task.progress("");
   return {};
+}
+
+Event created_event(const Spec& spec, const store::Contract& contract) {
+  return {"task.created",
+          {{"version", std::string(mayfly_version)},
+           {"repository", contract.repository},
+           {"spec_sha256", os::sha256(contract.spec)},
+           {"objective", spec.objective},
+           {"command", spec.agent.command}}};
 }
 
 Event ended_event(const TaskRecord& record) {

@@ -6,8 +6,8 @@
 
 namespace mayfly::task {
 
-// Makes the task's folders and finds or builds its base, from the commit `start`.
-Result<> provision(Task& task, const workspace::Oid& start);
+// Makes the task's folders and finds or builds its base, from the commit in its record.
+Result<> provision(Task& task);
 
 Result<> run_command(Task& task, const Console& console);
 
@@ -19,6 +19,7 @@ Result<> deliver(Task& task);
 // Stores the verdict, and removes all that does not outlast the task.
 Result<> conclude(Task& task, Verdict verdict);
 
+Event created_event(const Spec& spec, const store::Contract& contract);
 Event ended_event(const TaskRecord& record);
 
 }  // namespace mayfly::task

@@ -1,10 +1,13 @@
 #include "task/stored_work.h"
 
+#include <thread>
+
 #include <fmt/core.h>
 
-#include "model/json.h"
 #include "os/tree.h"
+#include "store/file_history.h"
 #include "store/layout.h"
+#include "task/admission.h"
 #include "task/harvest.h"
 
 namespace mayfly::task {
@@ -24,10 +27,20 @@ Result<> find_repository(const Host& host, store::Store& store, StoredWork& work
   return {};
 }
 
+// Waits for another command that has the task, but not for one that has resumed it.
+Result<os::Dir> claim_ended(store::Store& store, const std::string& id) {
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
+    std::optional<os::Dir> folder = TRY(store.try_claim(id));
+    const TaskRecord record = TRY(store.find(id));
+    if (is_live(record.state())) return still_live(record);
+    if (folder) return std::move(*folder);
+  }
+}
+
 Result<> harvest_late(store::Store& store, StoredWork& work) {
   const Harvest harvested =
       TRY(harvest({work.repository, *work.base, work.folder}, *work.objects, work.record));
-  const Spec rules = TRY(parse_gate_rules(TRY(store.contract(work.record.id)).spec));
+  const Spec rules = TRY(stored_spec(store, work.record.id));
   work.record.gates = review::run_gates(rules, harvested.work);
   TRY(os::remove_tree(work.folder, store::layout::scratch));
   TRY(os::sync_tree(work.folder));
@@ -43,6 +56,28 @@ Failure still_live(const TaskRecord& record) {
                 fmt::format("Wait for it: mayfly wait {}", record.id));
 }
 
+Failure discarded(const TaskRecord& record) {
+  return refuse(
+      "task.discarded",
+      fmt::format("the files of the task {} are gone; its retention ended", record.handle()),
+      "Set `retention` in the spec to keep work for longer.");
+}
+
+Result<> require_held(store::Store& store, const TaskRecord& record) {
+  if (TRY(store.is_discarded(record.id))) return discarded(record);
+  if (is_held(record.state())) return {};
+  return refuse(
+      "task.not_held",
+      fmt::format("the task {} is {}, so it is over", record.handle(), to_name(record.state())),
+      record.branch.empty()
+          ? "Start a new one."
+          : fmt::format("Build on its work with: mayfly run --ref {}", record.branch));
+}
+
+Result<Spec> stored_spec(store::Store& store, const std::string& id) {
+  return compose_spec(TRY(store.contract(id)).layers);
+}
+
 Result<workspace::Repository> repository_of(const Host& host, store::Store& store,
                                             const TaskRecord& record) {
   const std::string path = TRY(store.contract(record.id)).repository;
@@ -53,21 +88,28 @@ Result<workspace::Repository> repository_of(const Host& host, store::Store& stor
       fmt::format("Put it back there, or take the work as a patch: mayfly diff {}", record.id));
 }
 
-Result<std::unique_ptr<StoredWork>> StoredWork::open(const Host& host, store::Store& store,
-                                                     const std::string& handle) {
+Result<std::unique_ptr<StoredWork>> StoredWork::claim(const Host& host, store::Store& store,
+                                                      const std::string& handle) {
   const TaskRecord seen = TRY(store.find(handle));
   if (is_live(seen.state())) return still_live(seen);
   auto work = std::make_unique<StoredWork>();
-  work->folder = TRY(store.claim(seen.id));
+  work->folder = TRY(claim_ended(store, seen.id));
   work->record = TRY(store.find(seen.id));  // Another command may have had the lock in between.
   TRY(find_repository(host, store, *work));
 
   const workspace::BaseCache cache = TRY(workspace::BaseCache::open(store.home()));
   work->base = TRY(cache.pinned(work->folder));
   work->objects.emplace(TRY(cache.objects_for(work->repository, work->folder)));
-  if (work->base) {
-    work->objects->add_sources(work->base->object_directories());
-    if (!is_harvested(work->record)) TRY(harvest_late(store, *work));
+  if (work->base) work->objects->add_sources(work->base->object_directories());
+  return work;
+}
+
+Result<std::unique_ptr<StoredWork>> StoredWork::open(const Host& host, store::Store& store,
+                                                     const std::string& handle) {
+  std::unique_ptr<StoredWork> work = TRY(claim(host, store, handle));
+  if (work->base && !is_harvested(work->record)) {
+    TRY(store::FileHistory::restore(work->folder, work->record.checkpoint));
+    TRY(harvest_late(store, *work));
   }
   return work;
 }

@@ -19,12 +19,23 @@ struct StoredWork {
   std::optional<workspace::Base> base;   // Only while the work is held.
   std::optional<workspace::Objects> objects;
 
-  // Refuses a live task. Captures the work first if the supervisor never did.
+  // Refuses a live task.
+  static Result<std::unique_ptr<StoredWork>> claim(const Host& host, store::Store& store,
+                                                   const std::string& handle);
+
+  // The same, and captures the work first if no supervisor did.
   static Result<std::unique_ptr<StoredWork>> open(const Host& host, store::Store& store,
                                                   const std::string& handle);
 };
 
 Failure still_live(const TaskRecord& record);
+Failure discarded(const TaskRecord& record);
+
+// Refuses a task that cannot go on.
+Result<> require_held(store::Store& store, const TaskRecord& record);
+
+// With the budgets that it was last resumed with.
+Result<Spec> stored_spec(store::Store& store, const std::string& id);
 
 // The task's repository, where it was when the task started.
 Result<workspace::Repository> repository_of(const Host& host, store::Store& store,

@@ -13,13 +13,6 @@ namespace {
 
 constexpr size_t max_reason_size = 4096;
 
-Failure discarded(const TaskRecord& record) {
-  return refuse(
-      "task.discarded",
-      fmt::format("the files of the task {} are gone; its retention ended", record.handle()),
-      "Set `retention` in the spec to keep work for longer.");
-}
-
 }  // namespace
 
 Result<TaskRecord> write_diff(const Host& host, store::Store& store, const std::string& handle,
@@ -84,7 +77,7 @@ Result<TaskRecord> accept(const Host& host, store::Store& store, const std::stri
   const Event decision{"override.decided", {{"reason", reason}, {"commit", record.commit}}};
   TRY(store.save(record, {&decision, 1}, store::Durability::power_loss));
   TRY(workspace::deliver(work->repository, *work->objects, *work->base, record.commit, branch,
-                         work->folder));
+                         work->folder, work->folder));
 
   // The held layer stays until the retention ends: it may have files that the commit has not.
   record.overridden = {std::exchange(record.verdict, {State::overridden}), reason};

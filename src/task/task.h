@@ -11,9 +11,11 @@
 #include "model/package_settings.h"
 #include "os/signals.h"
 #include "sandbox/workbench.h"
+#include "store/file_history.h"
 #include "store/store.h"
 #include "task/admission.h"
 #include "task/console.h"
+#include "task/counter.h"
 #include "task/log.h"
 #include "workspace/capture.h"
 
@@ -21,6 +23,9 @@ namespace mayfly::task {
 
 // Tells the user of a step that may take a while. An empty text says that it is over.
 using Progress = std::function<void(std::string_view)>;
+
+// A stop for this reason leaves the task blocked.
+inline constexpr const char* blocked_code = "agent.blocked";
 
 struct SetupResult {
   os::Dir folder;  // Unset without a set-up.
@@ -71,8 +76,20 @@ struct Task {
   Progress announce;  // For a line that stays.
 
   Equipment equipment;
-  std::string rejection;            // What the agent is told at its next attempt.
+  int64_t retries = 0;
+  std::string next_prompt;          // What the agent is told at its next attempt.
   size_t notes_before_capture = 0;  // The record's later notes are about one attempt.
+
+  bool is_resumed = false;
+  Duration earlier_time{};                    // Before it was resumed.
+  std::optional<store::FileHistory> history;  // Read when first needed.
+  std::optional<Counter> operator_line;
+  std::vector<os::Job> escalations;
+
+  Duration time_so_far() const {
+    return earlier_time +
+           Duration(os::unix_milliseconds() - std::max(record.started, record.resumed));
+  }
 
   // Journals the events, and stores the record as it is now.
   Result<> save(const std::vector<Event>& events,

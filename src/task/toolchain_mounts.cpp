@@ -2,18 +2,21 @@
 
 #include <sys/stat.h>
 
-#include <fmt/core.h>
-
 #include "os/path.h"
-#include "store/layout.h"
+#include "task/furnishing.h"
 
 namespace mayfly::task {
 namespace {
 
+// Something other than a folder stands in the place of one above it.
+bool is_hidden_whole(const Error& error) {
+  return error.system_error == ENOTDIR || error.system_error == ELOOP;
+}
+
 // The overlay takes device 0:0, which anyone may make, to mean that there is no such file.
 Result<> white_out(const os::Dir& upper, const std::string& path) {
   const Result<os::Dir> parent = upper.make_dir(std::string(os::parent_of(path)));
-  if (!parent && parent.error().system_error == ENOTDIR) return {};  // Its folder is hidden whole.
+  if (!parent && is_hidden_whole(parent.error())) return {};
   if (!parent) return Failure(parent.error());
   const std::string name(os::name_of(path));
   if (::mknodat(parent->fd(), name.c_str(), S_IFCHR, 0) == 0 || errno == EEXIST) return {};
@@ -22,11 +25,13 @@ Result<> white_out(const os::Dir& upper, const std::string& path) {
 
 Result<sandbox::Mount> writable_copy(Task& task, const agents::Toolchain& toolchain,
                                      std::string upper) {
-  if (upper.empty() || !task.folder.contains(upper)) {
-    if (upper.empty()) upper = TRY(task.new_scratch_folder());
-    const os::Dir layer = TRY(task.folder.make_dir(upper));
-    for (const std::string& path : toolchain.hidden) TRY(white_out(layer, path));
-    TRY(add_missing_files(layer, toolchain.rewritten));
+  // Also in a layer that the task has used: the user may have logged in since.
+  if (upper.empty()) upper = TRY(task.new_scratch_folder());
+  const os::Dir layer = TRY(task.folder.make_dir(upper));
+  for (const std::string& path : toolchain.hidden) TRY(white_out(layer, path));
+  for (const auto& file : toolchain.rewritten) {
+    const Result<> added = add_missing_files(layer, {file});
+    if (!added && !is_hidden_whole(added.error())) return Failure(added.error());
   }
   std::string work = TRY(task.new_scratch_folder());
   return sandbox::Mount{sandbox::Mount::Kind::copy_on_write,
@@ -43,14 +48,12 @@ Result<> add_toolchains(Task& task, const std::string& home, bool lasts,
                         sandbox::Blueprint& blueprint) {
   using Kind = agents::Toolchain::Kind;
   const agents::Toolchains& toolchains = task.equipment.toolchains;
-  for (size_t index = 0; index < toolchains.shown.size(); ++index) {
-    const agents::Toolchain& toolchain = toolchains.shown[index];
+  for (const agents::Toolchain& toolchain : toolchains.shown) {
     sandbox::Mount mount{.target = toolchain.path,
                          .sources = {toolchain.path},
                          .as_owner = toolchain.kind == Kind::own_file};
     if (toolchain.kind == Kind::copy_on_write) {
-      const std::string kept = fmt::format("{}/toolchain-{}", store::layout::scratch, index);
-      mount = TRY(writable_copy(task, toolchain, lasts ? kept : ""));
+      mount = TRY(writable_copy(task, toolchain, lasts ? lasting_layer(toolchain.path) : ""));
     } else {
       for (const std::string& path : toolchain.hidden) {
         blueprint.mounts.push_back({sandbox::Mount::Kind::covered, os::join(toolchain.path, path)});
@@ -60,7 +63,7 @@ Result<> add_toolchains(Task& task, const std::string& home, bool lasts,
     if (toolchain.kind != Kind::system) blueprint.mounts.push_back(std::move(mount));
   }
   // In a home that a task has used, they are as it left them.
-  const bool is_new = !lasts || !task.record.agent || task.record.agent->attempts <= 1;
+  const bool is_new = !lasts || task.record.usage.command_time == Duration();
   if (toolchains.home_files.empty() || !is_new) return {};
   return add_missing_files(TRY(task.folder.open_dir(home)), toolchains.home_files);
 }

@@ -111,6 +111,13 @@ Result<Base> BaseCache::obtain(const BaseRequest& request, Objects& objects,
   return load(name);
 }
 
+Result<> BaseCache::share_pin(const os::Dir& other, const os::Dir& task) const {
+  const os::Dir in_use = TRY(dir_.open_dir(""));
+  TRY(os::lock(in_use.fd(), os::Lock::shared));
+  const std::optional<std::string> name = pin_of(other);
+  return name ? task.make_link("base", std::string(pin_prefix) + *name) : Result<>();
+}
+
 Result<std::optional<Base>> BaseCache::pinned(const os::Dir& task) const {
   const std::optional<std::string> name = pin_of(task);
   if (!name || !dir_.contains(*name)) return std::optional<Base>();

@@ -51,6 +51,9 @@ class BaseCache {
   // Finds or builds a base, and pins it for `task`.
   Result<Base> obtain(const BaseRequest& request, Objects& objects, const os::Dir& task) const;
 
+  // Pins for `task` the base that `other` has pinned, if any.
+  Result<> share_pin(const os::Dir& other, const os::Dir& task) const;
+
   // Nothing if the task has no base, or no longer has one.
   Result<std::optional<Base>> pinned(const os::Dir& task) const;
 

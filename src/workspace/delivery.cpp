@@ -46,7 +46,8 @@ Result<> transfer(const Repository& repository, const Git& source, const std::st
 }  // namespace
 
 Result<> deliver(const Repository& repository, Objects& objects, const Base& base,
-                 const Oid& commit, const std::string& branch, const os::Dir& scratch) {
+                 const Oid& commit, const std::string& branch, const os::Dir& scratch,
+                 const os::Dir& lock) {
   const Git source = repository.git.with_objects(repository.objects(), objects.sources())
                          .with_setting("pack.useSparse=true");
   if (!transfer(repository, source, "--revs", fmt::format("{}\n^{}\n", commit, base.anchor),
@@ -58,7 +59,8 @@ Result<> deliver(const Repository& repository, Objects& objects, const Base& bas
   }
   const Result<std::string> created =
       durable(repository.git)
-          .run({"update-ref", "-m", "mayfly", "refs/heads/" + branch, commit, ""});
+          .run_to_the_end({"update-ref", "-m", "mayfly", "refs/heads/" + branch, commit, ""},
+                          lock.fd());
   if (created || TRY(repository.branch_tip(branch)) == commit) return {};
   TRY(repository.require_free(branch));
   return Failure(created.error());

@@ -11,8 +11,10 @@ namespace mayfly::workspace {
 
 // Adds the commit's objects, which git checks as it would a stranger's, and then creates the
 // branch. A branch that exists is never moved.
+// Should Mayfly die, `lock` stays held until the branch is either made or not.
 Result<> deliver(const Repository& repository, Objects& objects, const Base& base,
-                 const Oid& commit, const std::string& branch, const os::Dir& scratch);
+                 const Oid& commit, const std::string& branch, const os::Dir& scratch,
+                 const os::Dir& lock);
 
 struct PatchStyle {
   bool binary = false;  // Whole binary files, so that the patch applies.

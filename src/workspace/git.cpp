@@ -1,5 +1,6 @@
 #include "workspace/git.h"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <fmt/core.h>
@@ -103,6 +104,14 @@ Result<std::string> Git::run_on(const Strings& arguments, int input, int output)
   os::Command redirected = command(arguments);
   redirected.descriptors = {input, output};
   os::Job job = TRY(os::Job::start(std::move(redirected)));
+  return finish(job);
+}
+
+Result<std::string> Git::run_to_the_end(const Strings& arguments, int lock) const {
+  os::Command lasting = command(arguments);
+  lasting.descriptors = {-1, -1, -1, lock};
+  lasting.before_exec = [] { return ::setpgid(0, 0) == 0 && ::prctl(PR_SET_PDEATHSIG, 0) == 0; };
+  os::Job job = TRY(os::Job::start(std::move(lasting)));
   return finish(job);
 }
 

@@ -33,6 +33,10 @@ class Git {
   // The same, with standard input or output in a file; -1 leaves either as run() has it.
   Result<std::string> run_on(const Strings& arguments, int input, int output) const;
 
+  // For a git that would leave a lock file if it were killed. It outlives Mayfly if need be, and
+  // keeps the descriptor `lock` open until it is done.
+  Result<std::string> run_to_the_end(const Strings& arguments, int lock) const;
+
   static Result<std::string> finish(os::Job& job);
 
  private:

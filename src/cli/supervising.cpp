@@ -1,0 +1,41 @@
+#include "cli/supervising.h"
+
+#include <fmt/core.h>
+
+#include "cli/summary.h"
+#include "model/json.h"
+
+namespace mayfly::cli {
+
+Parameter detach_parameter() {
+  return {Parameter::Kind::flag, "--detach", "", "Print the task's id and leave it running"};
+}
+
+task::Console console_for(const Invocation& invocation) {
+  if (invocation.output.json()) return {};
+  return invocation.has("--detach") ? task::Console::detached() : task::Console::standard();
+}
+
+Result<Exit> supervise(const Invocation& invocation, std::optional<store::Store>& store,
+                       task::RunOptions options, const task::Supervisor& supervisor) {
+  const Output& output = invocation.output;
+  options.console = console_for(invocation);
+  if (invocation.has("--detach")) {
+    store.reset();
+    task::Detached started =
+        TRY(task::start_supervisor(invocation.host, options.console, supervisor));
+    started.supervisor.release();
+    TRY(Output::print((output.json() ? record_json(started.record) : started.record.id) + "\n"));
+    return Exit::success;
+  }
+
+  options.progress = [&](std::string_view step) { output.progress(step); };
+  options.announce = [&](std::string_view line) {
+    output.remark(fmt::format("mayfly: {}\n", line));
+  };
+  const TaskRecord record = TRY(supervisor(*store, std::move(options)));
+  if (!output.json() && record.usage.output > 0) output.remark("\n");
+  return report(output, record);
+}
+
+}  // namespace mayfly::cli

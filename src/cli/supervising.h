@@ -1,0 +1,19 @@
+// What `run` and `resume` share: being a task's supervisor, or starting one with --detach.
+
+#pragma once
+
+#include "cli/verb.h"
+#include "task/detach.h"
+
+namespace mayfly::cli {
+
+Parameter detach_parameter();
+
+// The streams and terminal that the task's command gets.
+task::Console console_for(const Invocation& invocation);
+
+// Closes the store to detach.
+Result<Exit> supervise(const Invocation& invocation, std::optional<store::Store>& store,
+                       task::RunOptions options, const task::Supervisor& supervisor);
+
+}  // namespace mayfly::cli

@@ -1,0 +1,103 @@
+#include "task/counter.h"
+
+#include <poll.h>
+#include <sys/epoll.h>
+
+#include <variant>
+
+#include <fmt/core.h>
+
+#include "os/socket.h"
+#include "os/wire.h"
+
+namespace mayfly::task {
+namespace {
+
+using Packet = std::variant<Response, Error>;
+
+constexpr size_t max_silent_callers = 32;
+
+Result<> listen_to(const os::Fd& poller, const os::Fd& socket) {
+  epoll_event wanted{.events = EPOLLIN};
+  TRY(checked(::epoll_ctl(poller.get(), EPOLL_CTL_ADD, socket.get(), &wanted), "watch a socket"));
+  return {};
+}
+
+// Nothing if no packet has come yet. Empty if the peer has gone, or has sent too much.
+std::optional<std::string> receive_packet(const os::Fd& connection, size_t limit) {
+  const ssize_t size = ::recv(connection.get(), nullptr, 0, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
+  if (size < 0 && errno == EAGAIN) return std::nullopt;
+  if (size <= 0 || static_cast<size_t>(size) > limit) return "";
+  std::string packet(static_cast<size_t>(size), '\0');
+  return ::recv(connection.get(), packet.data(), packet.size(), MSG_DONTWAIT) == size ? packet : "";
+}
+
+Failure unanswered() {
+  return fail("call.unanswered", "the task's supervisor does not answer");
+}
+
+}  // namespace
+
+void Caller::answer(const Result<Response>& response) {
+  std::string packet = os::encode(response ? Packet(*response) : Packet(response.error()));
+  if (packet.size() > max_response_size) {
+    packet = os::encode(Packet(fail("too_large", "the answer is too large to pass on").value()));
+  }
+  ::send(connection_.get(), packet.data(), packet.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  connection_.reset();
+}
+
+Result<Counter> Counter::open(os::Fd listener) {
+  Counter counter;
+  counter.poller_ = TRY(os::own(::epoll_create1(EPOLL_CLOEXEC), "make a poller"));
+  TRY(listen_to(counter.poller_, listener));
+  counter.listener_ = std::move(listener);
+  return counter;
+}
+
+Result<> Counter::serve(const Handler& handle) {
+  for (size_t count = 0; count < max_silent_callers; ++count) {
+    os::Fd connection(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!connection) break;
+    TRY(listen_to(poller_, connection));
+    silent_.push_back(std::move(connection));
+  }
+  for (os::Fd& connection : std::exchange(silent_, {})) {
+    const std::optional<std::string> packet = receive_packet(connection, max_call_size);
+    if (!packet) {
+      silent_.push_back(std::move(connection));
+      continue;
+    }
+    ::epoll_ctl(poller_.get(), EPOLL_CTL_DEL, connection.get(), nullptr);
+    std::optional<Strings> words = os::decode<Strings>(*packet);
+    if (words && !words->empty()) TRY(handle(std::move(*words), Caller(std::move(connection))));
+  }
+  while (silent_.size() > max_silent_callers) silent_.pop_front();
+  return {};
+}
+
+Result<os::Fd> place_call(const std::string& socket, const Strings& words) {
+  const std::string packet = os::encode(words);
+  if (packet.size() > max_call_size) {
+    return refuse("too_large", fmt::format("the request is over {} KiB", max_call_size / 1024),
+                  "Shorten it.");
+  }
+  Result<os::Fd> connection = os::connect_local(SOCK_SEQPACKET, socket);
+  if (!connection || ::send(connection->get(), packet.data(), packet.size(), MSG_NOSIGNAL) < 0) {
+    return unanswered();
+  }
+  return connection;
+}
+
+Result<Response> await_response(const os::Fd& connection, os::Deadline deadline) {
+  pollfd watched{.fd = connection.get(), .events = POLLIN};
+  os::retry([&] { return ::poll(&watched, 1, os::milliseconds_until(deadline)); });
+  const std::optional<std::string> bytes = receive_packet(connection, max_response_size);
+  if (!bytes) return fail("call.timeout", "the task's supervisor has not answered in time");
+  std::optional<Packet> packet = os::decode<Packet>(*bytes);
+  if (!packet) return unanswered();
+  if (Error* error = std::get_if<Error>(&*packet)) return Failure(std::move(*error));
+  return std::get<Response>(std::move(*packet));
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,66 @@
+// Calls to a supervisor, from its own workbench or from another `mayfly` on the host. A call is a
+// connection to a Unix socket, with one packet each way: some words, and then a Response or an
+// Error. The supervisor never waits on a caller.
+
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <string>
+
+#include "os/clock.h"
+#include "os/fd.h"
+#include "os/text.h"
+
+namespace mayfly::task {
+
+inline constexpr size_t max_call_size = 64 * 1024;
+inline constexpr size_t max_response_size = 160 * 1024;
+
+// The caller prints one or the other.
+struct Response {
+  std::string text;
+  std::string json;
+
+  void fields(auto& visit) { visit(text, json); }
+};
+
+// May be kept and answered later. Destroying it hangs up.
+class Caller {
+ public:
+  explicit Caller(os::Fd connection) : connection_(std::move(connection)) {}
+
+  // Readable once the caller has gone.
+  int fd() const { return connection_.get(); }
+
+  void answer(const Result<Response>& response);
+
+ private:
+  os::Fd connection_;
+};
+
+class Counter {
+ public:
+  // There is at least one word. They are the caller's, unchecked.
+  using Handler = std::function<Result<>(Strings words, Caller)>;
+
+  static Result<Counter> open(os::Fd listener);
+
+  // Readable when serve() has something to do.
+  int fd() const { return poller_.get(); }
+
+  Result<> serve(const Handler& handle);
+
+ private:
+  os::Fd poller_;
+  os::Fd listener_;
+  std::deque<os::Fd> silent_;  // Connected, and yet to say anything.
+};
+
+// Returns the connection, for await_response. If nobody listens, the code is "call.unanswered".
+Result<os::Fd> place_call(const std::string& socket, const Strings& words);
+
+// The same code if the supervisor hangs up, and "call.timeout" at the deadline.
+Result<Response> await_response(const os::Fd& connection, os::Deadline deadline = {});
+
+}  // namespace mayfly::task

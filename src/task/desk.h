@@ -1,0 +1,34 @@
+// What a task may ask of its supervisor, with `mayfly task`: a small, fixed table, at a limited
+// rate. Nothing in it widens the task.
+
+#pragma once
+
+#include "task/counter.h"
+#include "task/task.h"
+
+namespace mayfly::task {
+
+// Puts this executable on the PATH of a workbench.
+void offer_mayfly(sandbox::Blueprint& blueprint, os::Environment& variables);
+
+class Desk {
+ public:
+  Desk(Task& task, Counter counter) : task_(task), counter_(std::move(counter)) {}
+
+  int fd() const { return counter_.fd(); }
+  Result<> serve();
+
+ private:
+  Result<> take(Strings words, Caller caller);
+  bool can_afford(double price);
+
+  Task& task_;
+  Counter counter_;
+  double debt_ = 0;
+  os::Clock::time_point paid_ = os::Clock::now();
+};
+
+// From inside a workbench.
+Result<Response> call_desk(const Strings& words);
+
+}  // namespace mayfly::task

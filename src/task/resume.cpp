@@ -1,0 +1,161 @@
+#include "task/resume.h"
+
+#include <fmt/core.h>
+
+#include "agents/prompt.h"
+#include "os/tree.h"
+#include "store/layout.h"
+#include "task/spending.h"
+#include "task/steps.h"
+#include "task/versions.h"
+
+namespace mayfly::task {
+namespace {
+
+using store::FileHistory;
+
+Failure for_a_person(std::string code, std::string message, std::string hint) {
+  return Failure(
+      Error{Error::Kind::undecided, std::move(code), std::move(message), std::move(hint)});
+}
+
+Result<Proposal> propose_again(const Host& host, store::Store& store, const StoredWork& work,
+                               const Resumption& request, bool has_terminal) {
+  if (work.repository_lost) return Failure(*work.repository_lost);
+  const store::Contract contract = TRY(store.contract(work.record.id));
+  Proposal proposal{.repository = work.repository, .layers = contract.layers};
+  proposal.repository.prefix = contract.prefix;
+  for (const Flag& flag : request.budgets) proposal.layers.push_back(layer_of(host, flag));
+  proposal.spec = TRY(compose_spec(proposal.layers));
+  proposal.spec.name = work.record.name;
+  TRY(admit_spec(host, proposal, has_terminal));
+  return proposal;
+}
+
+// Overlays are not synced as they are written, so after a power cut only a checkpoint is sound.
+Result<std::optional<int64_t>> last_sound_checkpoint(store::Store& store, const StoredWork& work) {
+  const TaskRecord& record = work.record;
+  const int64_t boot = os::boot_time();
+  const bool lost_power = record.state() == State::interrupted &&
+                          std::max(record.started, record.resumed) < boot && boot < record.ended;
+  if (!lost_power) return std::optional<int64_t>();
+  const int64_t latest = TRY(FileHistory::open_to_save(work.folder, record.checkpoint)).latest();
+  const bool has_gone_back =
+      TRY(store.checkpoint(record.id, record.checkpoint)).value().cause == CheckpointCause::restore;
+  return latest != 0 && !has_gone_back ? std::optional(latest) : std::nullopt;
+}
+
+Result<> refuse_spent_budget(Task& task) {
+  const std::optional<Reason>& reason = task.record.verdict.reason;
+  const auto [kind, name] = cut(reason ? std::string_view(reason->code) : "", '.');
+  const std::optional<Budget> budget = from_name<Budget>(name);
+  if (kind != "budget" || !budget || !adds_up(*budget)) return {};
+  const Allowance one = TRY(allowance(task, *budget));
+  if (!one.has_reached(1)) return {};
+  return for_a_person(
+      reason->code,
+      fmt::format("the task has spent {} of its {} budget of {}", rough_amount(*budget, one.used),
+                  name, rough_amount(*budget, *one.limit)),
+      fmt::format("Give a higher total: mayfly resume {} --budget {}={}", task.record.id, name,
+                  doubled(one)));
+}
+
+Result<Strings> judge_drift(const Checkpoint& from, const Versions& now,
+                            const Resumption& request) {
+  Strings differences = drift(from.versions, now);
+  if (differences.empty() || request.accepts_drift) return differences;
+  return for_a_person("resume.drift",
+                      fmt::format("the environment has changed since checkpoint {}: {}",
+                                  from.number, joined(differences, "; ")),
+                      "Put it back as it was, or go on all the same with --accept-drift.");
+}
+
+// The work as it stood stays, as the checkpoint before.
+Result<> go_back(store::Store& store, StoredWork& work, const Checkpoint& to) {
+  TRY(seal(work));
+  const Checkpoint copy = adopt(work.record, to, fmt::format("from {}", to.number));
+  TRY(TRY(FileHistory::open(work.folder, to.number + 1)).copy_to(work.folder, copy.number));
+  TRY(store.add_checkpoint(work.record, copy));
+  return FileHistory::restore(work.folder, copy.number);
+}
+
+std::vector<Event> resumed_events(const Spec& before, const Spec& after, int64_t checkpoint,
+                                  const Strings& differences) {
+  std::vector<Event> events{{"task.resumed", {{"checkpoint", checkpoint}}}};
+  if (!differences.empty()) events.front().data["drift_accepted"] = differences;
+  for (const Budget budget : all_budgets()) {
+    const std::optional<double> limit = allowance_of(budget, after.budget, {}).limit;
+    if (!limit || limit == allowance_of(budget, before.budget, {}).limit) continue;
+    events.push_back(
+        {"budget.changed",
+         {{"budget", std::string(to_name(budget))}, {"total", exact_amount(budget, *limit)}}});
+  }
+  return events;
+}
+
+void revive(TaskRecord& record, Versions versions) {
+  const bool only_verifying_is_left =
+      record.has_finished && (record.state() == State::interrupted ||
+                              record.state() == State::stopped || record.state() == State::error);
+  forget_attempt(record);
+  if (only_verifying_is_left) {
+    record.has_finished = true;
+    record.exit_code = 0;
+  }
+  record.verdict = {State::preparing};
+  record.is_settled = false;
+  record.warnings.clear();
+  record.notes.clear();
+  record.versions = std::move(versions);
+  record.resumed = os::unix_milliseconds();
+  record.ended = 0;
+}
+
+}  // namespace
+
+Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumption& request,
+                          RunOptions options) {
+  const std::unique_ptr<StoredWork> work = TRY(StoredWork::claim(host, store, request.from.handle));
+  TRY(require_held(store, work->record));
+  const bool has_terminal = options.console.terminal.has_value();
+  const Proposal proposal = TRY(propose_again(host, store, *work, request, has_terminal));
+  const Spec spec_before = TRY(stored_spec(store, work->record.id));
+  const int64_t last = TRY(settle(store, *work, spec_before)).number;
+  const std::optional<int64_t> sound = TRY(last_sound_checkpoint(store, *work));
+  const Checkpoint from =
+      TRY(find_checkpoint(store, work->record, request.from.number.value_or(sound.value_or(last))));
+
+  Task task{host, store, proposal.repository, proposal.spec, options.progress, work->record};
+  TRY(refuse_spent_budget(task));
+  Versions versions = versions_of(host, proposal);
+  const Strings differences = TRY(judge_drift(from, versions, request));
+
+  options.progress("saving the work as it stands");
+  TRY(FileHistory::restore(work->folder, last));
+  Strings notes;
+  if (from.number != last) {
+    TRY(go_back(store, *work, from));
+    if (!request.from.number) {
+      notes.push_back(
+          fmt::format("The machine went down under it, so it went on from checkpoint "
+                      "{}. Checkpoint {} has the files as they were found.",
+                      from.number, last));
+    }
+  } else if (const Result<> sealed = seal(*work); !sealed) {
+    notes.push_back(fmt::format("Checkpoint {} was not kept: {}.", last, sealed.error().message));
+  }
+  TRY(os::remove_tree(work->folder, store::layout::scratch));
+
+  task.record = work->record;
+  task.is_resumed = true;
+  task.next_prompt = agents::resume_prompt(task.spec, task.record, from.number != last);
+  task.earlier_time = task.record.usage.time;
+  revive(task.record, std::move(versions));
+  task.record.notes = std::move(notes);
+  TRY(store.revive(task.record, proposal.layers,
+                   resumed_events(spec_before, task.spec, from.number, differences)));
+  task.folder = std::move(work->folder);
+  return supervise_task(task, proposal, std::move(options));
+}
+
+}  // namespace mayfly::task

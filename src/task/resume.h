@@ -1,0 +1,20 @@
+// Goes on with a held task, under the spec that it began with.
+
+#pragma once
+
+#include "task/held_task.h"
+#include "task/run.h"
+
+namespace mayfly::task {
+
+struct Resumption {
+  CheckpointName from;
+  std::vector<Flag> budgets;  // New totals.
+  bool accepts_drift = false;
+};
+
+// As run(). A refusal leaves the task as it was.
+Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumption& request,
+                          RunOptions options);
+
+}  // namespace mayfly::task

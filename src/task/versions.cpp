@@ -1,0 +1,107 @@
+#include "task/versions.h"
+
+#include <sys/stat.h>
+
+#include <set>
+
+#include <fmt/core.h>
+
+#include "model/version.h"
+#include "os/digest.h"
+#include "os/path.h"
+
+namespace mayfly::task {
+namespace {
+
+constexpr std::string_view usual_tools = "git make cc python3 node cargo go java";
+constexpr std::string_view absent = "absent";
+
+std::string identity_of(const std::string& path) {
+  struct stat found{};
+  if (::stat(path.c_str(), &found) < 0) return std::string(absent);
+  const std::string time =
+      os::format_time((found.st_mtim.tv_sec * 1000) + (found.st_mtim.tv_nsec / 1'000'000));
+  return S_ISDIR(found.st_mode) ? "a folder of " + time
+                                : fmt::format("{} bytes of {}", found.st_size, time);
+}
+
+std::string program_identity(const std::string& path) {
+  const std::string real = os::real_path(path).value_or(path);
+  return valid_utf8(fmt::format("{}, {}", real, identity_of(real)));
+}
+
+// npm gives every file the same time, and an agent's first file may be a mere launcher.
+std::string package_version(const std::string& program) {
+  std::string folder = os::real_path(program).value_or("");
+  for (int level = 0; level < 3 && folder.find("/node_modules/") != std::string::npos; ++level) {
+    folder = std::string(os::parent_of(folder));
+    const auto text = os::read_file_if_present(folder + "/package.json", mebibyte);
+    if (!text || !*text) continue;
+    const size_t at = (*text)->find("\"version\"");
+    if (at == std::string::npos) continue;
+    const auto parts = split(std::string_view(**text).substr(at, 100), '"');
+    if (parts.size() > 2) return valid_utf8(parts[2]) + ", ";
+  }
+  return {};
+}
+
+std::set<std::string> tool_names(const Spec& spec) {
+  std::set<std::string> names;
+  for (const std::string_view name : split(usual_tools, ' ')) names.emplace(name);
+  const auto add_first_word = [&](const Argv& command) {
+    const std::string text = command_text(command);
+    const std::string_view word = cut(text, ' ').first;
+    if (!word.empty() && word.size() < 64 && word.find('/') == std::string::npos) {
+      names.insert(valid_utf8(word));
+    }
+  };
+  add_first_word(spec.agent.command);
+  add_first_word(spec.setup.run);
+  for (const CheckSpec& check : spec.checks) add_first_word(check.run);
+  return names;
+}
+
+}  // namespace
+
+Versions versions_of(const Host& host, const Proposal& proposal) {
+  const Spec& spec = proposal.spec;
+  Versions versions{{"mayfly", std::string(mayfly_version)}};
+  if (const std::optional<agents::Agent>& agent = proposal.equipment.agent) {
+    versions["agent"] = package_version(agent->program) + program_identity(agent->program);
+    if (!agent->preset.file.empty()) add_version(versions, agent->preset.file);
+    if (spec.agent.provider) versions["provider"] = to_string(spec.agent.provider->rule);
+  }
+  const std::string search_path = joined(proposal.equipment.toolchains.search_path, ":");
+  for (const std::string& name : tool_names(spec)) {
+    if (const auto path = os::find_program(name, search_path)) {
+      versions["program " + name] = program_identity(*path);
+    }
+  }
+  for (const std::string& path : spec.inputs) add_version(versions, path);
+  for (const std::string& path : spec.environment.mounts) add_version(versions, path);
+  for (const std::string& name : spec.environment.pass_env) {
+    if (!host.environment.contains(name)) continue;
+    versions["$" + name] = "digest " + os::sha256(host.environment.at(name)).substr(0, 4);
+  }
+  return versions;
+}
+
+void add_version(Versions& versions, const std::string& path) {
+  if (path == valid_utf8(path)) versions[path] = identity_of(path);
+}
+
+Strings drift(const Versions& then, Versions now) {
+  for (const auto& [name, version] : then) {
+    if (name.starts_with('/')) add_version(now, name);
+    now.emplace(name, absent);
+  }
+  Strings lines;
+  for (const auto& [name, version] : now) {
+    const std::string_view before = then.contains(name) ? then.at(name) : absent;
+    if (before != version)
+      lines.push_back(fmt::format("{} was {}, and is {}", name, before, version));
+  }
+  return lines;
+}
+
+}  // namespace mayfly::task

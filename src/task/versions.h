@@ -1,0 +1,20 @@
+// What a task's environment is made of, so that a resume can tell whether it has changed. Nothing
+// is run to find out: a program is known by its real path, size and time.
+
+#pragma once
+
+#include "task/admission.h"
+
+namespace mayfly::task {
+
+// Mayfly, the agent, its provider, the usual tools and those that the spec names, inputs, mounts
+// and passed variables.
+Versions versions_of(const Host& host, const Proposal& proposal);
+
+// Adds a file or folder of the host's that the task sees.
+void add_version(Versions& versions, const std::string& path);
+
+// A line for each difference. Paths that only `then` has are looked at again.
+Strings drift(const Versions& then, Versions now);
+
+}  // namespace mayfly::task

@@ -1,0 +1,50 @@
+"""--attempts: several sibling tasks, of which one is delivered."""
+
+import signal
+
+import pytest
+
+from harness import Sleep, Task, eventually
+
+
+def states(user):
+    return sorted(Task(task).verdict for task in user.json("ls"))
+
+
+def test_the_first_accepted_is_delivered_and_the_rest_are_stopped(user, repo):
+    sleep = Sleep()
+    task = repo.run(f"echo $MAYFLY_ATTEMPT > n; [ $MAYFLY_ATTEMPT = 2 ] || {sleep}",
+                    "--attempts", "3", "--name", "fix")
+    assert task["attempt"]["number"] == 2 and repo.branches() == ["mayfly/fix"]
+    assert repo.read("mayfly/fix", "n") == "2\n" and repo.json("show", "fix")["id"] == task["id"]
+    assert states(user) == [("accepted", None)] + [("stopped", "attempt.lost")] * 2
+    assert not sleep.pids()
+
+
+@pytest.mark.parametrize("script", ["echo $MAYFLY_ATTEMPT > n", "touch same"])
+def test_of_many_that_pass_at_once_one_is_delivered(user, repo, script):
+    assert repo.run(script, "--attempts", "8")["state"] == "accepted"
+    assert len(repo.branches()) == 1 and states(user).count(("accepted", None)) == 1
+
+
+def test_a_rejection_stops_no_sibling(user, repo):
+    task = repo.run("echo $MAYFLY_ATTEMPT > n; [ $MAYFLY_ATTEMPT = 1 ] || exit 1", "--attempts", "2",
+                    "--check", "false")
+    assert task["state"] == "rejected"
+    assert states(user) == [("failed", "command"), ("rejected", "check")]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_all_stop_with_the_command_that_started_them(user, repo, number):
+    sleep = Sleep()
+    process = repo.start(user.executable, "run", "--attempts", "2", "--", "sh", "-c", str(sleep))
+    eventually(lambda: len(sleep.pids()) == 2)
+    process.send_signal(number)
+    eventually(lambda: states(user) == [("stopped", "signal")] * 2)
+
+
+def test_detached_attempts_and_bad_counts(user, repo):
+    ids = repo.mayfly("run", "--attempts", "2", "--detach", "--", "true").stdout.split()
+    assert [user.wait(one)["attempt"]["number"] for one in ids] == [1, 2]
+    for count in ("0", "33", "many"):
+        assert repo.refusal("run", "--attempts", count, "--", "true")["code"] == "usage"
