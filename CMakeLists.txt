@@ -22,6 +22,7 @@ add_subdirectory(src/store)
 add_subdirectory(src/workspace)
 add_subdirectory(src/agents)
 add_subdirectory(src/review)
+add_subdirectory(src/control)
 add_subdirectory(src/task)
 add_subdirectory(src/cli)
 

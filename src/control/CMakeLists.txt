@@ -1,0 +1,1 @@
+mayfly_library(control mayfly_model)
