@@ -11,8 +11,8 @@ constexpr size_t pipe_size = 1024 * 1024;
 
 }  // namespace
 
-std::shared_ptr<Conduit> Conduit::open(size_t& open_count) {
-  auto conduit = std::make_shared<Conduit>(open_count);
+std::shared_ptr<Conduit> Conduit::open(size_t& open_count, Quota& quota) {
+  auto conduit = std::make_shared<Conduit>(open_count, quota);
   if (!conduit->share_.grow(1, max_conduits)) return nullptr;
   Result<os::FdPair> pipe = os::make_pipe();
   if (!pipe) return nullptr;
@@ -29,8 +29,8 @@ size_t Conduit::fill(Socket& from, uint64_t limit) {
                                  std::min<uint64_t>(limit, pipe_size), SPLICE_F_NONBLOCK);
   if (count < 0 && errno == EAGAIN) {
     from.readable = false;
-  } else if (count <= 0) {
-    from.broken |= count < 0;
+  } else if (count <= 0 || !quota_.spend(static_cast<uint64_t>(count))) {
+    from.broken |= count != 0;
     from.set_ended();
   } else {
     held_ = static_cast<size_t>(count);

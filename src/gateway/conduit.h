@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "gateway/quota.h"
 #include "gateway/socket.h"
 
 namespace mayfly::gateway {
@@ -11,11 +12,12 @@ namespace mayfly::gateway {
 class Conduit {
  public:
   // Null if too many are open; the caller then copies. `open_count` is the number in use.
-  static std::shared_ptr<Conduit> open(size_t& open_count);
+  static std::shared_ptr<Conduit> open(size_t& open_count, Quota& quota);
 
-  explicit Conduit(size_t& open_count) : share_(open_count) {}
+  Conduit(size_t& open_count, Quota& quota) : share_(open_count), quota_(quota) {}
 
-  // Each returns the bytes moved. Neither socket has TLS, and their own queues are empty.
+  // Each returns the bytes moved. Neither socket has TLS, and their own queues are empty. Beyond
+  // the quota, `from` is taken to have broken.
   size_t fill(Socket& from, uint64_t limit);
   size_t drain(Socket& to);
 
@@ -24,6 +26,7 @@ class Conduit {
 
  private:
   Share share_;
+  Quota& quota_;
   os::FdPair pipe_;
   size_t held_ = 0;
   uint64_t total_ = 0;

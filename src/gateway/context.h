@@ -8,6 +8,7 @@
 #include "gateway/needles.h"
 #include "gateway/pool.h"
 #include "gateway/supervisor_link.h"
+#include "gateway/tool_steps.h"
 
 namespace mayfly::gateway {
 
@@ -24,7 +25,11 @@ struct Context {
         tls(config.trust, config.authority),
         outside{loop, tls, config.proxies,
                 [&link](const std::string& name) { return link.ask({.subject = name}); }},
-        pool(outside) {}
+        pool(outside),
+        seen_steps(config.known_steps.begin(), config.known_steps.end()) {
+    link.download.limit_to(config.download_left);
+    link.upload.limit_to(config.upload_left);
+  }
 
   const Config& config;
   Loop& loop;
@@ -34,6 +39,7 @@ struct Context {
   Outside outside;
   Pool pool;
   Needles needles;
+  StepKeys seen_steps;
 
   // The journal's ticket for the first unread connection to each destination.
   std::map<Endpoint, uint64_t> announced;

@@ -4,6 +4,7 @@
 
 #include "gateway/conduit.h"
 #include "gateway/documents.h"
+#include "gateway/metered_call.h"
 #include "gateway/placeholder.h"
 #include "gateway/reply_filter.h"
 #include "model/network_address.h"
@@ -29,6 +30,17 @@ Route route_for(const Origin& origin, const AllowRule& rule, const Head& request
           origin.is_http2 && (!origin.has_tls || is_grpc) ? http2 : http};
 }
 
+// A request can carry as much in its target and fields as in a body.
+uint64_t size_of(const Fields& fields) {
+  uint64_t size = 0;
+  for (const Field& field : fields) size += field.name.size() + field.value.size();
+  return size;
+}
+
+uint64_t size_of(const Head& head) {
+  return head.method.size() + head.target.size() + head.reason.size() + size_of(head.fields);
+}
+
 // Moves what there is room for.
 void relay(Message& from, Message& to) {
   if (!to.body.full()) to.body.take(from.body, 2 * window);
@@ -50,13 +62,15 @@ class Exchange final : public Actor {
     if (record_.method.empty()) return;
     if (const auto& conduit = task_.response().conduit) record_.received += conduit->total();
     if (server_) record_.reached = server_.breakage().reached;
+    if (call_) call_->settle(record_);
     context_.supervisor.record(std::move(record_));
   }
 
   Step step() override {
-    static constexpr std::array stages{&Exchange::screen,      &Exchange::read_model_call,
-                                       &Exchange::put_secrets, &Exchange::announce,
-                                       &Exchange::await_reply, &Exchange::pass_reply};
+    static constexpr std::array stages{&Exchange::screen,          &Exchange::classify,
+                                       &Exchange::read_model_call, &Exchange::put_secrets,
+                                       &Exchange::seek_leave,      &Exchange::announce,
+                                       &Exchange::await_reply,     &Exchange::pass_reply};
     while (stage_ < stages.size()) {
       // A request that the task gave up on is still screened, so that the journal has it.
       if (stage_ > 0 && task_.is_alone()) break;
@@ -88,10 +102,26 @@ class Exchange final : public Actor {
     return Next::go_on;
   }
 
-  Next read_model_call() {
-    if (!rule().provider) return Next::go_on;
+  Next classify() {
+    if (!origin_->target.is_metered()) return Next::go_on;
+    endpoint_ = model_endpoint(origin_->target.rules, cut(request_.target, '?').first);
+    const bool is_known = endpoint_.kind != ModelEndpoint::Kind::unknown;
+    const bool is_strict = context_.config.refuses_unmetered;
     // Its calls could not be read. This status makes an agent fall back to HTTP at once.
-    if (request_.websocket) return give_up(426, "the model is reached by HTTP, not by WebSocket");
+    if (request_.websocket && (is_known || is_strict || rule().provider)) {
+      return give_up(426, "the model is reached by HTTP, not by WebSocket");
+    }
+    const bool is_read = !writes_ && !rule().provider;
+    if (!is_known && !is_read && is_strict) return deny(Denial::unmetered);
+    if (is_known && request_.method != "POST") {
+      if (is_strict) return deny(Denial::unmetered);
+      endpoint_ = {};
+    }
+    return Next::go_on;
+  }
+
+  Next read_model_call() {
+    if (!rule().provider && endpoint_.kind == ModelEndpoint::Kind::unknown) return Next::go_on;
     Message& call = task_.request();
     if (held_.size() + call.body.size() > max_model_request) {
       return give_up(413, "a request to the model is limited to 64 MiB");
@@ -104,8 +134,28 @@ class Exchange final : public Actor {
     record_.browses = asks_provider_to_browse(held_.view());
     writes_ = record_.browses;
     std::swap(held_, call.body);
-    return record_.browses && context_.config.refuses_browsing ? deny(Denial::browsing)
-                                                               : Next::go_on;
+    // Any other rule counts as untrusted input and a way out already, or is vouched for.
+    const bool is_refused = record_.browses && rule().provider && context_.config.refuses_browsing;
+    return is_refused ? deny(Denial::browsing) : Next::go_on;
+  }
+
+  Next seek_leave() {
+    if (endpoint_.kind != ModelEndpoint::Kind::call) return Next::go_on;
+    Bytes& body = task_.request().body;
+    if (!call_) {
+      if (!context_.supervisor.has_room_for_call(waker())) return Next::wait;
+      ModelRequest read = read_model_request(endpoint_, body.view(), context_.seen_steps);
+      if (!read.is_meterable && context_.config.refuses_unmetered) return deny(Denial::unmetered);
+      call_.emplace(context_.supervisor, std::move(read));
+    }
+    const Ruling* ruling = call_->ruling(waker());
+    if (ruling == nullptr) return Next::wait;
+    if (ruling->refusal) {
+      task_.response() = payment_required(endpoint_.api, *ruling->refusal);
+      return Next::end;
+    }
+    call_->amend(*ruling, request_, body);
+    return Next::go_on;
   }
 
   Next put_secrets() {
@@ -152,7 +202,8 @@ class Exchange final : public Actor {
         scrubs_ = true;
       }
     }
-    if (scrubs_) ask_for_plain_reply(request_);
+    if (scrubs_ || call_) ask_for_plain_reply(request_);
+    if (!context_.supervisor.upload.spend(size_of(request_))) return over_budget();
     send();
     return Next::go_on;
   }
@@ -163,23 +214,34 @@ class Exchange final : public Actor {
     server_.set_owner(waker());
     server_.request().head = request_;
     ++attempts_;
-    pass_request();
+    (void)pass_request();  // The next stage finds the same.
     context_.pool.send(route_, std::move(answering), is_repeatable_ && attempts_ == 1);
   }
 
-  void pass_request() {
+  // False once the upload budget has cut it short.
+  bool pass_request() {
+    if (is_cut_) return false;
     Message& from = task_.request();
+    Message& to = server_.request();
     const size_t waiting = from.body.size();
-    const Progress before(server_.request());
-    relay(from, server_.request());
-    record_.sent += waiting - from.body.size();
-    if (before == Progress(server_.request())) return;
+    const Progress before(to);
+    relay(from, to);
+    if (before == Progress(to)) return true;
+    const size_t moved = waiting - from.body.size();
+    is_cut_ = !context_.supervisor.upload.spend(moved + size_of(to.trailers));
+    if (is_cut_) {
+      to.body.clear();
+      to.ended = false;
+      return false;
+    }
+    record_.sent += moved;
     task_.notify();
     server_.notify();
+    return true;
   }
 
   Next await_reply() {
-    pass_request();
+    if (!pass_request()) return over_budget();
     if (server_.response().head) return judge_reply(*server_.response().head);
     if (!server_.is_alone()) return Next::wait;
     const Breakage breakage = server_.breakage();
@@ -207,13 +269,16 @@ class Exchange final : public Actor {
       reply.has_body = false;
       reply.length = 0;
     }
-    if (scrubs_) {
-      auto filter = ReplyFilter::open(context_.needles.all(), reply);
+    if (!context_.supervisor.download.spend(size_of(reply))) return over_budget();
+    if (call_) call_->begin_reply(reply);
+    if (scrubs_ || call_) {
+      auto filter = ReplyFilter::open(scrubs_ ? context_.needles.all() : Strings(), reply);
       if (!filter) return give_up(502, filter.error().message);
       filter_ = std::move(*filter);
     } else if (reply.has_body && reply.length >= min_bulk_size && !origin_->has_tls &&
                !origin_->is_http2 && route_.protocol == Route::Protocol::http) {
-      task_.response().conduit = server_.response().conduit = Conduit::open(context_.conduits);
+      task_.response().conduit = server_.response().conduit =
+          Conduit::open(context_.conduits, context_.supervisor.download);
     }
     task_.response().head = std::move(reply);
     task_.response().ended = drops_body;
@@ -222,16 +287,23 @@ class Exchange final : public Actor {
   }
 
   Next pass_reply() {
-    pass_request();
+    if (!pass_request()) return over_budget();
     Message& from = server_.response();
     Message& to = task_.response();
     const Progress arrived(from);
     const size_t waiting = to.body.size();
     Result<> passed;
-    if (filter_) {
+    if (call_) {
+      passed = call_->pass(*filter_, from, to);
+    } else if (filter_) {
       passed = filter_->pass(from, to);
     } else {
       relay(from, to);
+    }
+    if (!context_.supervisor.download.spend(to.body.size() - waiting + size_of(to.trailers))) {
+      to.body.clear();
+      to.ended = false;
+      return over_budget();
     }
     record_.received += to.body.size() - waiting;
     if (record_.received > rule().max_response.value_or(UINT64_MAX)) {
@@ -254,6 +326,8 @@ class Exchange final : public Actor {
     record_.denial = denial;
     return answer(denial == Denial::malformed ? 400 : 403, explanation_of(record_));
   }
+
+  Next over_budget() { return answer(402, "the task's download or upload budget is used up"); }
 
   Next give_up(unsigned status, const std::string& why) {
     record_.failure = shortened(why, max_recorded_size);
@@ -287,7 +361,10 @@ class Exchange final : public Actor {
   bool writes_ = false;
   bool is_repeatable_ = false;
   bool scrubs_ = false;
+  bool is_cut_ = false;
   std::unique_ptr<ReplyFilter> filter_;
+  ModelEndpoint endpoint_;
+  std::optional<MeteredCall> call_;
 };
 
 }  // namespace

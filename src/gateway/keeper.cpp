@@ -27,12 +27,13 @@ bool is_in_range(const Record& record) {
 }  // namespace
 
 Keeper::Keeper(Config config, Secrets secrets, Vault& vault, const os::Environment& environment,
-               Recorder recorder)
+               Recorder recorder, Accountant& accountant)
     : config_(std::move(config)),
       secrets_(std::move(secrets)),
       vault_(vault),
       environment_(environment),
-      recorder_(std::move(recorder)) {}
+      recorder_(std::move(recorder)),
+      accountant_(accountant) {}
 
 Result<> Keeper::watch(std::vector<os::Fd> sockets) {
   poller_ = TRY(os::own(::epoll_create1(EPOLL_CLOEXEC), "make an epoll instance"));
@@ -62,10 +63,11 @@ Result<> Keeper::finish() {
   if (!gateway) return {};
   (void)gateway->channel.send<ToGateway>(Finish{});
   for (;;) {
-    const Result<FromGateway> message = gateway->channel.receive<FromGateway>();
+    Result<FromGateway> message = gateway->channel.receive<FromGateway>();
     if (!message) return {};
     if (const auto* error = std::get_if<Error>(&*message)) return Failure(*error);
     if (const auto* report = std::get_if<Report>(&*message)) TRY(take(*report));
+    TRY(account_for(*message));
   }
 }
 
@@ -83,16 +85,35 @@ Result<> Keeper::start_gateway() {
 }
 
 Result<> Keeper::hear_gateway() {
-  const FromGateway message = TRY(gateway_->channel.receive<FromGateway>());
+  FromGateway message = TRY(gateway_->channel.receive<FromGateway>());
   if (const auto* error = std::get_if<Error>(&message)) return Failure(*error);
   if (const auto* question = std::get_if<Question>(&message)) return take(*question);
-  TRY(take(std::get<Report>(message)));
-  return gateway_->channel.send<ToGateway>(Recorded{});
+  if (const auto* report = std::get_if<Report>(&message)) {
+    TRY(take(*report));
+    return gateway_->channel.send<ToGateway>(Recorded{});
+  }
+  const Rulings rulings = TRY(account_for(message));
+  for (const Ruling& ruling : rulings) TRY(gateway_->channel.send<ToGateway>(ruling));
+  return {};
+}
+
+Result<Rulings> Keeper::account_for(FromGateway& message) {
+  if (auto* call = std::get_if<CallBegun>(&message)) {
+    if (open_calls_.size() >= max_open_calls || call->steps.size() > max_steps_in_call ||
+        !open_calls_.insert(call->id).second) {
+      return misbehaved();
+    }
+    return accountant_.begin(std::move(*call));
+  }
+  const auto* ended = std::get_if<CallEnded>(&message);
+  if (ended == nullptr) return Rulings();
+  if (open_calls_.erase(ended->id) == 0) return misbehaved();
+  return accountant_.end(*ended);
 }
 
 Result<> Keeper::take(const Report& report) {
   if (!std::ranges::all_of(report.records, is_in_range)) return misbehaved();
-  return recorder_(report.records);
+  return recorder_(report);
 }
 
 Result<> Keeper::take(const Question& question) {

@@ -5,21 +5,32 @@
 
 #include <functional>
 #include <list>
-#include <span>
+#include <set>
 
 #include "gateway/errand.h"
 #include "gateway/vault.h"
 
 namespace mayfly::gateway {
 
+using Rulings = std::vector<Ruling>;
+
+// Decides on calls to a model. Each function returns the rulings that can now be given, which may
+// be on calls that were kept waiting.
+class Accountant {
+ public:
+  virtual ~Accountant() = default;
+  virtual Result<Rulings> begin(CallBegun call) = 0;
+  virtual Result<Rulings> end(const CallEnded& ended) = 0;
+};
+
 class Keeper {
  public:
   // Returns once the records are in the journal.
-  using Recorder = std::function<Result<>(std::span<const Record>)>;
+  using Recorder = std::function<Result<>(const Report&)>;
 
   // `secrets` are the config's, with their sources; `sockets` are as Config describes.
   Keeper(Config config, Secrets secrets, Vault& vault, const os::Environment& environment,
-         Recorder recorder);
+         Recorder recorder, Accountant& accountant);
   Result<> watch(std::vector<os::Fd> sockets);
 
   // Readable when serve() has something to do.
@@ -42,6 +53,7 @@ class Keeper {
   Result<> hear_errand(std::list<Running>::iterator errand);
   Result<> take(const Report& report);
   Result<> take(const Question& question);
+  Result<Rulings> account_for(FromGateway& message);
   bool is_to_be_dialled(const std::string& host) const;
   Result<> add(int fd);
   void remove(int fd);
@@ -51,6 +63,8 @@ class Keeper {
   Vault& vault_;
   const os::Environment& environment_;
   Recorder recorder_;
+  Accountant& accountant_;
+  std::set<uint64_t> open_calls_;
 
   os::Fd poller_;
   std::vector<os::Fd> sockets_;

@@ -1,8 +1,10 @@
 // The conversation between a supervisor and its gateway. The supervisor begins with a Config. From
 // then on the gateway asks, from this small table, and anything else ends the task:
 //
-//   Report    ->  Recorded, once the records are in the journal.
-//   Question  ->  Answer, in any order.
+//   Report     ->  Recorded, once the records are in the journal.
+//   Question   ->  Answer, in any order.
+//   CallBegun  ->  Ruling, in any order, and even if the call has ended meanwhile.
+//   CallEnded      follows each CallBegun, however that was ruled on.
 //
 // At Finish the gateway ends every connection, reports what is left, and exits.
 
@@ -14,8 +16,11 @@
 
 #include "gateway/authority.h"
 #include "gateway/proxy.h"
+#include "gateway/quota.h"
 #include "gateway/record.h"
 #include "gateway/trust.h"
+#include "model/step.h"
+#include "model/tokens.h"
 
 namespace mayfly::gateway {
 
@@ -28,6 +33,11 @@ constexpr std::string_view errand_argument = "__errand";
 
 // The most that a gateway has unanswered.
 constexpr size_t max_questions = 16;
+constexpr size_t max_open_calls = 64;
+
+// These keep a message within a channel's limit.
+constexpr size_t max_steps_in_call = 1000;
+constexpr size_t max_known_steps = 250'000;
 
 // Its descriptors: the workbench's sockets, then a host listener for each published port.
 struct Config {
@@ -40,17 +50,60 @@ struct Config {
   Trust trust;
   Proxies proxies;
   std::optional<uid_t> run_as;  // For a supervisor that is the host's root.
+  std::optional<uint64_t> download_left;
+  std::optional<uint64_t> upload_left;
+  bool refuses_unmetered = false;
+  std::vector<uint64_t> known_steps;  // The keys of those that were counted before.
 
   void fields(auto& visit) {
     visit(network, secrets, placeholders, known_values, refuses_browsing, authority, trust, proxies,
-          run_as);
+          run_as, download_left, upload_left, refuses_unmetered, known_steps);
   }
 };
 
 struct Report {
   std::vector<Record> records;
+  Quota::Use download;
+  Quota::Use upload;
 
-  void fields(auto& visit) { visit(records); }
+  void fields(auto& visit) { visit(records, download, upload); }
+};
+
+struct SeenStep {
+  uint64_t key = 0;  // The same in every request that repeats the step.
+  mayfly::Step step;
+
+  void fields(auto& visit) { visit(key, step); }
+};
+
+// A call to a model, which waits for its ruling.
+struct CallBegun {
+  uint64_t id = 0;
+  std::string model;
+  Tokens most;  // The input by estimate, and the longest output.
+  bool offers_tools = false;
+  bool takes_text = false;
+  std::vector<SeenStep> steps;  // Those that no earlier call had.
+
+  void fields(auto& visit) { visit(id, model, most, offers_tools, takes_text, steps); }
+};
+
+struct Ruling {
+  uint64_t id = 0;
+  std::optional<std::string> refusal;
+  Strings texts;  // To be added to the conversation.
+
+  void fields(auto& visit) { visit(id, refusal, texts); }
+};
+
+struct CallEnded {
+  uint64_t id = 0;
+  Tokens tokens;
+  bool estimated = false;
+  bool failed = false;  // By the provider's fault or word, not by the task's giving it up.
+  unsigned status = 0;
+
+  void fields(auto& visit) { visit(id, tokens, estimated, failed, status); }
 };
 
 struct Question {
@@ -79,7 +132,7 @@ struct Answer {
 struct Recorded {};
 struct Finish {};
 
-using FromGateway = std::variant<Report, Question, Error>;
-using ToGateway = std::variant<Recorded, Answer, Finish>;
+using FromGateway = std::variant<Report, Question, CallBegun, CallEnded, Error>;
+using ToGateway = std::variant<Recorded, Answer, Ruling, Finish>;
 
 }  // namespace mayfly::gateway

@@ -33,6 +33,7 @@ std::string_view reason_for(Denial denial) {
     case Denial::plain_secret: return "a secret is sent only over HTTPS";
     case Denial::browsing:
       return "a task with a secret cannot have the model's provider browse the web";
+    case Denial::unmetered: return "the task has a budget, and what this costs cannot be metered";
   }
   return {};
 }

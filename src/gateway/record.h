@@ -24,10 +24,12 @@ enum class Denial {
   size,
   plain_secret,
   browsing,
+  unmetered,
 };
 constexpr auto names_of(Denial) {
   return name_list("host", "port", "private_address", "other_name", "not_http", "malformed",
-                   "access", "method", "path", "type", "size", "plain_secret", "browsing");
+                   "access", "method", "path", "type", "size", "plain_secret", "browsing",
+                   "unmetered");
 }
 
 struct Record {

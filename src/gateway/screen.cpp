@@ -75,9 +75,13 @@ std::optional<Target> Target::of(const Endpoint& destination, const AllowRules& 
   return target;
 }
 
+bool Target::is_metered() const {
+  return std::ranges::any_of(rules, [](auto* rule) { return mayfly::is_metered(*rule); });
+}
+
 const AllowRule* Target::open_rule() const {
   // A model's calls are always read, whatever else is allowed on its host.
-  if (std::ranges::any_of(rules, &AllowRule::provider)) return nullptr;
+  if (is_metered()) return nullptr;
   const auto found =
       std::ranges::find_if(rules, [](auto* rule) { return !needs_inspection(*rule); });
   return found == rules.end() ? nullptr : *found;

@@ -22,6 +22,7 @@ struct Target {
 
   // The rule under which bytes may pass unread, or null.
   const AllowRule* open_rule() const;
+  bool is_metered() const;
   bool decrypts() const { return open_rule() == nullptr || !secrets.empty(); }
 };
 

@@ -6,6 +6,7 @@ namespace mayfly::gateway {
 namespace {
 
 constexpr Duration gathering_time{50};
+constexpr Duration traffic_interval{1000};
 constexpr size_t max_report_size = 2048;
 constexpr size_t max_backlog = 4 * max_report_size;
 constexpr size_t promises_before_sweep = 1024;
@@ -33,7 +34,7 @@ class SupervisorLink::Pump final : public Actor {
 
 SupervisorLink::SupervisorLink(Loop& loop, os::Channel& channel, os::Fd channel_copy)
     : channel_(channel), watch_(loop, std::move(channel_copy), {}) {
-  watch_.owner = loop.start<Pump>(loop, *this).waker();
+  download.reporter = upload.reporter = watch_.owner = loop.start<Pump>(loop, *this).waker();
 }
 
 uint64_t SupervisorLink::record(Record record) {
@@ -72,6 +73,38 @@ PromisePtr SupervisorLink::ask(const Question& question) {
   return promise;
 }
 
+bool SupervisorLink::has_room_for_call(Waker asker) {
+  if (calls_.size() >= max_open_calls) waiting_to_call_.insert(asker);
+  return calls_.size() < max_open_calls;
+}
+
+uint64_t SupervisorLink::begin_call(CallBegun call) {
+  call.id = ++last_call_;
+  calls_[last_call_] = {};
+  call_news_.emplace_back(std::move(call));
+  watch_.owner.wake();
+  return last_call_;
+}
+
+const Ruling* SupervisorLink::ruling_on(uint64_t id, Waker asker) {
+  OpenCall& call = calls_.at(id);
+  call.asker = asker;
+  return call.ruling ? &*call.ruling : nullptr;
+}
+
+void SupervisorLink::end_call(const CallEnded& ended) {
+  call_news_.emplace_back(ended);
+  watch_.owner.wake();
+  calls_.at(ended.id).has_ended = true;
+  close_call_if_over(ended.id);
+}
+
+void SupervisorLink::close_call_if_over(uint64_t id) {
+  if (const OpenCall& call = calls_.at(id); !call.has_ended || !call.ruling) return;
+  calls_.erase(id);
+  for (const Waker& waker : std::exchange(waiting_to_call_, {})) waker.wake();
+}
+
 Result<os::Fd> SupervisorLink::take_inner_socket(Waker asker) {
   if (inner_sockets_.empty()) {
     const Answer* answer = ask({.kind = Question::Kind::inner_sockets})->get(asker);
@@ -93,6 +126,11 @@ Result<bool> SupervisorLink::receive() {
       for (os::Fd& socket : descriptors) inner_sockets_.push_back(std::move(socket));
       const PromisePtr promise = promises_.at(answer->question);
       promise->keep(std::move(*answer), os::Clock::now());
+    } else if (const auto* ruling = std::get_if<Ruling>(&message)) {
+      OpenCall& call = calls_.at(ruling->id);
+      call.ruling = *ruling;
+      call.asker.wake();
+      close_call_if_over(ruling->id);
     } else {
       last_recorded_ = unrecorded_.front();
       unrecorded_.pop_front();
@@ -108,14 +146,30 @@ Result<> SupervisorLink::send(Actor& pump) {
     TRY(channel_.send<FromGateway>(unasked_.front()));
     unasked_.pop_front();
   }
-  if (records_.empty() || !unrecorded_.empty()) return {};
-  if (pump.now() >= due_) return send_report();
-  pump.wake_at(due_);
+  TRY(send_calls());
+  if (has_traffic() && !traffic_due_) traffic_due_ = pump.now() + traffic_interval;
+  if (download.use().exceeded || upload.use().exceeded) traffic_due_ = Time();
+  const os::Deadline due = records_.empty() ? traffic_due_ : os::earlier(traffic_due_, due_);
+  if (!due || !unrecorded_.empty()) return {};
+  if (pump.now() >= *due) return send_report();
+  pump.wake_at(*due);
   return {};
 }
 
+Result<> SupervisorLink::send_calls() {
+  for (; !call_news_.empty(); call_news_.pop_front()) {
+    TRY(channel_.send<FromGateway>(call_news_.front()));
+  }
+  return {};
+}
+
+bool SupervisorLink::has_traffic() const {
+  return download.use() != Quota::Use() || upload.use() != Quota::Use();
+}
+
 Result<> SupervisorLink::send_report() {
-  Report report;
+  Report report{.download = download.take_use(), .upload = upload.take_use()};
+  traffic_due_.reset();
   for (; !records_.empty() && report.records.size() < max_report_size; ++last_sent_) {
     report.records.push_back(std::move(records_.front()));
     records_.pop_front();
@@ -125,7 +179,8 @@ Result<> SupervisorLink::send_report() {
 }
 
 Result<> SupervisorLink::finish() {
-  while (!records_.empty()) TRY(send_report());
+  TRY(send_calls());
+  while (!records_.empty() || has_traffic()) TRY(send_report());
   return {};
 }
 

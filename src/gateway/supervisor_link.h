@@ -24,19 +24,38 @@ class SupervisorLink {
 
   PromisePtr ask(const Question& question);
 
+  // A call is open until it has both ended and been ruled on. `asker` is woken when there is room,
+  // or a ruling. The supervisor hears of calls in the order in which they begin and end.
+  bool has_room_for_call(Waker asker);
+  uint64_t begin_call(CallBegun call);
+  const Ruling* ruling_on(uint64_t id, Waker asker);
+  void end_call(const CallEnded& ended);
+
   // An invalid descriptor while there is none; `asker` is woken when there is.
   Result<os::Fd> take_inner_socket(Waker asker);
 
   // Reports what is left, once the loop has stopped.
   Result<> finish();
 
+  Quota download;
+  Quota upload;
+
  private:
   class Pump;
+
+  struct OpenCall {
+    std::optional<Ruling> ruling;
+    bool has_ended = false;
+    Waker asker;
+  };
 
   // False once the supervisor has said to finish.
   Result<bool> receive();
   Result<> send(Actor& pump);
   Result<> send_report();
+  Result<> send_calls();
+  bool has_traffic() const;
+  void close_call_if_over(uint64_t id);
 
   os::Channel& channel_;
   Watch watch_;
@@ -48,6 +67,13 @@ class SupervisorLink {
   uint64_t last_recorded_ = 0;
   std::deque<uint64_t> unrecorded_;  // The last ticket of each report on its way.
   std::set<Waker> waiting_;
+
+  os::Deadline traffic_due_;  // When bytes that no record goes with must be reported.
+
+  std::map<uint64_t, OpenCall> calls_;
+  std::deque<FromGateway> call_news_;
+  std::set<Waker> waiting_to_call_;
+  uint64_t last_call_ = 0;
 
   std::map<Question, PromisePtr> promises_;
   std::deque<Question> unasked_;

@@ -8,7 +8,8 @@ namespace {
 // One direction.
 class Flow {
  public:
-  Flow(Socket& from, Socket& to, size_t& conduits) : from_(from), to_(to), conduits_(conduits) {}
+  Flow(Socket& from, Socket& to, size_t& conduits, Quota& quota)
+      : from_(from), to_(to), conduits_(conduits), quota_(quota) {}
 
   // True if there may be more to do at once.
   bool advance() {
@@ -19,8 +20,13 @@ class Flow {
       return conduit_->drain(to_) > 0;
     }
     from_.fill();
+    if (!quota_.spend(from_.input.size())) {
+      from_.input.clear();
+      from_.broken = true;
+      from_.set_ended();
+    }
     const bool is_bulk = from_.input.full();
-    if (is_bulk) conduit_ = Conduit::open(conduits_);
+    if (is_bulk) conduit_ = Conduit::open(conduits_, quota_);
     copied_ += to_.output.take(from_.input, from_.input.size());
     to_.flush();
     return is_bulk;
@@ -38,6 +44,7 @@ class Flow {
   Socket& from_;
   Socket& to_;
   size_t& conduits_;
+  Quota& quota_;
   std::shared_ptr<Conduit> conduit_;
   uint64_t copied_ = 0;
 };
@@ -49,8 +56,8 @@ class Tunnel final : public Actor {
         context_(context),
         near_(std::move(near)),
         far_(std::move(far)),
-        out_(*near_, *far_, context.conduits),
-        in_(*far_, *near_, context.conduits),
+        out_(*near_, *far_, context.conduits, record ? context.supervisor.upload : unlimited_),
+        in_(*far_, *near_, context.conduits, record ? context.supervisor.download : unlimited_),
         record_(std::move(record)) {
     near_->owner = waker();
     far_->owner = waker();
@@ -77,6 +84,7 @@ class Tunnel final : public Actor {
   Context& context_;
   SocketPtr near_;
   SocketPtr far_;
+  Quota unlimited_;  // For a visit to a published port, which is not the task's doing.
   Flow out_;
   Flow in_;
   std::optional<Record> record_;

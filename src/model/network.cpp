@@ -294,6 +294,7 @@ std::string to_string(const AllowRule& rule) {
   if (!rule.paths.empty()) parts.push_back("paths " + joined(rule.paths, ", "));
   if (!rule.types.empty()) parts.push_back("types " + joined(rule.types, ", "));
   if (rule.max_response) parts.push_back("at most " + counted(*rule.max_response, "byte"));
+  if (rule.model) parts.push_back(fmt::format("metered as {}", to_name(*rule.model)));
   if (rule.trusted) parts.emplace_back("trusted");
   if (rule.to) parts.push_back("to " + to_string(*rule.to));
   if (!rule.ca.empty()) parts.push_back("ca " + rule.ca);

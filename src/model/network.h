@@ -37,6 +37,12 @@ constexpr auto names_of(Access) {
   return name_list("any", "read");
 }
 
+// The family of model APIs that a host serves.
+enum class ModelApi { anthropic, openai, gemini };
+constexpr auto names_of(ModelApi) {
+  return name_list("anthropic", "openai", "gemini");
+}
+
 // What the gateway speaks to the server.
 enum class Transport { as_the_task, plain, tls };
 
@@ -51,6 +57,7 @@ struct AllowRule {
   bool trusted = false;
   std::optional<Endpoint> to;  // Dialled in the host's place, on the task's port if it names none.
   std::string ca;              // A PEM file of further authorities, by absolute path.
+  std::optional<ModelApi> model;  // Calls to the host are metered, whichever rule permits them.
 
   // No spec can set the members below.
 
@@ -70,12 +77,16 @@ struct AllowRule {
 
   bool operator==(const AllowRule&) const = default;
   void fields(auto& visit) {
-    visit(host, port, access, methods, paths, types, max_response, trusted, to, ca, provider,
+    visit(host, port, access, methods, paths, types, max_response, trusted, to, ca, model, provider,
           allow_private, transport, server_name);
   }
 };
 
 using AllowRules = std::vector<AllowRule>;
+
+inline bool is_metered(const AllowRule& rule) {
+  return rule.provider || rule.model;
+}
 
 // A rule whose host is such as "@npm" stands for a package manager's registries, read-only. It is
 // replaced before a gateway sees it; see package_settings.h.

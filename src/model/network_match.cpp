@@ -101,7 +101,7 @@ bool is_for(const Secret& secret, const Endpoint& destination) {
 
 bool needs_inspection(const AllowRule& rule) {
   return rule.access == Access::read || !rule.methods.empty() || !rule.paths.empty() ||
-         !rule.types.empty() || rule.max_response || rule.provider ||
+         !rule.types.empty() || rule.max_response || is_metered(rule) ||
          rule.transport != Transport::as_the_task || rule.server_name;
 }
 

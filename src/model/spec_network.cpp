@@ -53,21 +53,20 @@ struct WrittenRule : AllowRule {
 };
 
 const Keys<WrittenRule>& rule_keys() {
-  static const Keys<WrittenRule> keys(
-      {
-          key<WrittenRule>("host", MEMBER(destination), endpoint(parse_host_pattern)),
-          key<WrittenRule>("port", MEMBER(given_port), optional(port())),
-          key<WrittenRule>("access", MEMBER(access), choice<Access>()),
-          key<WrittenRule>("methods", MEMBER(methods), limit(in_case(std::toupper))),
-          key<WrittenRule>("paths", MEMBER(paths), limit(text())),
-          key<WrittenRule>("types", MEMBER(types), limit(in_case(std::tolower))),
-          key<WrittenRule>("max_response", MEMBER(max_response), optional(size())),
-          key<WrittenRule>("trusted", MEMBER(trusted), boolean()),
-          key<WrittenRule>("to", MEMBER(to), optional(endpoint(parse_endpoint))),
-          key<WrittenRule>("ca", MEMBER(ca), host_path()),
-          only<WrittenRule>("approval", "false"),
-      },
-      "model");
+  static const Keys<WrittenRule> keys({
+      key<WrittenRule>("host", MEMBER(destination), endpoint(parse_host_pattern)),
+      key<WrittenRule>("port", MEMBER(given_port), optional(port())),
+      key<WrittenRule>("access", MEMBER(access), choice<Access>()),
+      key<WrittenRule>("methods", MEMBER(methods), limit(in_case(std::toupper))),
+      key<WrittenRule>("paths", MEMBER(paths), limit(text())),
+      key<WrittenRule>("types", MEMBER(types), limit(in_case(std::tolower))),
+      key<WrittenRule>("max_response", MEMBER(max_response), optional(size())),
+      key<WrittenRule>("trusted", MEMBER(trusted), boolean()),
+      key<WrittenRule>("to", MEMBER(to), optional(endpoint(parse_endpoint))),
+      key<WrittenRule>("ca", MEMBER(ca), host_path()),
+      key<WrittenRule>("model", MEMBER(model), optional(choice<ModelApi>())),
+      only<WrittenRule>("approval", "false"),
+  });
   return keys;
 }
 

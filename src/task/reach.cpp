@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "control/metering.h"
 #include "gateway/secret_source.h"
 #include "model/glob.h"
 #include "model/network_layout.h"
@@ -161,6 +162,7 @@ Result<> admit_phase(const Host& host, const Spec& spec, const Reach& reach, std
 
 Result<> admit_reach(const Host& host, const workspace::Repository& repository, const Spec& spec) {
   TRY(check_not_in_workspace(repository, spec));
+  TRY(control::admit_metering(spec, agent_reach(spec).network.allow));
   const bool has_setup = !spec.setup.run.empty();
   Strings untrusted;
   if (has_setup) TRY(admit_phase(host, spec, setup_reach(spec), "the set-up", untrusted));

@@ -97,9 +97,11 @@ Result<> Uplink::load_trust(sandbox::Blueprint& blueprint, os::Environment& vari
 Result<> Uplink::connect(sandbox::NetworkEnds ends) {
   notices_ = std::move(ends.log);
   config_.run_as = ends.run_as;
+  TRY(meter_.configure(config_));
   TRY(publish(ends.sockets));
-  keeper_.emplace(std::move(config_), reach_.secrets, task_.vault, task_.host.environment,
-                  [this](std::span<const gateway::Record> traffic) { return record(traffic); });
+  keeper_.emplace(
+      std::move(config_), reach_.secrets, task_.vault, task_.host.environment,
+      [this](const gateway::Report& report) { return record(report); }, meter_);
   return keeper_->watch(std::move(ends.sockets));
 }
 
@@ -118,17 +120,18 @@ Result<> Uplink::publish(std::vector<os::Fd>& sockets) {
 
 Result<> Uplink::finish() {
   Result<> finished = keeper_->finish();
+  if (Result<> charged = meter_.finish(); finished) finished = std::move(charged);
   close_tally(task_.record);
   task_.record.published.clear();
   if (!finished || denials_ <= max_journaled_denials) return finished;
   return task_.save({{"network.denials_left_out", {{"count", denials_ - max_journaled_denials}}}});
 }
 
-Result<> Uplink::record(std::span<const gateway::Record> traffic) {
+Result<> Uplink::record(const gateway::Report& report) {
   std::vector<Event> events;
-  events.reserve(traffic.size());
-  bool changed = false;
-  for (const gateway::Record& one : traffic) {
+  events.reserve(report.records.size());
+  bool changed = meter_.count(report);
+  for (const gateway::Record& one : report.records) {
     if (one.kind != gateway::Record::Kind::denied || one.reached ||
         ++denials_ <= max_journaled_denials) {
       events.push_back(traffic_event(one));

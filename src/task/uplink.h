@@ -6,6 +6,7 @@
 #include <set>
 
 #include "gateway/keeper.h"
+#include "task/meter.h"
 #include "task/reach.h"
 #include "task/task.h"
 
@@ -13,7 +14,7 @@ namespace mayfly::task {
 
 class Uplink {
  public:
-  Uplink(Task& task, const Reach& reach) : task_(task), reach_(reach) {}
+  Uplink(Task& task, const Reach& reach) : task_(task), reach_(reach), meter_(task, reach.phase) {}
   Uplink(const Uplink&) = delete;
   Uplink& operator=(const Uplink&) = delete;
 
@@ -31,11 +32,12 @@ class Uplink {
  private:
   Result<> load_trust(sandbox::Blueprint& blueprint, os::Environment& variables);
   Result<> publish(std::vector<os::Fd>& sockets);
-  Result<> record(std::span<const gateway::Record> traffic);
+  Result<> record(const gateway::Report& report);
   void tell_task(const gateway::Record& traffic);
 
   Task& task_;
   const Reach& reach_;
+  Meter meter_;
   gateway::Config config_;
   std::optional<gateway::Keeper> keeper_;
   os::Fd notices_;

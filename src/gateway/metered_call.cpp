@@ -1,0 +1,52 @@
+#include "gateway/metered_call.h"
+
+namespace mayfly::gateway {
+
+MeteredCall::MeteredCall(SupervisorLink& supervisor, ModelRequest request)
+    : supervisor_(supervisor),
+      request_(std::move(request)),
+      estimated_input_(request_.call.most.input),
+      id_(supervisor.begin_call(std::move(request_.call))),
+      meter_(request_.api, request_.usage_option.has_value()) {}
+
+MeteredCall::~MeteredCall() {
+  ended_.id = id_;
+  supervisor_.end_call(ended_);
+}
+
+void MeteredCall::amend(const Ruling& ruling, Head& head, Bytes& body) const {
+  if (ruling.texts.empty() && !request_.usage_option) return;
+  const std::string changed = amended(request_, body.view(), ruling.texts);
+  body.clear();
+  body.append(changed);
+  head.length = changed.size();
+}
+
+void MeteredCall::begin_reply(Head& reply) const {
+  if (request_.usage_option && reply.has_body) reply.length.reset();
+}
+
+Result<> MeteredCall::pass(ReplyFilter& filter, Message& from, Message& to) {
+  for (bool has_more = true; has_more && !to.body.full();) {
+    const Result<> passed = filter.pass(from, plain_);
+    has_more = plain_.body.full();
+    meter_.pass(plain_.body.view(), to.body);
+    plain_.body.clear();
+    if (!passed) return passed;
+    if (!plain_.ended) continue;
+    meter_.finish(to.body);
+    to.trailers = std::move(plain_.trailers);
+    to.ended = true;
+    break;
+  }
+  return {};
+}
+
+void MeteredCall::settle(const Record& record) {
+  const bool is_turned_down = record.status >= 300;
+  if (record.reached && !is_turned_down) ended_ = meter_.outcome(estimated_input_);
+  ended_.status = record.status;
+  ended_.failed |= is_turned_down || !record.failure.empty();
+}
+
+}  // namespace mayfly::gateway

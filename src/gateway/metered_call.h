@@ -1,0 +1,45 @@
+// One call to a model, from asking the supervisor for leave to telling it what was used. However
+// the call ends, it is accounted for when this is destroyed.
+
+#pragma once
+
+#include "gateway/model_request.h"
+#include "gateway/reply_filter.h"
+#include "gateway/reply_meter.h"
+#include "gateway/supervisor_link.h"
+
+namespace mayfly::gateway {
+
+class MeteredCall {
+ public:
+  // Only while the supervisor has_room_for_call().
+  MeteredCall(SupervisorLink& supervisor, ModelRequest request);
+  MeteredCall(const MeteredCall&) = delete;
+  MeteredCall& operator=(const MeteredCall&) = delete;
+  ~MeteredCall();
+
+  // Null until it is there; `asker` is then woken.
+  const Ruling* ruling(Waker asker) { return supervisor_.ruling_on(id_, asker); }
+
+  void amend(const Ruling& ruling, Head& head, Bytes& body) const;
+
+  // Makes the head describe the body that will come out.
+  void begin_reply(Head& reply) const;
+
+  // As ReplyFilter::pass, with the meter behind the filter.
+  Result<> pass(ReplyFilter& filter, Message& from, Message& to);
+
+  // What became of the request, as far as the exchange knows.
+  void settle(const Record& record);
+
+ private:
+  SupervisorLink& supervisor_;
+  ModelRequest request_;
+  uint64_t estimated_input_;
+  uint64_t id_;
+  ReplyMeter meter_;
+  Message plain_;
+  CallEnded ended_;
+};
+
+}  // namespace mayfly::gateway

@@ -1,0 +1,182 @@
+#include "task/meter.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "task/seen_steps.h"
+#include "task/spending.h"
+
+namespace mayfly::task {
+namespace {
+
+// An agent takes up to 11 s to give up after a 402, and saves its conversation as it does.
+constexpr Duration time_to_give_up = std::chrono::seconds(15);
+
+// An agent that has offered no tool in this many calls has none, and every call is its main one.
+constexpr uint64_t calls_without_tools = 3;
+
+Event step_event(const Step& step) {
+  return {"agent.step",
+          {{"tool", step.tool},
+           {"digest", step.arguments_digest},
+           {"result_digest", step.result_digest},
+           {"failed", step.failed}}};
+}
+
+Event call_event(const std::string& model, const gateway::CallEnded& ended) {
+  const auto number = [](uint64_t value) { return static_cast<int64_t>(value); };
+  return {"model.call",
+          {{"model", model},
+           {"status", number(ended.status)},
+           {"input_tokens", number(ended.tokens.input)},
+           {"output_tokens", number(ended.tokens.output)},
+           {"cached_tokens", number(ended.tokens.cached)},
+           {"cache_write_tokens", number(ended.tokens.cache_write)},
+           {"estimated", ended.estimated},
+           {"failed", ended.failed}}};
+}
+
+Result<std::optional<uint64_t>> bytes_left(Task& task, Budget budget) {
+  const Allowance bytes = TRY(allowance(task, budget));
+  if (!bytes.limit) return std::optional<uint64_t>();
+  return std::optional(static_cast<uint64_t>(std::clamp(*bytes.limit - bytes.used, 0.0, 1e19)));
+}
+
+}  // namespace
+
+Result<> Meter::configure(gateway::Config& config) {
+  for (const Budget budget : {Budget::download, Budget::upload, Budget::tokens, Budget::model_calls,
+                              Budget::cost, Budget::steps, Budget::errors}) {
+    if (allowance_of(budget, task_.spec.budget, {}).limit) {
+      task_.record.enforcement[std::string(to_name(budget))] = "gateway";
+    }
+  }
+  config.download_left = TRY(bytes_left(task_, Budget::download));
+  config.upload_left = TRY(bytes_left(task_, Budget::upload));
+  if (std::ranges::none_of(config.network.allow, is_metered)) return {};
+  config.refuses_unmetered = control::first_metered_budget(task_.spec.budget).has_value();
+  config.known_steps = TRY(load_seen_steps(task_.folder));
+  return {};
+}
+
+bool Meter::count(const gateway::Report& report) {
+  task_.record.usage.download += report.download.bytes;
+  task_.record.usage.upload += report.upload.bytes;
+  if (report.download.exceeded) exhaust(task_, Budget::download);
+  if (report.upload.exceeded) exhaust(task_, Budget::upload);
+  return report.download.bytes > 0 || report.upload.bytes > 0;
+}
+
+Result<gateway::Rulings> Meter::begin(gateway::CallBegun call) {
+  // A set-up or a check that calls a model is not the agent.
+  if (phase_ == Phase::command) TRY(take_steps(std::exchange(call.steps, {})));
+  if (task_.spec.budget.cost && control::price_for(task_.spec.prices, call.model) == nullptr) {
+    const Error error = control::missing_price(call.model);
+    task_.request_stop({error.code, error.message, error.hint}, time_to_give_up);
+  }
+  waiting_.push_back(std::move(call));
+  return rule_on_waiting();
+}
+
+Result<gateway::Rulings> Meter::end(const gateway::CallEnded& ended) {
+  if (auto admitted = admitted_.extract(ended.id)) charge(std::move(admitted.mapped()), ended);
+  const auto has_ended = [&](const gateway::CallBegun& call) { return call.id == ended.id; };
+  const bool was_waiting = std::erase_if(waiting_, has_ended) > 0;
+  gateway::Rulings rulings = TRY(rule_on_waiting());
+  if (was_waiting) rulings.push_back({ended.id, "the call was given up"});
+  return rulings;
+}
+
+Result<> Meter::finish() {
+  if (admitted_.empty()) return {};
+  for (auto& [id, admitted] : std::exchange(admitted_, {})) {
+    const gateway::CallEnded ended{.tokens = {admitted.call.most.input}, .estimated = true};
+    charge(std::move(admitted), ended);
+  }
+  return task_.save(std::exchange(unsaved_, {}));
+}
+
+Result<> Meter::take_steps(std::vector<gateway::SeenStep> steps) {
+  TRY(add_seen_steps(task_.folder, steps));
+  std::vector<Step> fresh;
+  for (gateway::SeenStep& seen : steps) {
+    ++task_.record.usage.steps;
+    task_.record.usage.errors += seen.step.failed ? 1 : 0;
+    unsaved_.push_back(step_event(seen.step));
+    fresh.push_back(std::move(seen.step));
+  }
+  return {};
+}
+
+void Meter::charge(Admitted admitted, const gateway::CallEnded& ended) {
+  Usage& usage = task_.record.usage;
+  usage.tokens += ended.tokens.counted();
+  usage.output_tokens += ended.tokens.output;
+  usage.cached_tokens += ended.tokens.cached;
+  usage.estimated_calls += ended.estimated ? 1 : 0;
+  usage.errors += ended.failed ? 1 : 0;
+  Event& event = unsaved_.emplace_back(call_event(admitted.call.model, ended));
+  if (const Price* price = control::price_for(task_.spec.prices, admitted.call.model)) {
+    const double cost = control::cost_of(ended.tokens, *price);
+    usage.cost = usage.cost.value_or(0) + cost;
+    event.data["cost"] = fmt::format("{:.6f}", cost);
+  }
+  // The agent got no answer to them, so they go with its next call.
+  if (ended.failed || ended.status == 0) {
+    task_.untold.insert(task_.untold.begin(), admitted.texts.begin(), admitted.texts.end());
+  }
+}
+
+Result<gateway::Rulings> Meter::rule_on_waiting() {
+  gateway::Rulings rulings;
+  for (; !waiting_.empty(); waiting_.pop_front()) {
+    if (!task_.stop) {
+      const auto [kind, budget] = TRY(decide());
+      if (kind == control::CallDecision::Kind::wait) break;
+      if (kind == control::CallDecision::Kind::refuse) exhaust(task_, budget, {}, time_to_give_up);
+    }
+    if (task_.stop) {
+      rulings.push_back({waiting_.front().id, task_.stop->message});
+      // An agent that keeps asking must not fill the disk.
+      if (!std::exchange(has_refused_, true)) {
+        unsaved_.push_back({"model.refused", {{"reason", task_.stop->code}}});
+      }
+    } else {
+      rulings.push_back(admit(std::move(waiting_.front())));
+    }
+  }
+  TRY(task_.save(std::exchange(unsaved_, {})));
+  return rulings;
+}
+
+Result<control::CallDecision> Meter::decide() {
+  std::vector<Allowance> allowances;
+  for (const Budget budget : control::metered_budgets) {
+    if (allowance_of(budget, task_.spec.budget, {}).limit) {
+      const Allowance left = TRY(allowance(task_, budget));
+      allowances.push_back(left);
+    }
+  }
+  control::Reserved reserved;
+  for (const auto& [id, admitted] : admitted_) {
+    reserved.tokens += static_cast<double>(admitted.call.most.counted());
+    if (const Price* price = control::price_for(task_.spec.prices, admitted.call.model)) {
+      reserved.cost += control::cost_of(admitted.call.most, *price);
+    }
+  }
+  return control::decide_call(allowances, reserved);
+}
+
+gateway::Ruling Meter::admit(gateway::CallBegun call) {
+  ++task_.record.usage.model_calls;
+  has_seen_tools_ |= call.offers_tools;
+  const bool has_no_tools = ++calls_ >= calls_without_tools && !has_seen_tools_;
+  const bool is_main = phase_ == Phase::command && (call.offers_tools || has_no_tools);
+  gateway::Ruling ruling{.id = call.id};
+  if (is_main && call.takes_text) ruling.texts = std::exchange(task_.untold, {});
+  admitted_[ruling.id] = {std::move(call), ruling.texts};
+  return ruling;
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,55 @@
+// The supervisor's side of metering one workbench: it rules on each call to a model before the
+// gateway sends it, and keeps the task's usage. The record is saved before each ruling and after
+// each charge, since sibling attempts read it from the store.
+
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "control/metering.h"
+#include "gateway/keeper.h"
+#include "task/reach.h"
+#include "task/task.h"
+
+namespace mayfly::task {
+
+class Meter final : public gateway::Accountant {
+ public:
+  Meter(Task& task, Phase phase) : task_(task), phase_(phase) {}
+
+  // Gives the gateway what it needs to keep the budgets.
+  Result<> configure(gateway::Config& config);
+
+  // Changes the record, which the caller saves. Returns whether it did.
+  bool count(const gateway::Report& report);
+
+  Result<gateway::Rulings> begin(gateway::CallBegun call) override;
+  Result<gateway::Rulings> end(const gateway::CallEnded& ended) override;
+
+  // Charges by estimate for the calls that a lost gateway left open.
+  Result<> finish();
+
+ private:
+  struct Admitted {
+    gateway::CallBegun call;
+    Strings texts;
+  };
+
+  Result<> take_steps(std::vector<gateway::SeenStep> steps);
+  void charge(Admitted admitted, const gateway::CallEnded& ended);
+  Result<gateway::Rulings> rule_on_waiting();
+  Result<control::CallDecision> decide();
+  gateway::Ruling admit(gateway::CallBegun call);
+
+  Task& task_;
+  Phase phase_;
+  std::deque<gateway::CallBegun> waiting_;
+  std::map<uint64_t, Admitted> admitted_;
+  std::vector<Event> unsaved_;
+  uint64_t calls_ = 0;
+  bool has_seen_tools_ = false;
+  bool has_refused_ = false;
+};
+
+}  // namespace mayfly::task
