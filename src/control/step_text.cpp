@@ -84,11 +84,11 @@ std::string gist_of(std::string_view text) {
 
 bool is_silent(std::string_view gist) {
   static const std::vector<std::string_view> wrapping = split(
-      "# bash chunk code command completed count duration_seconds empty error exit exit_code "
+      "# bash chunk code command completed count duration empty error exit seconds "
       "exited failed group id metadata no none original output pgid process script signal status "
       "stderr stdout time token wall with",
       ' ');
-  const std::string lower = to_lower(gist);
+  const std::string lower = replace_all(to_lower(gist), "_", " ");
   return std::ranges::all_of(split(lower, ' '), [](std::string_view word) {
     return std::ranges::count(wrapping, word) > 0;
   });
