@@ -106,7 +106,7 @@ Result<> Meter::take_steps(std::vector<gateway::SeenStep> steps) {
     unsaved_.push_back(step_event(seen.step));
     fresh.push_back(std::move(seen.step));
   }
-  return {};
+  return loops_.observe(fresh);
 }
 
 void Meter::charge(Admitted admitted, const gateway::CallEnded& ended) {

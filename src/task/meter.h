@@ -9,6 +9,7 @@
 
 #include "control/metering.h"
 #include "gateway/keeper.h"
+#include "task/loop_watch.h"
 #include "task/reach.h"
 #include "task/task.h"
 
@@ -16,7 +17,7 @@ namespace mayfly::task {
 
 class Meter final : public gateway::Accountant {
  public:
-  Meter(Task& task, Phase phase) : task_(task), phase_(phase) {}
+  Meter(Task& task, Phase phase) : task_(task), phase_(phase), loops_(task) {}
 
   // Gives the gateway what it needs to keep the budgets.
   Result<> configure(gateway::Config& config);
@@ -44,6 +45,7 @@ class Meter final : public gateway::Accountant {
 
   Task& task_;
   Phase phase_;
+  LoopWatch loops_;
   std::deque<gateway::CallBegun> waiting_;
   std::map<uint64_t, Admitted> admitted_;
   std::vector<Event> unsaved_;

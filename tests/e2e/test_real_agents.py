@@ -8,7 +8,8 @@ import time
 import pytest
 
 from harness import ended, eventually
-from model_server import key_of, scripted_model
+from model_server import TOKENS_IN, TOKENS_OUT, key_of, scripted_model
+from servers import events_of
 from terminal import Terminal
 
 KEY = "made-up-provider-key-5f3a9c1e7b"
@@ -58,6 +59,13 @@ def enter_until(terminal, condition):
     eventually(is_met)
 
 
+def assert_metered(task, server, steps):
+    usage, calls = task["usage"], len(server.requests)
+    assert (usage["model_calls"], usage["estimated_calls"], usage["steps"]) == (calls, 0, steps)
+    assert usage["tokens"] == calls * (TOKENS_IN + TOKENS_OUT)
+    assert usage["output_tokens"] == calls * TOKENS_OUT
+
+
 def holds_key(folder):
     found = subprocess.run(["grep", "-rlF", KEY, folder], capture_output=True, text=True)
     return found.stdout.split()
@@ -71,6 +79,7 @@ def test_rejected_at_first_and_accepted_on_the_retry(user, repo, model, agent):
     assert task["state"] == "accepted" and task["agent"]["attempts"] == 2, log
     assert task.changes == {"src/app.sh": "modified"} and task["effects"] == task["denied"] == []
     assert repo.read(task["branch"], "src/app.sh") == "echo fixed\n"
+    assert_metered(task, server, steps=2)
 
     assert {key_of(request) for request in server.requests} == {KEY}
     conversation = max((request.body.decode() for request in server.requests), key=len)
@@ -96,8 +105,23 @@ def test_other_logins_and_models(user, repo, model, agent, variable, flags):
     task = run(repo, server, agent, *flags, variable=variable)
     assert task["state"] == "accepted" and task["denied"] == [], user.log(task)
     assert {key_of(request) for request in server.requests} == {KEY}
+    assert_metered(task, server, steps=1)
     last = server.requests[-1]
     assert not flags or flags[1].split("/")[-1] in last.path + last.body.decode()
+
+
+@pytest.mark.parametrize("agent, flags", [
+    *((agent, ()) for agent in VARIABLES), ("codex", ("--model", "gpt-5"))])
+def test_an_agent_ends_by_itself_at_its_budget(user, repo, model, agent, flags):
+    server = model("echo oops; exit 3", "echo oops; exit 3", FIX)
+    task = run(repo, server, agent, *flags, "--budget", "steps=1")
+    assert task.verdict == ("stopped", "budget.steps") and task["exit_code"] < 128, user.log(task)
+    assert "steps budget of 1 is used up" in user.log(task)
+    assert_metered(task, server, steps=2)
+
+    # The same command with the same outcome looks the same. opencode does not pass a status on.
+    first, second = events_of(user, task, "agent.step")
+    assert first == second and first["failed"] == (agent != "opencode")
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])

@@ -122,11 +122,23 @@ TEST_F(Exchanges, ANameThatLeadsToAPrivateAddressIsADenial) {
 TEST_F(Exchanges, AModelCallIsNoWriteAndGoesWhereItsRuleSays) {
   config.refuses_browsing = true;
   request(local_model, model_call, "{}");
+  const uint64_t id = std::get<CallBegun>(heard()).id;
+  EXPECT_EQ(dialled, Strings{});
+  tell(Ruling{id});
   EXPECT_THAT(at_server(), StartsWith("POST /v1/messages HTTP/1.1\r\nHost: 127.0.0.1:11434\r\n"));
+}
+
+TEST_F(Exchanges, ARefusedModelCallNeverLeavesAndCostsNothing) {
+  request(local_model, model_call, "{}");
+  tell(Ruling{std::get<CallBegun>(heard()).id, "no"});
+  EXPECT_EQ(task.response().head->status, 402);
+  EXPECT_EQ(dialled, Strings{});
+  EXPECT_EQ(std::get<CallEnded>(heard()).tokens, Tokens());
 }
 
 TEST_F(Exchanges, BrowsingByTheProviderIsAWrite) {
   request(local_model, model_call, browsing_call);
+  tell(Ruling{std::get<CallBegun>(heard()).id});
   EXPECT_TRUE(std::get<Report>(heard()).records.at(0).browses);
   tell(Recorded{});
   EXPECT_THAT(at_server(), HasSubstr(browsing_call));
