@@ -64,6 +64,13 @@ std::string both_ends(const std::string& text) {
   return text.substr(0, each).append(gap).append(text, text.size() - each);
 }
 
+// Gemini CLI puts the tool's name before an id in some of its requests, and not in others.
+std::string_view gemini_id(const Document& part) {
+  const std::string_view id = text_in(part, "id");
+  const std::string prefix = fmt::format("{}__", text_in(part, "name"));
+  return id.starts_with(prefix) ? id.substr(prefix.size()) : id;
+}
+
 class StepFinder {
  public:
   explicit StepFinder(StepKeys& seen) : seen_(seen) {}
@@ -109,11 +116,11 @@ class StepFinder {
   void read_gemini(const Document& content) {
     for (const Document& part : items_in(member_of(content, "parts"))) {
       if (const Document& use = gemini_member(part, "functionCall"); use.is_object()) {
-        call({text_in(use, "id"), text_in(use, "name"), &member_of(use, "args")});
+        call({gemini_id(use), text_in(use, "name"), &member_of(use, "args")});
       }
       if (const Document& reply = gemini_member(part, "functionResponse"); reply.is_object()) {
         const Document& response = member_of(reply, "response");
-        answer({text_in(reply, "id"), text_in(reply, "name")}, response,
+        answer({gemini_id(reply), text_in(reply, "name")}, response,
                !member_of(response, "error").is_null());
       }
     }

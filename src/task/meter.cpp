@@ -174,6 +174,7 @@ gateway::Ruling Meter::admit(gateway::CallBegun call) {
   const bool has_no_tools = ++calls_ >= calls_without_tools && !has_seen_tools_;
   const bool is_main = phase_ == Phase::command && (call.offers_tools || has_no_tools);
   gateway::Ruling ruling{.id = call.id};
+  if (is_main || task_.record.model.empty()) task_.record.model = call.model;
   if (is_main && call.takes_text) ruling.texts = std::exchange(task_.untold, {});
   admitted_[ruling.id] = {std::move(call), ruling.texts};
   return ruling;

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from harness import PATIENCE
+from harness import PATIENCE, eventually
 from servers import denials, events_of
 
 PRICES = '[prices."*"]\ninput = 1e6\noutput = 1e6\n[prices."m-*"]\ninput = 1000\noutput = 5000\n' \
@@ -102,7 +102,7 @@ def test_each_api_is_metered_streamed_or_not_and_compressed_or_not(user, metered
     assert task.printed == "200 200 200 200" and task["effects"] == []
     assert [usage[key] for key in ("tokens", "output_tokens", "cached_tokens", "model_calls",
                                    "estimated_calls", "errors")] == [600, 200, 80, 4, 0, 0]
-    assert usage["cost"] == pytest.approx(4 * COST)
+    assert usage["cost"] == pytest.approx(4 * COST) and task["model"] == "m-1"
     assert events_of(user, task, "model.call") == 4 * [{
         "model": "m-1", "status": 200, "input_tokens": 100, "output_tokens": 50, "cost": "0.352000",
         "cached_tokens": 20, "cache_write_tokens": 0, "estimated": False, "failed": False}]
@@ -190,6 +190,14 @@ def test_more_calls_at_once_than_the_gateway_opens(metered):
     assert (task["usage"]["model_calls"], task["usage"]["tokens"]) == (150, 150 * 150)
 
 
+def test_a_call_is_charged_when_the_task_ends_before_its_reply(user, repo, outside):
+    server = outside.serve(v1=lambda web: web.rfile.read(1))
+    live = repo.hold(call().strip() + " &", spec=outside.rule(server, model="anthropic"))
+    eventually(server.seen)
+    usage = live.release()["usage"]
+    assert (usage["tokens"], usage["estimated_calls"]) == ((len(json.dumps(ASK)) + 3) // 4, 1)
+
+
 def test_what_cannot_be_metered_is_refused_under_a_budget(metered):
     script = "".join([
         *(call(path=path) for path in ("messages/batches", "%6dessages", "/messages", "messages/",
@@ -219,7 +227,8 @@ def test_a_budget_that_could_not_be_kept_is_refused(user, repo, outside, metered
         error = repo.refusal("run", "--allow", "api.test", "--budget", f"{budget}=5", "--", "true")
         assert error["code"] == "budget.unmetered" and budget in error["message"]
     spec = user.spec(outside.rule(outside.serve(), model="openai"))
-    assert repo.refusal("run", *spec, "--budget", "cost=5", "--", "true")["code"] == "budget.no_price"
+    error = repo.refusal("run", *spec, "--budget", "cost=5", "--", "true")
+    assert error["code"] == "budget.no_price"
 
     task = metered(call() + call(ASK | {"model": "other"}), "cost=5",
                    spec='prices."m-*" = {input = 1, output = 1}\n')
@@ -266,8 +275,10 @@ def test_a_transfer_stops_in_midstream(repo, outside, scheme, rule, budget, opti
 def test_bytes_count_in_headers_and_over_all_phases(repo, outside):
     server = outside.serve(big=transfer)
     padded = f"curl -sf -H 'X-Pad: {'x' * 3000}' http://api.test/"
-    assert repo.run(padded, "--budget", "upload=2K", spec=outside.rule(server))["state"] == "stopped"
-    assert server.requests == []
+    task = repo.run(padded, "--budget", "upload=2K", spec=outside.rule(server))
+    assert task.verdict == ("stopped", "budget.upload") and server.requests == []
+    task = repo.run(padded, "--budget", "upload=4K", spec=outside.rule(server))
+    assert task["state"] == "unchanged" and len(server.requests) == 1
 
     fetch = "curl -sS -o /dev/null http://api.test/big"
     spec = (f'setup.run = "{fetch}"\n' + outside.rule(server, table="setup.allow")

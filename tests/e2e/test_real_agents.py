@@ -115,7 +115,8 @@ def test_other_logins_and_models(user, repo, model, agent, variable, flags):
 def test_an_agent_ends_by_itself_at_its_budget(user, repo, model, agent, flags):
     server = model("echo oops; exit 3", "echo oops; exit 3", FIX)
     task = run(repo, server, agent, *flags, "--budget", "steps=1")
-    assert task.verdict == ("stopped", "budget.steps") and task["exit_code"] < 128, user.log(task)
+    assert task.verdict == ("stopped", "budget.steps"), user.log(task)
+    assert task["exit_code"] in (1, 402 % 256)  # It was not ended by a signal.
     assert "steps budget of 1 is used up" in user.log(task)
     assert_metered(task, server, steps=2)
 

@@ -174,6 +174,16 @@ TEST(Steps, SurviveCompactionPruningAndSubAgents) {
   EXPECT_EQ(count(100, 1100, "many"), 1);
 }
 
+TEST(Steps, AreTheSameWithGeminiClisPrefixOnTheirIds) {
+  const std::string body =
+      "{'contents':[{'parts':[{'functionCall':{'id':'ID','name':'f'}},"
+      "{'functionResponse':{'id':'ID','name':'f'}}]}]}";
+  StepKeys seen;
+  EXPECT_EQ(steps_of(Api::gemini, replace_all(body, "ID", "1"), seen).size(), 1);
+  EXPECT_EQ(steps_of(Api::gemini, replace_all(body, "ID", "f__1"), seen).size(), 0);
+  EXPECT_EQ(steps_of(Api::gemini, replace_all(body, "ID", "f__2"), seen).size(), 1);
+}
+
 TEST(Steps, ALongResultKeepsItsEndsAndIsDigestedWhole) {
   const auto step = [](const char* middle) {
     const std::string side(5000, '.');
