@@ -38,6 +38,9 @@ class Store {
   const os::Dir& home() const { return home_; }
   const os::Dir& tasks() const { return tasks_; }
 
+  // For the other tables' own files in this folder.
+  Database& database() { return database_; }
+
   // Gives `record` its id. Returns the task's new folder, locked.
   Result<os::Dir> create(TaskRecord& record, const Contract& contract,
                          std::span<const Event> events);
