@@ -10,9 +10,6 @@
 
 namespace mayfly::task {
 
-// In the task's folder: 8 bytes to a key, oldest first.
-inline constexpr const char* steps_file = "steps";
-
 // The latest gateway::max_known_steps of them.
 Result<std::vector<uint64_t>> load_seen_steps(const os::Dir& folder);
 
