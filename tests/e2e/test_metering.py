@@ -256,7 +256,8 @@ def transfer(web):
 @pytest.mark.parametrize("scheme, rule", [
     ("http", {}), ("https", {}), ("https", {"methods": ["GET", "PUT"]})],
     ids=["spliced reply", "tunnel", "decrypted"])
-@pytest.mark.parametrize("budget, options", [("download", "-o /dev/null"), ("upload", "-T /tmp/big")])
+@pytest.mark.parametrize("budget, options", [
+    ("download", "-o /dev/null"), ("upload", "-T /tmp/big")])
 def test_a_transfer_stops_in_midstream(repo, outside, scheme, rule, budget, options):
     server = outside.serve(tls=scheme == "https", big=transfer)
     spec = outside.rule(server, **rule)
