@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from harness import Sleep, Task, eventually
+from test_metering import PRICES, call, provider
 
 
 def states(user):
@@ -48,3 +49,16 @@ def test_detached_attempts_and_bad_counts(user, repo):
     assert [user.wait(one)["attempt"]["number"] for one in ids] == [1, 2]
     for count in ("0", "33", "many"):
         assert repo.refusal("run", "--attempts", count, "--", "true")["code"] == "usage"
+
+
+@pytest.mark.parametrize("budget", ["tokens=600", "cost=1.4"])
+def test_attempts_share_one_token_and_cost_budget(user, repo, outside, budget):
+    """Each attempt makes three calls, and the budget has room for four in all."""
+    server = outside.serve(v1=provider)
+    spec = PRICES + outside.rule(server, model="anthropic")
+    assert repo.run(3 * call(), "--budget", budget, spec=spec)["state"] == "unchanged"
+
+    server.requests.clear()
+    repo.run(3 * call(), "--budget", budget, "--attempts", "3", spec=spec)
+    assert 4 <= len(server.requests) <= 6  # Each sibling may have had one call under way.
+    assert ("stopped", "budget." + budget.partition("=")[0]) in states(user)

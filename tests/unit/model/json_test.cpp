@@ -18,7 +18,7 @@ TaskRecord overridden_task() {
           .gates = {{"scope", Status::failed, {{"a.c", "protected"}}}},
           .checks = {{.name = "tests", .status = Status::error, .before = Status::failed}},
           .artifacts = {{"report.md", 12}},
-          .usage = {Duration(12'345), 7},
+          .usage = {.time = Duration(12'345), .output = 7},
           .enforcement = {{"time", "timer"}},
           .started = 1'709'251'199'007};
 }
