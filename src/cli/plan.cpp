@@ -7,6 +7,7 @@
 #include "cli/sheet.h"
 #include "model/json.h"
 #include "task/furnishing.h"
+#include "task/resources.h"
 
 namespace mayfly::cli {
 namespace {
@@ -31,6 +32,17 @@ Json trust_document(const task::TrustQuestion& question, bool trusted) {
           {"digest", question.digest},
           {"trusted", trusted},
           {"grants", grants}};
+}
+
+std::string budget_text(const BudgetSpec& limits) {
+  Strings parts;
+  for (const std::string_view name : names_of(Budget{})) {
+    const Budget budget = *from_name<Budget>(name);
+    if (const std::optional<double> limit = allowance_of(budget, limits, {}).limit) {
+      parts.push_back(fmt::format("{} {}", name, exact_amount(budget, *limit)));
+    }
+  }
+  return joined(parts, ", ");
 }
 
 void add_reach(Sheet& sheet, const Plan& plan) {
@@ -63,8 +75,8 @@ void add_reach(Sheet& sheet, const Plan& plan) {
   sheet.add("variables", joined(variable_names(plan), " "));
   sheet.add_all("network", plan.network, "none");
   if (spec.environment.nesting) sheet.add("nesting", "it may make namespaces of its own");
-  sheet.add("budget", fmt::format("time {}, output {}", exact_duration(spec.budget.time),
-                                  exact_size(spec.budget.output)));
+  sheet.add("budget", budget_text(spec.budget));
+  sheet.add("enforced", task::enforcement_text(task::foresee_enforcement(plan.host.environment)));
 }
 
 void add_conditions(Sheet& sheet, const Spec& spec) {
@@ -116,6 +128,7 @@ std::string plan_json(const Plan& plan) {
                     {"toolchains", toolchains_document(plan.proposal)},
                     {"variables", variable_names(plan)},
                     {"network", plan.network},
+                    {"enforcement", task::foresee_enforcement(plan.host.environment)},
                     {"trust", trust_document(plan.proposal.trust, plan.trusted)}});
 }
 

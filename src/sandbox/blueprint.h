@@ -53,6 +53,9 @@ struct File {
   void fields(auto& visit) { visit(path, content); }
 };
 
+// What each name in /tmp and its like is taken to cost, beside its content.
+inline constexpr uint64_t scratch_inode_size = 1024;
+
 struct Blueprint {
   std::vector<Mount> mounts;
   std::vector<File> files;
@@ -60,8 +63,9 @@ struct Blueprint {
   std::string home;
   bool nesting = false;
   NetworkLayout network;
+  uint64_t scratch_size = uint64_t{1} << 30U;  // For /tmp and its like, together.
 
-  void fields(auto& visit) { visit(mounts, files, user, home, nesting, network); }
+  void fields(auto& visit) { visit(mounts, files, user, home, nesting, network, scratch_size); }
 };
 
 struct Program {
@@ -73,7 +77,13 @@ struct Program {
   std::optional<os::WindowSize> terminal;
   bool separate_errors = true;  // Standard error is a pipe of its own, or else joins the output.
 
-  void fields(auto& visit) { visit(arguments, environment, directory, terminal, separate_errors); }
+  std::optional<uint64_t> max_file_size;
+  std::optional<uint64_t> max_processes;  // With threads.
+
+  void fields(auto& visit) {
+    visit(arguments, environment, directory, terminal, separate_errors, max_file_size,
+          max_processes);
+  }
 };
 
 // The host's directories that every workbench has, read-only. Those that are links stay links.

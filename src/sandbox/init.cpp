@@ -20,6 +20,7 @@
 #include "os/capabilities.h"
 #include "os/channel.h"
 #include "os/signals.h"
+#include "sandbox/census.h"
 #include "sandbox/diagnosis.h"
 #include "sandbox/filter.h"
 #include "sandbox/launch.h"
@@ -107,6 +108,21 @@ Result<std::optional<os::ExitStatus>> reap(os::Channel& channel, const Launched&
   return std::optional<os::ExitStatus>();
 }
 
+Result<> obey(os::Channel& channel) {
+  const Request request = TRY(channel.receive<Request>());  // This closes Settle's descriptor.
+  if (const auto* signal = std::get_if<Signal>(&request)) ::kill(-1, signal->number);
+  return {};
+}
+
+// A shell that cannot fork exits at once, before the supervisor has seen how many processes it
+// made.
+uint64_t count_survivors() {
+  siginfo_t any{};
+  if (::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0) return 0;
+  const Result<os::Dir> proc = os::Dir::open("/proc");
+  return proc ? count_processes(take_census(*proc)) : 0;
+}
+
 Result<os::ExitStatus> attend(os::Channel& channel, const Launched& program,
                               const os::Signals& children, const os::Fd& renames) {
   for (;;) {
@@ -114,7 +130,7 @@ Result<os::ExitStatus> attend(os::Channel& channel, const Launched& program,
                                    {.fd = children.fd(), .events = POLLIN},
                                    {.fd = renames.get(), .events = POLLIN}}};
     TRY(checked(os::retry([&] { return ::poll(watched.data(), watched.size(), -1); }), "wait"));
-    if (watched[0].revents != 0) ::kill(-1, TRY(expect<Signal>(channel)).number);
+    if (watched[0].revents != 0) TRY(obey(channel));
     if (watched[2].revents != 0) assist_rename(renames);
     if (watched[1].revents != 0 && children.next()) {
       if (const auto status = TRY(reap(channel, program))) return *status;
@@ -138,7 +154,10 @@ Result<> serve(os::Channel& channel) {
   TRY(channel.send<Reply>(Ready{}, os::numbers_of(network)));
   network.clear();
 
-  Launched program = TRY(launch(TRY(expect<Program>(channel))));
+  std::vector<os::Fd> cgroup;
+  const Program wanted = TRY(expect<Program>(channel, &cgroup));
+  Launched program = TRY(launch(wanted, cgroup));
+  cgroup.clear();
   std::vector<int> streams;
   streams.reserve(program.streams.size());
   for (const os::Fd& stream : program.streams) streams.push_back(stream.get());
@@ -147,8 +166,9 @@ Result<> serve(os::Channel& channel) {
 
   os::ExitStatus status = program.failure;
   if (program.pid > 0) status = TRY(attend(channel, program, children, renames));
+  const uint64_t survivors = wanted.max_processes ? count_survivors() : 0;
   end_all_processes();
-  return channel.send<Reply>(Exited{status});
+  return channel.send<Reply>(Exited{status, survivors});
 }
 
 }  // namespace

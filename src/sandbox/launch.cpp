@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -78,11 +80,27 @@ Result<os::Child> spawn_or_interpret(os::Command command) {
   return os::spawn(command);
 }
 
+bool lower_limit(int resource, rlim_t value) {
+  rlimit limit{};
+  if (::getrlimit(resource, &limit) < 0) return false;
+  limit = {std::min(limit.rlim_cur, value), std::min(limit.rlim_max, value)};
+  return ::setrlimit(resource, &limit) == 0;
+}
+
+// In the child. RLIMIT_NPROC counts the processes of this user namespace, init among them.
+bool take_on_limits(const Program& program, const std::vector<os::Fd>& cgroup) {
+  return std::ranges::all_of(cgroup,
+                             [](const os::Fd& fd) { return ::write(fd.get(), "0", 1) == 1; }) &&
+         (!program.max_file_size || lower_limit(RLIMIT_FSIZE, *program.max_file_size)) &&
+         (!program.max_processes || lower_limit(RLIMIT_NPROC, *program.max_processes + 1));
+}
+
 }  // namespace
 
-Result<Launched> launch(const Program& program) {
+Result<Launched> launch(const Program& program, const std::vector<os::Fd>& cgroup) {
   Launched launched;
   const std::vector<os::Fd> inner = TRY(make_streams(program, launched));
+  int limit_error = 0;
   const bool has_terminal = program.terminal.has_value();
   Result<os::Child> child = spawn_or_interpret(
       {.program = locate(program),
@@ -90,12 +108,22 @@ Result<Launched> launch(const Program& program) {
        .environment = program.environment,
        .directory = program.directory,
        .descriptors = {inner[0].get(), inner[1].get(), inner[2].get()},
-       .before_exec = [has_terminal] {
+       .before_exec = [&] {
+         if (!take_on_limits(program, cgroup)) {
+           limit_error = errno;
+           return false;
+         }
          return ::setpgid(0, 0) == 0 && (!has_terminal || ::tcsetpgrp(0, ::getpid()) == 0);
        }});
   if (child) {
     launched.pid = child->release();
     return launched;
+  }
+  if (limit_error != 0) {
+    return fail(
+        "sandbox.limits",
+        fmt::format("cannot put the program under its limits: {}", std::strerror(limit_error)),
+        "If the kernel is older than 5.16, a newer one may allow it.");
   }
   if (child.error().code != "process.exec") return Failure(child.error());
   const bool missing = child.error().system_error == ENOENT;

@@ -19,6 +19,7 @@ struct Launched {
   os::Fd terminal;              // The program's side, kept so that it does not hang up early.
 };
 
-Result<Launched> launch(const Program& program);
+// `cgroup` is from Cgroup::open_entrances().
+Result<Launched> launch(const Program& program, const std::vector<os::Fd>& cgroup);
 
 }  // namespace mayfly::sandbox

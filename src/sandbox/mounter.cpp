@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "os/path.h"
+#include "sandbox/blueprint.h"
 
 namespace mayfly::sandbox {
 namespace {
@@ -42,8 +43,8 @@ Result<os::Fd> make_point(const os::Dir& base, const std::string& path, bool is_
   return base.open_file(path, O_PATH);
 }
 
-Result<os::Dir> mount_empty(const std::string& path) {
-  TRY(checked(::mount("tmpfs", path.c_str(), "tmpfs", inert, "mode=0755"), "mount a tmpfs"));
+Result<os::Dir> mount_empty(const std::string& path, const std::string& options = "mode=0755") {
+  TRY(checked(::mount("tmpfs", path.c_str(), "tmpfs", inert, options.c_str()), "mount a tmpfs"));
   return os::Dir::open(path);
 }
 
@@ -53,7 +54,7 @@ Result<os::Fd> open_source(const std::string& path) {
   return os::own(::open(path.c_str(), O_PATH | O_CLOEXEC), "open", path);
 }
 
-Result<Mounter> Mounter::create() {
+Result<Mounter> Mounter::create(uint64_t scratch_size) {
   TRY(checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr),
               "part the mounts from the host's"));
   Mounter mounter;
@@ -62,6 +63,11 @@ Result<Mounter> Mounter::create() {
   TRY(mounter.stage_.make_dir("root"));
   const os::Dir root = TRY(mount_empty("/tmp/root"));
   mounter.root_ = os::Dir(TRY(os::duplicate(root.fd())), "/");
+  TRY(mounter.stage_.make_dir("scratch"));
+  // The spare inodes are for mount points.
+  mounter.scratch_ =
+      TRY(mount_empty("/tmp/scratch", fmt::format("size={},nr_inodes={}", scratch_size,
+                                                  (scratch_size / scratch_inode_size) + 1024)));
   return mounter;
 }
 
@@ -129,10 +135,16 @@ Result<> Mounter::mount(const char* type, unsigned long flags, const std::string
   return {};
 }
 
-Result<> Mounter::cover(const std::string& target) const {
+Result<> Mounter::bind_scratch(mode_t mode, const std::string& target) {
+  const os::Dir folder = TRY(scratch_.make_dir(std::to_string(staged_++)));
+  TRY(checked(::fchmod(folder.fd(), mode), "set the mode of", target));
+  return bind_writable(folder.fd(), target);
+}
+
+Result<> Mounter::cover(const std::string& target) {
   const std::optional<struct stat> found = root_.status(target.substr(1)).value_or(std::nullopt);
   if (!found || S_ISLNK(found->st_mode)) return {};
-  if (S_ISDIR(found->st_mode)) return mount("tmpfs", inert, "mode=0755", target);
+  if (S_ISDIR(found->st_mode)) return bind_scratch(0755, target);
   return bind_read_only(TRY(make_point(stage_, "nothing", false)).get(), target);
 }
 

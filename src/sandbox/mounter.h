@@ -15,7 +15,7 @@ namespace mayfly::sandbox {
 class Mounter {
  public:
   // Mounts an empty root out of sight. It covers the host's /tmp, so open what is needed first.
-  static Result<Mounter> create();
+  static Result<Mounter> create(uint64_t scratch_size);
 
   const os::Dir& root() const { return root_; }
 
@@ -37,7 +37,10 @@ class Mounter {
   Result<> mount(const char* type, unsigned long flags, const std::string& options,
                  const std::string& target) const;
 
-  Result<> cover(const std::string& target) const;
+  // An empty folder in memory. All of them share one file system, and so its size.
+  Result<> bind_scratch(mode_t mode, const std::string& target);
+
+  Result<> cover(const std::string& target);
 
   // Makes the root read-only, enters it and lets go of the old one.
   Result<> pivot() const;
@@ -49,6 +52,7 @@ class Mounter {
   os::Dir stage_;
   os::Dir root_;
   os::Dir empty_;
+  os::Dir scratch_;
   int staged_ = 0;
 };
 

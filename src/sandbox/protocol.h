@@ -1,7 +1,7 @@
 // The conversation between a supervisor and its workbench's init:
 //
 //   Construct (with descriptors)  ->  Ready
-//   Program                       ->  Started (with the streams), any number of Suspended, Exited
+//   Program (with its cgroup)     ->  Started (with the streams), any number of Suspended, Exited
 //
 // Init may answer anything with an Error, and then exits. It also exits if the supervisor is gone.
 
@@ -39,7 +39,10 @@ struct Signal {
   void fields(auto& visit) { visit(number); }
 };
 
-using Request = std::variant<Construct, Program, Signal>;
+// Comes with a descriptor, which init closes when it has finished what it was doing.
+struct Settle {};
+
+using Request = std::variant<Construct, Program, Signal, Settle>;
 
 // Its descriptors are those of open_network().
 struct Ready {};
@@ -53,8 +56,9 @@ struct Suspended {};
 // The program has ended, and no other process of the task is left.
 struct Exited {
   os::ExitStatus status;
+  uint64_t processes = 0;  // That it left running. Counted only under Program::max_processes.
 
-  void fields(auto& visit) { visit(status); }
+  void fields(auto& visit) { visit(status, processes); }
 };
 
 using Reply = std::variant<Ready, Started, Suspended, Exited, Error>;

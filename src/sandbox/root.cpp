@@ -78,14 +78,14 @@ Result<> add_kernel_views(const Mounter& mounter) {
   return {};
 }
 
-Result<> add_scratch_space(const Mounter& mounter) {
+Result<> add_scratch_space(Mounter& mounter) {
   for (const char* target : {"/tmp", "/var/tmp", "/dev/shm", "/run"}) {
-    TRY(mounter.mount("tmpfs", MS_NOSUID | MS_NODEV, "mode=1777", target));
+    TRY(mounter.bind_scratch(01777, target));
   }
   return TRY(mounter.root().open_dir("var")).make_link("run", "../run");
 }
 
-Result<> add_mount(const Mounter& mounter, const OpenedMount& opened) {
+Result<> add_mount(Mounter& mounter, const OpenedMount& opened) {
   const Mount& mount = *opened.mount;
   const std::span sources(opened.sources);
   Result<> made;
@@ -112,7 +112,7 @@ const Strings& system_directories() {
 
 Result<> enter_new_root(const Construct& plan, std::vector<os::Fd> lent) {
   const std::vector<OpenedMount> mounts = TRY(open_mounts(plan, std::move(lent)));
-  Mounter mounter = TRY(Mounter::create());
+  Mounter mounter = TRY(Mounter::create(plan.blueprint.scratch_size));
   if (plan.from_root) {
     for (const OpenedMount& mount : mounts) {
       for (const os::Fd& tree : mount.sources) TRY(mounter.stage(tree));

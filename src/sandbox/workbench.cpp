@@ -1,7 +1,13 @@
 #include "sandbox/workbench.h"
 
+#include <poll.h>
 #include <sched.h>
 #include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include <fmt/core.h>
 
 #include "os/capabilities.h"
 #include "sandbox/diagnosis.h"
@@ -27,9 +33,10 @@ Result<Reply> receive(os::Channel& channel, std::vector<os::Fd>* descriptors = n
 
 // If init has gone, its last message says why.
 Result<Reply> ask(os::Channel& channel, const Request& request, std::span<const int> sent,
-                  std::vector<os::Fd>* received) {
+                  std::vector<os::Fd>* received, const std::function<Result<>()>& meanwhile = {}) {
   Result<> delivered = channel.send<Request>(request, sent);
   if (!delivered && delivered.error().code != "channel.closed") return Failure(delivered.error());
+  if (meanwhile) TRY(meanwhile());
   return receive(channel, received);
 }
 
@@ -54,7 +61,8 @@ Result<Workbench> Workbench::launch() {
   return Workbench(identity, std::move(*init), os::Channel(std::move(sockets.first)));
 }
 
-Result<NetworkEnds> Workbench::construct(const Blueprint& blueprint) {
+Result<NetworkEnds> Workbench::construct(const Blueprint& blueprint,
+                                         const std::function<Result<>()>& meanwhile) {
   std::vector<os::Fd> trees;
   if (identity_.from_root) {
     Result<std::vector<os::Fd>> lent = lend_sources(blueprint, identity_);
@@ -67,7 +75,7 @@ Result<NetworkEnds> Workbench::construct(const Blueprint& blueprint) {
 
   const Construct request{blueprint, identity_.uid, identity_.gid, identity_.from_root};
   NetworkEnds ends;
-  const Reply reply = TRY(ask(channel_, request, descriptors, &ends.sockets));
+  const Reply reply = TRY(ask(channel_, request, descriptors, &ends.sockets, meanwhile));
   if (!std::holds_alternative<Ready>(reply) || ends.sockets.size() < 3) return out_of_turn();
   ends.log = std::move(ends.sockets[0]);
   ends.desk = std::move(ends.sockets[1]);
@@ -76,9 +84,14 @@ Result<NetworkEnds> Workbench::construct(const Blueprint& blueprint) {
   return ends;
 }
 
+Result<os::Dir> Workbench::open_inside(const std::string& path) const {
+  return os::Dir::open(fmt::format("/proc/{}/root{}", init_.pid(), path));
+}
+
 Result<Streams> Workbench::start(const Program& program) {
+  const std::vector<os::Fd> entrances = TRY(cgroup_.open_entrances());
   std::vector<os::Fd> ends;
-  const Reply reply = TRY(ask(channel_, program, {}, &ends));
+  const Reply reply = TRY(ask(channel_, program, os::numbers_of(entrances), &ends));
   if (!std::holds_alternative<Started>(reply) || ends.size() < 2) return out_of_turn();
   for (const os::Fd& end : ends) TRY(os::set_nonblocking(end.get()));
   ends.resize(3);
@@ -87,13 +100,36 @@ Result<Streams> Workbench::start(const Program& program) {
 
 Result<std::optional<os::ExitStatus>> Workbench::next() {
   const Reply reply = TRY(receive(channel_));
-  if (const auto* exited = std::get_if<Exited>(&reply)) return std::optional(exited->status);
+  if (const auto* exited = std::get_if<Exited>(&reply)) {
+    processes_at_exit_ = exited->processes;
+    return std::optional(exited->status);
+  }
   if (!std::holds_alternative<Suspended>(reply)) return out_of_turn();
   return std::optional<os::ExitStatus>();
 }
 
 void Workbench::signal(int number) {
   (void)channel_.send<Request>(Signal{number});  // If init has gone, so has the task.
+}
+
+Result<> Workbench::set_frozen(bool frozen) {
+  TRY(cgroup_.set_frozen(frozen));
+  if (!frozen) return {};
+  // Init may still be moving a folder, for a rename that a process had begun.
+  os::FdPair pipe = TRY(os::make_pipe());
+  (void)channel_.send<Request>(Settle{}, std::array{pipe.second.get()});
+  pipe.second.reset();
+  pollfd closed{.fd = pipe.first.get(), .events = POLLIN};
+  constexpr int patience_milliseconds = 60'000;
+  if (os::retry([&] { return ::poll(&closed, 1, patience_milliseconds); }) > 0) return {};
+  TRY(cgroup_.set_frozen(false));
+  return fail("cgroup.busy", "the workbench is still renaming a large folder", "Try again.");
+}
+
+void Workbench::destroy() {
+  // Init does not end before all the others have, and a frozen one may be unable to.
+  (void)cgroup_.kill();
+  init_ = os::Child();
 }
 
 }  // namespace mayfly::sandbox

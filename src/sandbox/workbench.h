@@ -3,11 +3,13 @@
 
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "os/channel.h"
 #include "os/process.h"
 #include "sandbox/blueprint.h"
+#include "sandbox/cgroup.h"
 #include "sandbox/identity.h"
 #include "sandbox/network.h"
 
@@ -25,8 +27,17 @@ class Workbench {
   // Starts init, which makes its namespaces while the caller works out the blueprint.
   static Result<Workbench> launch();
 
-  // Returns when all mounts and protections are in place.
-  Result<NetworkEnds> construct(const Blueprint& blueprint);
+  // Returns when all mounts and protections are in place. `meanwhile` runs while init makes them.
+  Result<NetworkEnds> construct(const Blueprint& blueprint,
+                                const std::function<Result<>()>& meanwhile);
+
+  // The one that the program will start in. Whoever sets it removes it.
+  Cgroup& cgroup() { return cgroup_; }
+
+  pid_t init_pid() const { return init_.pid(); }
+
+  // A folder of the workbench. Only before start(), while no link there can be the task's.
+  Result<os::Dir> open_inside(const std::string& path) const;
 
   // A program that cannot be run says so on its error stream and exits with 126 or 127.
   Result<Streams> start(const Program& program);
@@ -41,8 +52,14 @@ class Workbench {
   // To every process of the task.
   void signal(int number);
 
+  // Needs a cgroup with a freezer. When frozen, nothing in the workbench changes a file.
+  Result<> set_frozen(bool frozen);
+
+  // How many processes the program left running, if it had Program::max_processes.
+  uint64_t processes_at_exit() const { return processes_at_exit_; }
+
   // Returns when no process of the task is left.
-  void destroy() { init_ = os::Child(); }
+  void destroy();
 
  private:
   Workbench(Identity identity, os::Child init, os::Channel channel)
@@ -51,6 +68,8 @@ class Workbench {
   Identity identity_;
   os::Child init_;
   os::Channel channel_;
+  Cgroup cgroup_;
+  uint64_t processes_at_exit_ = 0;
 };
 
 }  // namespace mayfly::sandbox

@@ -9,6 +9,7 @@
 #include "os/tree.h"
 #include "store/layout.h"
 #include "task/recovery.h"
+#include "task/resources.h"
 #include "task/run.h"
 
 namespace mayfly::task {
@@ -46,6 +47,15 @@ Diagnosis failure(std::string name, const Error& error) {
   return {std::move(name), Status::failed, error.message, error.hint};
 }
 
+Diagnosis limits_of(const TaskRecord& task) {
+  const auto memory = task.enforcement.find("memory");
+  const bool is_exact = memory != task.enforcement.end() && memory->second == "cgroup";
+  return {"limits", Status::passed, enforcement_text(task.enforcement),
+          is_exact ? ""
+                   : "A polled limit can be overshot for a moment. To have the kernel keep it, run "
+                     "Mayfly in a cgroup that is delegated to you."};
+}
+
 Result<> make_sample(const workspace::Git& git, const os::Dir& sample) {
   for (const char* folder : {"folder", "other"}) {
     TRY(TRY(sample.make_dir(folder)).write_file("file", folder));
@@ -72,6 +82,7 @@ Result<> try_a_task(const Host& real, const workspace::Git& git, const os::Dir& 
 
   const Host host{{{"PATH", os::value_of(real.environment, "PATH", "/usr/bin:/bin")},
                    {"HOME", home.path()},
+                   {"XDG_RUNTIME_DIR", os::value_of(real.environment, "XDG_RUNTIME_DIR")},
                    {"SECRET", "secret-" + mark},
                    {"GRANTED", "granted-" + mark}},
                   sample.path(),
@@ -98,6 +109,7 @@ Result<> try_a_task(const Host& real, const workspace::Git& git, const os::Dir& 
                      (holds ? "" : "it is not so that ") + std::string(probe.promise),
                      holds ? "" : "The probes printed: " + shortened(log, 400)});
   }
+  found.push_back(limits_of(task));
   const bool delivered = task.state() == State::accepted;
   found.push_back({"delivery", delivered ? Status::passed : Status::failed,
                    delivered ? "a checked change became a branch" : reason.message, reason.hint});

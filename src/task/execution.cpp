@@ -1,5 +1,6 @@
 #include "task/execution.h"
 
+#include <csignal>
 #include <cstring>
 
 #include <fmt/core.h>
@@ -7,6 +8,7 @@
 #include "task/desk.h"
 #include "task/operator_line.h"
 #include "task/package_groups.h"
+#include "task/resources.h"
 #include "task/spending.h"
 #include "task/uplink.h"
 
@@ -31,6 +33,57 @@ void add_settings(const PackageSettings& settings, sandbox::Blueprint& blueprint
   for (const auto& [path, content] : settings.files) blueprint.files.push_back({path, content});
 }
 
+// Enough for git, however small the task's own budgets are.
+BudgetSpec limits_for_inquiry(const BudgetSpec& budget) {
+  return {.memory = std::max(budget.memory, gibibyte), .disk = UINT64_MAX};
+}
+
+void stop_for_excess(Task& task, const Excess& excess) {
+  if (excess.budget) {
+    exhaust(task, *excess.budget, excess.what);
+  } else {
+    task.request_stop(
+        {"disk.full", excess.what,
+         "Make room, for example with `mayfly gc`, and then: mayfly resume " + task.record.id});
+  }
+}
+
+// supervise(), with the task's stop and its resources among the reasons to end.
+Result<Ending> supervise_within(Task& task, sandbox::Workbench& workbench, ResourceWatch& resources,
+                                sandbox::Program program, Supervision supervision) {
+  const bool is_charged = !supervision.is_inquiry;
+  bool has_exceeded = false;
+  // Whether it counts. An inquiry only reads, so a full disk is nothing to it.
+  const auto notice = [&](const std::optional<Excess>& excess) {
+    if (!excess || (!is_charged && !excess->budget)) return false;
+    if (is_charged) stop_for_excess(task, *excess);
+    return has_exceeded = true;
+  };
+  supervision.review = [&, own = supervision.review](Duration elapsed) -> Result<Review> {
+    // Given time to end by itself, a program would go on filling the memory or the disk.
+    const std::optional<Excess> excess = resources.look();
+    if (notice(excess) && excess->budget != Budget::cpu) workbench.signal(SIGKILL);
+    Review review;
+    if (own) review = TRY(own(elapsed));
+    if (task.stop && is_charged) review.stop_after = task.patience;
+    review.next = std::min(review.next.value_or(Duration::max()), resources.until_next_look());
+    return review;
+  };
+  if (workbench.cgroup().does(sandbox::CgroupJob::freezer)) {
+    task.set_frozen = [&](bool frozen) { return workbench.set_frozen(frozen); };
+  }
+  Result<Ending> ending = supervise(workbench, std::move(program), *task.signals, supervision);
+  task.set_frozen = nullptr;
+
+  const std::optional<Excess> last = resources.look_finally(ending ? ending->status : std::nullopt);
+  // On a full disk, the first thing to fail may be a write of the supervisor's own.
+  if (notice(last) && !ending && !last->budget) ending = Ending();
+  if (ending && has_exceeded && ending->cause == Ending::Cause::exit) {
+    ending->cause = Ending::Cause::review;
+  }
+  return ending;
+}
+
 }  // namespace
 
 Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
@@ -48,7 +101,22 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   Uplink uplink(task, reach);
   TRY(uplink.furnish(blueprint, program.environment));
   if (room.use == Room::Use::work) offer_mayfly(blueprint, program.environment);
-  sandbox::NetworkEnds ends = TRY(workbench.construct(blueprint));
+
+  const bool is_inquiry = supervision.is_inquiry;
+  const BudgetSpec limits = is_inquiry ? limits_for_inquiry(task.spec.budget) : task.spec.budget;
+  Usage uncharged;
+  std::optional<ResourceWatch> resources;
+  resources.emplace(limits, is_inquiry ? uncharged : task.record.usage, task.folder, workbench);
+  blueprint.scratch_size = scratch_size(limits);
+  const auto make_cgroup = [&] { return resources->make_cgroup(task.host.environment); };
+  sandbox::NetworkEnds ends = TRY(workbench.construct(blueprint, make_cgroup));
+  TRY(resources->prepare(program));
+  if (!is_inquiry) {
+    for (const auto& [budget, how] : resources->enforcement()) {
+      task.record.enforcement[budget] = how;
+    }
+  }
+
   std::optional<Desk> desk;
   if (room.use == Room::Use::work) {
     desk.emplace(task, TRY(Counter::open(std::move(ends.desk))));
@@ -57,13 +125,9 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   TRY(uplink.connect(std::move(ends)));
   supervision.services.push_back({task.operator_line->fd(), [&] { return serve_operator(task); }});
   supervision.services.push_back({uplink.fd(), [&] { return uplink.serve(); }});
-  supervision.review = [&, own = supervision.review](Duration elapsed) -> Result<Review> {
-    Review review;
-    if (own) review = TRY(own(elapsed));
-    if (task.stop) review.stop_after = task.patience;
-    return review;
-  };
-  Result<Ending> supervised = supervise(workbench, std::move(program), *task.signals, supervision);
+  Result<Ending> supervised =
+      supervise_within(task, workbench, *resources, std::move(program), std::move(supervision));
+  resources.reset();
   Result<> finished = uplink.finish();
   const Ending ending = TRY(std::move(supervised));
   TRY(std::move(finished));

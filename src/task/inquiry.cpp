@@ -29,9 +29,9 @@ Result<bool> ask(Task& task, std::string script, uint64_t limit, const Consumer&
     if (stream == Stream::output) TRY(consume(bytes));
     return true;
   };
-  const Ending ending =
-      TRY(execute(task, {.layers = {task.folder.path(store::layout::work)}}, std::move(program),
-                  {.deadline = os::Clock::now() + patience, .on_output = on_output}));
+  const Ending ending = TRY(execute(
+      task, {.layers = {task.folder.path(store::layout::work)}}, std::move(program),
+      {.deadline = os::Clock::now() + patience, .on_output = on_output, .is_inquiry = true}));
   return ending.cause == Ending::Cause::exit && ending.status->ok();
 }
 

@@ -1,6 +1,7 @@
 #include "task/recovery.h"
 
 #include "os/tree.h"
+#include "sandbox/cgroup.h"
 #include "store/layout.h"
 #include "task/steps.h"
 #include "task/stored_work.h"
@@ -19,6 +20,10 @@ Result<bool> was_delivered(const Host& host, store::Store& store, const TaskReco
 
 Result<> recover(const Host& host, store::Store& store, const std::string& id,
                  const os::Dir& folder) {
+  // First, so that nothing of the task runs on. What will not go stays listed for the next attempt.
+  if (Result<sandbox::Cgroup> cgroup = sandbox::Cgroup::of_task(folder))
+    (void)cgroup->remove(folder);
+
   // It may have ended, and even been removed, since it was listed.
   if (!TRY(store.knows(id))) return {};
   TaskRecord record = TRY(store.find(id));

@@ -40,6 +40,10 @@ struct Supervision {
   // Called after whatever happens, with the time for which the program has run.
   std::function<Result<Review>(Duration)> review;
 
+  // For Mayfly's own questions about the work, which are also asked after a stop. Such a program is
+  // not ended by task.stop, and is charged to no budget.
+  bool is_inquiry = false;
+
   // If set, what it returns is shown and given to on_output in place of what the program printed.
   // It is called with nothing at each stream's end.
   std::function<std::string(Stream, std::string_view)> render;

@@ -1,0 +1,174 @@
+#include "sandbox/cgroup.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include <fmt/core.h>
+
+#include "os/digest.h"
+#include "os/path.h"
+
+namespace mayfly::sandbox {
+namespace {
+
+constexpr const char* cgroup_list = "cgroups";
+constexpr std::string_view cgroup_prefix = "mayfly-";
+constexpr Duration kernel_patience = std::chrono::seconds(10);
+
+// Whether `attempt` succeeded in time.
+bool keep_trying(const auto& attempt, Duration patience = kernel_patience) {
+  const os::Clock::time_point deadline = os::Clock::now() + patience;
+  for (useconds_t pause = 100; !attempt(); pause = std::min(2 * pause, 20'000U)) {
+    if (os::Clock::now() > deadline) return false;
+    ::usleep(pause);
+  }
+  return true;
+}
+
+std::string list_text(const CgroupParts& parts) {
+  std::string text;
+  for (const CgroupPart& part : parts) {
+    Strings jobs;
+    for (const CgroupJob job : part.jobs) jobs.emplace_back(to_name(job));
+    text += fmt::format("{} {} {}\n", part.is_v2 ? "v2" : "v1", joined(jobs, ","), part.path);
+  }
+  return text;
+}
+
+// A line that was cut short names nothing that was made.
+CgroupParts parse_list(std::string_view text) {
+  CgroupParts parts;
+  for (const std::string_view line : split(text.substr(0, text.rfind('\n') + 1), '\n')) {
+    const auto [version, rest] = cut(line, ' ');
+    const auto [jobs, path] = cut(rest, ' ');
+    CgroupPart part{.is_v2 = version == "v2", .path = std::string(path)};
+    for (const std::string_view name : split(jobs, ',')) {
+      if (const auto job = from_name<CgroupJob>(name)) part.jobs.push_back(*job);
+    }
+    if (os::name_of(path).starts_with(cgroup_prefix)) parts.push_back(std::move(part));
+  }
+  return parts;
+}
+
+Result<> ask_freezer(const CgroupPart& part, bool frozen) {
+  if (part.is_v2) return part.write("cgroup.freeze", frozen ? "1" : "0");
+  return part.write("freezer.state", frozen ? "FROZEN" : "THAWED");
+}
+
+// Version 1 may miss a process that is just forking, and is asked again.
+bool freeze_part(const CgroupPart& part, Duration patience) {
+  bool is_gone = false;
+  const auto is_frozen = [&] {
+    is_gone = !ask_freezer(part, true);
+    return is_gone || (part.is_v2 ? part.read("cgroup.events").find("frozen 1") != std::string::npos
+                                  : part.read("freezer.state") == "FROZEN\n");
+  };
+  return keep_trying(is_frozen, patience) && !is_gone;
+}
+
+// Returns whether there were none. Frozen, they can neither fork nor hand their ids to strangers.
+bool kill_members(const CgroupPart& part, const CgroupPart* freezer) {
+  if (part.read("cgroup.procs").empty()) return true;
+  if (!part.is_v2 || !part.write("cgroup.kill", "1")) {
+    if (freezer != nullptr) freeze_part(*freezer, Duration(200));
+    const std::string members = part.read("cgroup.procs");
+    for (const std::string_view member : split(members, '\n')) {
+      if (const pid_t pid = parse_integer<pid_t>(member).value_or(0); pid > 0) ::kill(pid, SIGKILL);
+    }
+  }
+  // In version 1, a frozen process does not die until it is thawed.
+  if (freezer != nullptr) (void)ask_freezer(*freezer, false);
+  return false;
+}
+
+bool remove_part(const CgroupPart& part) {
+  return part.does(CgroupJob::aside) || ::rmdir(part.path.c_str()) == 0 || errno == ENOENT;
+}
+
+}  // namespace
+
+Result<Cgroup> Cgroup::create(const os::Dir& folder, const CgroupParts& places, uint64_t memory,
+                              uint64_t processes) {
+  TRY(TRY(of_task(folder)).remove(folder));
+  if (places.empty()) return Cgroup();
+  const std::string name = std::string(cgroup_prefix) + os::to_hex(os::random_bytes(6));
+  CgroupParts parts = places;
+  for (CgroupPart& part : parts) {
+    if (!part.does(CgroupJob::aside)) part.path = part.file(name);
+  }
+  // Not synced: no cgroup outlasts the kernel.
+  const std::string listed = list_text(parts);
+  TRY(folder.write_file(cgroup_list, listed, 0600));
+
+  for (CgroupPart& part : parts) {
+    if (part.does(CgroupJob::aside)) continue;
+    const CgroupPart* aside = part.is_v2 ? part_for(parts, CgroupJob::aside) : nullptr;
+    if (aside != nullptr) (void)step_aside(*aside, part.jobs);  // If not, no limit can be set.
+    // Beneath a threaded cgroup, a new one can hold no process.
+    if (::mkdir(part.path.c_str(), 0755) < 0 ||
+        (part.is_v2 && part.read("cgroup.type") != "domain\n")) {
+      part.jobs.clear();
+    }
+    set_cgroup_limits(part, memory, processes);
+  }
+  std::erase_if(parts, [](const auto& part) { return part.jobs.empty() && remove_part(part); });
+  if (list_text(parts) != listed) (void)folder.replace_file(cgroup_list, list_text(parts));
+  return Cgroup(std::move(parts));
+}
+
+Result<Cgroup> Cgroup::of_task(const os::Dir& folder) {
+  const Result<std::string> text = folder.read_file(cgroup_list, 65536);
+  if (!text && text.error().system_error != ENOENT) return Failure(text.error());
+  return Cgroup(parse_list(text.value_or("")));
+}
+
+Result<std::vector<os::Fd>> Cgroup::open_entrances() const {
+  std::vector<os::Fd> entrances;
+  for (const CgroupPart& part : parts_) {
+    if (part.does(CgroupJob::aside)) continue;
+    // A thread that moves only itself does not wait for a grace period of RCU, as a process does.
+    const std::string path = part.file(part.is_v2 ? "cgroup.procs" : "tasks");
+    entrances.push_back(TRY(os::own(::open(path.c_str(), O_WRONLY | O_CLOEXEC), "open", path)));
+  }
+  return entrances;
+}
+
+Result<> Cgroup::set_frozen(bool frozen) const {
+  const CgroupPart* freezer = part_for(parts_, CgroupJob::freezer);
+  if (freezer == nullptr) {
+    return fail("cgroup.absent", "no program of the task is running in a cgroup with a freezer");
+  }
+  if (frozen && freeze_part(*freezer, kernel_patience)) return {};
+  TRY(ask_freezer(*freezer, false));
+  if (!frozen) return {};
+  return fail("cgroup.busy", "the task's processes did not freeze in time",
+              "One of them may be waiting for a slow disk. Try again.");
+}
+
+Result<> Cgroup::kill() const {
+  for (const CgroupPart& part : parts_) {
+    if (part.does(CgroupJob::aside)) continue;
+    if (!keep_trying([&] { return kill_members(part, part_for(parts_, CgroupJob::freezer)); })) {
+      return fail("cgroup.busy", "the processes in " + part.path + " did not end in time",
+                  "One of them may be waiting for a slow disk. Try again.");
+    }
+  }
+  return {};
+}
+
+Result<> Cgroup::remove(const os::Dir& folder) {
+  for (const CgroupPart& part : parts_) {
+    if (!keep_trying([&] { return remove_part(part) || errno != EBUSY || !kill(); }) ||
+        !remove_part(part)) {
+      return fail_errno("remove", part.path);
+    }
+  }
+  if (const CgroupPart* aside = part_for(parts_, CgroupJob::aside)) TRY(step_back(*aside));
+  parts_.clear();
+  ::unlinkat(folder.fd(), cgroup_list, 0);
+  return {};
+}
+
+}  // namespace mayfly::sandbox

@@ -1,0 +1,220 @@
+#include "task/resources.h"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include <fmt/core.h>
+
+namespace mayfly::task {
+namespace {
+
+using sandbox::CgroupJob;
+
+// Nothing tells of a fork that RLIMIT_NPROC refused. So it lets this many more be made, to be seen.
+constexpr uint64_t process_margin = 16;
+
+// While a program works, it is looked at before it could reach a limit at this many bytes a
+// millisecond, but within these bounds. While it is idle, the pause doubles.
+constexpr uint64_t fastest_growth = 4 * mebibyte;
+constexpr Duration shortest_pause{20};
+constexpr Duration longest_busy_pause{200};
+constexpr Duration longest_idle_pause{2000};
+
+std::map<std::string, std::string> enforcement_by(const auto& has_cgroup) {
+  return {{"cpu", has_cgroup(CgroupJob::cpu) ? "cgroup" : "polled"},
+          {"memory", has_cgroup(CgroupJob::memory) ? "cgroup" : "polled"},
+          {"processes", has_cgroup(CgroupJob::pids) ? "cgroup" : "rlimit"},
+          {"disk", "polled"}};
+}
+
+uint64_t bytes_in(const os::Dir& scratch) {
+  struct statvfs found{};
+  if (::fstatvfs(scratch.fd(), &found) < 0) return 0;
+  return ((found.f_blocks - found.f_bfree) * found.f_frsize) +
+         ((found.f_files - found.f_ffree) * sandbox::scratch_inode_size);
+}
+
+}  // namespace
+
+std::map<std::string, std::string> foresee_enforcement(const os::Environment& user) {
+  const sandbox::CgroupParts places = sandbox::foresee_places(user);
+  return enforcement_by([&](CgroupJob job) { return part_for(places, job) != nullptr; });
+}
+
+std::string enforcement_text(const std::map<std::string, std::string>& enforcement) {
+  Strings parts;
+  for (const char* budget : {"cpu", "memory", "processes", "disk"}) {
+    if (const auto how = enforcement.find(budget); how != enforcement.end()) {
+      parts.push_back(fmt::format("{}: {}", budget, how->second));
+    }
+  }
+  return joined(parts, ", ");
+}
+
+uint64_t scratch_size(const BudgetSpec& limits) {
+  return std::max<uint64_t>(std::min(limits.disk, limits.memory), 1);
+}
+
+ResourceWatch::ResourceWatch(const BudgetSpec& limits, Usage& usage, const os::Dir& folder,
+                             sandbox::Workbench& workbench)
+    : limits_(limits),
+      usage_(usage),
+      folder_(folder),
+      workbench_(workbench),
+      earlier_cpu_(usage.cpu),
+      disk_(folder, usage.disk) {}
+
+ResourceWatch::~ResourceWatch() {
+  (void)workbench_.cgroup().remove(folder_);  // It stays listed, for whoever next has the folder.
+}
+
+Result<> ResourceWatch::make_cgroup(const os::Environment& user) {
+  workbench_.cgroup() =
+      TRY(sandbox::Cgroup::create(folder_, sandbox::find_places(user, workbench_.init_pid()),
+                                  limits_.memory, static_cast<uint64_t>(limits_.processes)));
+  return {};
+}
+
+Result<> ResourceWatch::prepare(sandbox::Program& program) {
+  program.max_file_size = limits_.disk;
+  if (!has(CgroupJob::pids)) {
+    program.max_processes = static_cast<uint64_t>(limits_.processes) + process_margin;
+  }
+  proc_ = TRY(workbench_.open_inside("/proc"));
+  scratch_ = TRY(workbench_.open_inside("/dev/shm"));
+  struct stat found{};
+  TRY(checked(::fstat(scratch_.fd(), &found), "inspect the workbench's /dev/shm"));
+  scratch_device_ = found.st_dev;
+  scratch_at_start_ = bytes_in(scratch_);
+  looked_ = os::Clock::now();
+  return {};
+}
+
+std::map<std::string, std::string> ResourceWatch::enforcement() const {
+  return enforcement_by([&](CgroupJob job) { return has(job); });
+}
+
+uint64_t ResourceWatch::disk_room() const {
+  return limits_.disk - std::min(limits_.disk, in_scratch_);
+}
+
+void ResourceWatch::measure_scratch() {
+  in_scratch_ = std::max(bytes_in(scratch_), scratch_at_start_) - scratch_at_start_;
+}
+
+// Shared pages may be those of the files in memory, so only the larger of the two counts.
+uint64_t ResourceWatch::polled_memory(const std::vector<sandbox::ProcessStatus>& census) const {
+  const sandbox::MemoryHeld held = sandbox::weigh(proc_, census);
+  return held.own + std::max(held.shared, in_scratch_ + disk_.memory_files());
+}
+
+void ResourceWatch::measure_processes() {
+  const sandbox::Cgroup& cgroup = workbench_.cgroup();
+  std::vector<sandbox::ProcessStatus> census;
+  if (!has(CgroupJob::cpu) || !has(CgroupJob::memory) || !has(CgroupJob::pids)) {
+    census = sandbox::take_census(proc_);
+  }
+  const Duration cpu =
+      has(CgroupJob::cpu) ? std::chrono::ceil<Duration>(cgroup.cpu()) : tally_.add(census);
+  const bool has_run = cpu > cpu_ || memory_ == 0;
+  cpu_ = std::max(cpu_, cpu);
+  processes_ = has(CgroupJob::pids) ? cgroup.processes() : sandbox::count_processes(census);
+  if (!has_run) return;
+  memory_ = has(CgroupJob::memory) ? cgroup.memory() : polled_memory(census);
+  // Processes are weighed one by one, so a fork or an exit meanwhile can make pages count twice.
+  if (!has(CgroupJob::memory) && memory_ >= limits_.memory) {
+    memory_ = std::min(memory_, polled_memory(sandbox::take_census(proc_)));
+  }
+}
+
+std::optional<Excess> ResourceWatch::judge() {
+  const sandbox::Cgroup& cgroup = workbench_.cgroup();
+  const auto max_processes = static_cast<uint64_t>(limits_.processes);
+  usage_.cpu = earlier_cpu_ + cpu_;
+  usage_.memory = std::max(usage_.memory, memory_);
+  // A cgroup's peak can include a process that it then refused.
+  if (has(CgroupJob::pids)) processes_ = std::min(processes_, max_processes);
+  usage_.processes = std::max({usage_.processes, processes_, uint64_t{1}});
+  usage_.disk = disk_.bytes() + in_scratch_;
+
+  if (cgroup.ran_out_of_memory()) {
+    usage_.memory = std::max(usage_.memory, limits_.memory);
+    return Excess{Budget::memory,
+                  "the kernel ended one of its processes for lack of memory; its limit is " +
+                      exact_size(limits_.memory)};
+  }
+  if (cgroup.was_refused_a_process() || processes_ > max_processes) {
+    usage_.processes = std::max(usage_.processes, max_processes);
+    return Excess{Budget::processes,
+                  fmt::format("it tried to have more than its {} processes and threads at once",
+                              max_processes)};
+  }
+  if (usage_.disk >= limits_.disk && (disk_.is_fresh() || disk_room() == 0)) {
+    return Excess{Budget::disk};
+  }
+  if (in_scratch_ >= limits_.memory || (!has(CgroupJob::memory) && memory_ >= limits_.memory)) {
+    return Excess{Budget::memory};
+  }
+  if (disk_.is_host_full()) {
+    return Excess{std::nullopt, fmt::format("the disk that holds Mayfly's store has under {} left",
+                                            rough_size(disk_.floor()))};
+  }
+  if (usage_.cpu >= limits_.cpu) return Excess{Budget::cpu};
+  return std::nullopt;
+}
+
+std::optional<Excess> ResourceWatch::look() {
+  const os::Clock::time_point now = os::Clock::now();
+  if (now < looked_ + least_pause_) {
+    // Whatever has happened, the program may be at work again.
+    pause_ = least_pause_;
+    return std::nullopt;
+  }
+  const Duration cpu_before = cpu_;
+  const bool was_woken = now < looked_ + pause_;
+  measure_scratch();
+  measure_processes();
+  const auto cost = std::chrono::duration_cast<Duration>(20 * (os::Clock::now() - now));
+  disk_.look(disk_room(), cpu_, proc_, scratch_device_);
+  std::optional<Excess> excess = judge();
+
+  uint64_t headroom = disk_.is_measuring() ? 0 : disk_.headroom(disk_room());
+  if (!has(CgroupJob::memory)) {
+    headroom = std::min(headroom, limits_.memory - std::min(limits_.memory, memory_));
+  }
+  static const long processors = std::max(1L, ::sysconf(_SC_NPROCESSORS_ONLN));
+  const Duration safe =
+      std::min(Duration(headroom / fastest_growth), (limits_.cpu - usage_.cpu) / processors);
+  least_pause_ = std::max(std::clamp(safe, shortest_pause, longest_busy_pause),
+                          std::min(cost, longest_idle_pause));
+  const bool is_idle = 100 * (cpu_ - cpu_before) <= now - looked_ && !disk_.is_measuring();
+  pause_ = is_idle && !was_woken ? std::clamp(2 * pause_, least_pause_, longest_idle_pause)
+                                 : least_pause_;
+  looked_ = os::Clock::now();
+  return excess;
+}
+
+Duration ResourceWatch::until_next_look() const {
+  return Duration(os::milliseconds_until(looked_ + pause_));
+}
+
+std::optional<Excess> ResourceWatch::look_finally(const std::optional<os::ExitStatus>& status) {
+  measure_scratch();
+  measure_processes();
+  processes_ = std::max(processes_, workbench_.processes_at_exit());
+  const uint64_t on_disk = usage_.disk;
+  disk_.look_finally(disk_room());
+  std::optional<Excess> excess = judge();
+  // Deleted files have gone with their processes.
+  if (on_disk >= limits_.disk) usage_.disk = std::max(usage_.disk, on_disk);
+  if (!excess && status && status->code == 128 + SIGXFSZ) {
+    return Excess{Budget::disk, "it tried to make a file larger than its disk budget of " +
+                                    exact_size(limits_.disk)};
+  }
+  return excess;
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,83 @@
+// Holds one program to the budgets for cpu, memory, processes and disk: with a cgroup for each that
+// the host allows one for, and otherwise by looking.
+
+#pragma once
+
+#include <map>
+
+#include "model/budget.h"
+#include "sandbox/census.h"
+#include "sandbox/workbench.h"
+#include "task/disk_watch.h"
+
+namespace mayfly::task {
+
+// For each of those budgets, how it would be enforced on this host.
+std::map<std::string, std::string> foresee_enforcement(const os::Environment& user);
+
+// "cpu: cgroup, memory: polled, ...".
+std::string enforcement_text(const std::map<std::string, std::string>& enforcement);
+
+// The size of the one file system in memory that /tmp and its like share.
+uint64_t scratch_size(const BudgetSpec& limits);
+
+// A limit that was reached.
+struct Excess {
+  std::optional<Budget> budget;  // Nothing: the floor of the host's free space.
+  std::string what;              // Empty if the budget is simply used up.
+};
+
+class ResourceWatch {
+ public:
+  // Keeps `usage` current. The workbench is still being constructed.
+  ResourceWatch(const BudgetSpec& limits, Usage& usage, const os::Dir& folder,
+                sandbox::Workbench& workbench);
+  ~ResourceWatch();
+  ResourceWatch(const ResourceWatch&) = delete;
+
+  Result<> make_cgroup(const os::Environment& user);
+
+  // Once the workbench is constructed, and before the program starts.
+  Result<> prepare(sandbox::Program& program);
+
+  std::map<std::string, std::string> enforcement() const;
+
+  // To be called after whatever happens, and after until_next_look() at the latest.
+  std::optional<Excess> look();
+  Duration until_next_look() const;
+
+  // When no process of the program is left.
+  std::optional<Excess> look_finally(const std::optional<os::ExitStatus>& status);
+
+ private:
+  bool has(sandbox::CgroupJob job) const { return workbench_.cgroup().does(job); }
+  uint64_t disk_room() const;
+  void measure_processes();
+  void measure_scratch();
+  uint64_t polled_memory(const std::vector<sandbox::ProcessStatus>& census) const;
+  std::optional<Excess> judge();
+
+  const BudgetSpec& limits_;
+  Usage& usage_;
+  const os::Dir& folder_;
+  sandbox::Workbench& workbench_;
+  const Duration earlier_cpu_;
+  DiskWatch disk_;
+  os::Dir proc_;
+  os::Dir scratch_;
+  dev_t scratch_device_ = 0;
+  uint64_t scratch_at_start_ = 0;
+
+  // Of this program alone, as last seen.
+  sandbox::CpuTally tally_;
+  Duration cpu_{};
+  uint64_t memory_ = 0;
+  uint64_t processes_ = 0;
+  uint64_t in_scratch_ = 0;
+
+  os::Clock::time_point looked_ = os::Clock::now();
+  Duration least_pause_{20};
+  Duration pause_{20};
+};
+
+}  // namespace mayfly::task
