@@ -35,10 +35,14 @@ uint64_t free_space_floor(uint64_t size) {
 
 DiskWatch::DiskWatch(const os::Dir& folder, uint64_t known) : folder_(folder), use_{known} {
   look_at_host();
-  if (free_ >= ample_space || floor_ == 0) return;
-  const uint64_t size = std::min(floor_, max_reserve);
+  if (free_ >= ample_space || is_host_full()) return;
+  const uint64_t size = std::min({floor_, max_reserve, free_ / 2});
   reserve_ = os::Fd(::openat(folder.fd(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
-  if (::fallocate(reserve_.get(), 0, 0, static_cast<off_t>(size)) == 0) reserved_ = size;
+  if (::fallocate(reserve_.get(), 0, 0, static_cast<off_t>(size)) == 0) {
+    reserved_ = size;
+  } else {
+    reserve_.reset();
+  }
 }
 
 void DiskWatch::look_at_host() {

@@ -148,9 +148,9 @@ std::optional<Excess> ResourceWatch::judge() {
   }
   if (cgroup.was_refused_a_process() || processes_ > max_processes) {
     usage_.processes = std::max(usage_.processes, max_processes);
-    return Excess{Budget::processes,
-                  fmt::format("it tried to have more than its {} processes and threads at once",
-                              max_processes)};
+    return Excess{
+        Budget::processes,
+        fmt::format("it went over its limit of {} for processes and threads", max_processes)};
   }
   if (usage_.disk >= limits_.disk && (disk_.is_fresh() || disk_room() == 0)) {
     return Excess{Budget::disk};

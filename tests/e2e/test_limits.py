@@ -38,7 +38,7 @@ def hold(megabytes, seconds):
 
 
 def fill(megabytes, path):
-    return f"head -c {megabytes}M /dev/zero > {path}"
+    return f"head -c {megabytes}M /dev/zero >{path}"
 
 
 def sleepers(count):
@@ -137,7 +137,7 @@ def test_disk(repo, cgroups):
 
 @pytest.mark.parametrize("script", [
     f"for to in a.log ~/a $MAYFLY_OUT/a /run/a; do {fill(2, '$to')}; done; {WAIT}",
-    f"exec 3>a.log 4>~/a; rm a.log ~/a; {fill(5, '&3')}; {fill(5, '&4')}; {WAIT}".replace("> &", ">&"),
+    f"exec 3>a.log 4>~/a; rm a.log ~/a; {fill(5, '&3')}; {fill(5, '&4')}; {WAIT}",
     f"mkdir ~/a ~/b; {fill(5, '~/a/a')}; chmod 0 ~/a; {fill(5, '~/b/b')}; chmod 0 ~/b; {WAIT}",
 ], ids=["spread", "deleted", "unreadable"])
 @hosts("none")
@@ -165,10 +165,11 @@ def test_run_times_that_reserve_much_address_space_work(repo, cgroups):
 
 @pytest.mark.parametrize("megabytes, verdict", [(4, "accepted"), (64, "stopped")])
 def test_a_full_disk_stops_the_task_and_holds_its_work(user, repo, megabytes, verdict):
-    namespaces = ["--mount"] if os.getuid() == 0 else ["--mount", "--map-current-user", "--keep-caps"]
+    rights = [] if os.getuid() == 0 else ["--map-current-user", "--keep-caps"]
     user.store.mkdir()
-    script = f"{EDIT}; for name in $(seq {megabytes}); do {fill(1, '$name.log')}; done"
-    result = repo.call("unshare", *namespaces, "sh", "-c",
+    script = (f"{EDIT}; git add work;"
+              f"for name in $(seq {megabytes}); do {fill(1, '$name.log')}; done")
+    result = repo.call("unshare", "--mount", *rights, "sh", "-c",
                        'mount -t tmpfs -o size=24M tmpfs "$MAYFLY_HOME" || exit;'
                        '"$0" run --name full -- sh -ec "$1" >&2; "$0" show --json full;'
                        '"$0" diff full >&2', user.executable, script)

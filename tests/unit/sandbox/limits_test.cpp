@@ -103,12 +103,15 @@ TEST(Census, ReadsAProcessWhateverItsName) {
 TEST(CpuTally, CountsEachProcessOnce) {
   const auto second = static_cast<uint64_t>(::sysconf(_SC_CLK_TCK));
   const ProcessStatus child{.pid = 3, .own_time = second};
-  const auto parent = [](uint64_t reaped) { return ProcessStatus{.pid = 2, .reaped_time = reaped}; };
+  const auto parent = [](uint64_t reaped) {
+    return ProcessStatus{.pid = 2, .reaped_time = reaped};
+  };
   CpuTally waited;
   EXPECT_EQ(waited.add({parent(0), child}), Duration(1000));
   EXPECT_EQ(waited.add({parent(0)}), Duration(1000)) << "reaped between the two readings";
   EXPECT_EQ(waited.add({parent(2 * second)}), Duration(2000));
-  EXPECT_EQ(waited.add({{.pid = 1, .own_time = second, .reaped_time = 2 * second}}), Duration(2000));
+  EXPECT_EQ(waited.add({{.pid = 1, .own_time = second, .reaped_time = 2 * second}}),
+            Duration(2000));
 
   CpuTally ignored;
   ignored.add({parent(0), child});
