@@ -11,7 +11,7 @@ RUNS = 5
 SPIN = "timeout 10 sh -c 'while :; do :; done'"
 GROW = """python3 -c 'import time; held = [b"x" * 2**20 for _ in range(2000)]; time.sleep(10)'"""
 WRITE = "for name in $(seq 125); do head -c 16M /dev/zero > ~/$name; done"
-IDLE = "sleep 5.2"  # Just past a look, when looks are furthest apart.
+IDLE = "sleep 5.2"  # Long enough for the looks to be furthest apart.
 
 # Each is bounded, should its limit fail.
 CASES = (
