@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <ctime>
 
 #include <fmt/core.h>
 
@@ -119,13 +120,20 @@ void ResourceWatch::measure_processes() {
   }
   const Duration cpu =
       has(CgroupJob::cpu) ? std::chrono::ceil<Duration>(cgroup.cpu()) : tally_.add(census);
-  const bool has_run = cpu > cpu_ || memory_ == 0;
+  const bool has_run = cpu > cpu_;
   cpu_ = std::max(cpu_, cpu);
   processes_ = has(CgroupJob::pids) ? cgroup.processes() : sandbox::count_processes(census);
-  if (!has_run) return;
-  memory_ = has(CgroupJob::memory) ? cgroup.memory() : polled_memory(census);
+  if (has(CgroupJob::memory)) {
+    memory_ = cgroup.memory();
+    return;
+  }
+  // Much can be allocated within one tick of the clock.
+  uint64_t rough = in_scratch_ + disk_.memory_files();
+  for (const sandbox::ProcessStatus& process : census) rough += process.resident;
+  if (std::exchange(rough_memory_, rough) == rough && !has_run) return;
+  memory_ = polled_memory(census);
   // Processes are weighed one by one, so a fork or an exit meanwhile can make pages count twice.
-  if (!has(CgroupJob::memory) && memory_ >= limits_.memory) {
+  if (memory_ >= limits_.memory) {
     memory_ = std::min(memory_, polled_memory(sandbox::take_census(proc_)));
   }
 }
@@ -175,9 +183,11 @@ std::optional<Excess> ResourceWatch::look() {
   }
   const Duration cpu_before = cpu_;
   const bool was_woken = now < looked_ + pause_;
+  const std::clock_t own_cpu = std::clock();
   measure_scratch();
   measure_processes();
-  const auto cost = std::chrono::duration_cast<Duration>(20 * (os::Clock::now() - now));
+  // Looking takes at most a twentieth of one processor.
+  const Duration cost(20 * (std::clock() - own_cpu) * 1000 / CLOCKS_PER_SEC);
   disk_.look(disk_room(), cpu_, proc_, scratch_device_);
   std::optional<Excess> excess = judge();
 

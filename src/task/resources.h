@@ -72,6 +72,7 @@ class ResourceWatch {
   sandbox::CpuTally tally_;
   Duration cpu_{};
   uint64_t memory_ = 0;
+  uint64_t rough_memory_ = 0;  // Cheap to learn, and of use only to tell of a change.
   uint64_t processes_ = 0;
   uint64_t in_scratch_ = 0;
 
