@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from cgroups import Cgroups
 from harness import Task, ended, eventually
 from test_journal import verified_events
 
@@ -100,6 +101,7 @@ def recover_from(repo, name, acknowledged):
 
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_the_supervisor_is_killed_at_any_moment(user, repo, batch):
+    cgroups = Cgroups(user, "all" if batch % 2 else "unified")
     moments = list(moments_of(repo))
     share = moments[len(moments) * batch // BATCHES:len(moments) * (batch + 1) // BATCHES]
     random.Random(batch).shuffle(share)
@@ -110,6 +112,7 @@ def test_the_supervisor_is_killed_at_any_moment(user, repo, batch):
             result = run_traced(repo, name, "-e", f"inject={call}:signal=KILL:when={place}")
             eventually(has_no_orphans)
             recover_from(repo, name, result.stdout.split())
+            assert cgroups.made() == []
             # How often it polls varies, so it may end before some moments come.
             kills += result.returncode == -signal.SIGKILL
             if kills == MOMENTS // BATCHES:
