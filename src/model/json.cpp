@@ -39,13 +39,17 @@ void describe(auto& key, Change& change) {
 
 void describe(auto& key, Finding& finding) {
   key("path", finding.path);
+  key("line", finding.line);
   key("message", finding.message);
+  key.unless_empty("rule", finding.rule);
+  key.unless_empty("excuse", finding.excuse);
 }
 
 void describe(auto& key, GateResult& gate) {
   key("name", gate.name);
   key("status", gate.status);
   key("findings", gate.findings);
+  key.unless_empty("detail", gate.detail);
 }
 
 void describe(auto& key, CheckResult& check) {

@@ -75,17 +75,24 @@ struct Change {
   uint64_t size = 0;
   bool became_executable = false;
   bool is_link = false;
+  bool is_submodule = false;
+  std::string blob;  // Git's name for the content, if there is any.
+  std::string old_blob;
 };
 
 struct Finding {
   std::string path;
   std::string message;
+  std::optional<uint64_t> line;
+  std::string rule;
+  std::string excuse;  // The entry of gates.excuse that would let it through, if any would.
 };
 
 struct GateResult {
   std::string name;
   Status status = Status::skipped;
   std::vector<Finding> findings;
+  std::string detail;  // Why it was skipped or broke down, or what it could not see.
 };
 
 struct CheckResult {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/budget.h"
+#include "model/gates.h"
 #include "model/names.h"
 #include "model/network.h"
 #include "model/units.h"
@@ -119,6 +120,7 @@ struct CheckSpec {
 
 struct ArtifactsSpec {
   Strings expect;
+  Strings types;  // Empty: any.
   uint64_t max_size = 10 * mebibyte;
 };
 
@@ -145,6 +147,7 @@ struct Spec {
   LoopsSpec loops;
   std::vector<CheckSpec> checks;
   ArtifactsSpec artifacts;
+  GatesSpec gates;
 };
 
 }  // namespace mayfly

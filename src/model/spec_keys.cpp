@@ -1,6 +1,7 @@
 #include "model/spec_keys.h"
 
 #include "model/spec_budget.h"
+#include "model/spec_gates.h"
 #include "model/spec_network.h"
 
 namespace mayfly::spec {
@@ -120,7 +121,7 @@ Keys<Spec> general_keys() {
 }  // namespace
 
 const Keys<Spec>& spec_keys() {
-  static const Keys<Spec> keys = general_keys().add(budget_keys());
+  static const Keys<Spec> keys = general_keys().add(budget_keys()).add(gates_keys());
   return keys;
 }
 

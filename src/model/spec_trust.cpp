@@ -87,6 +87,11 @@ const std::map<std::string_view, Rule>& rules() {
       {"check", WHEN(before.checks.empty() && std::ranges::all_of(after.checks, is_offline))},
       {"artifacts.expect", WHEN(holds_all(after.artifacts.expect, before.artifacts.expect))},
       {"artifacts.max_size", WHEN(after.artifacts.max_size <= before.artifacts.max_size)},
+      {"artifacts.types", WHEN(before.artifacts.types.empty() ||
+                               (!after.artifacts.types.empty() &&
+                                holds_all(before.artifacts.types, after.artifacts.types)))},
+      {"gates.excuse", WHEN(holds_all(before.gates.excuse, after.gates.excuse))},
+      {"gates.timeout", WHEN(after.gates.timeout <= before.gates.timeout)},
   };
   return table;
 }

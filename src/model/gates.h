@@ -1,0 +1,31 @@
+// What a spec says to the gates. docs/gates.md has the keys.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/units.h"
+#include "os/text.h"
+
+namespace mayfly {
+
+inline constexpr size_t fingerprint_size = 16;
+
+// Lets through the findings that agree with all that it names. It has a path or a fingerprint.
+struct Excuse {
+  std::string rule;
+  std::string path;  // A glob.
+  std::string fingerprint;
+
+  bool operator==(const Excuse&) const = default;
+};
+
+struct GatesSpec {
+  std::vector<Excuse> excuse;
+  Strings yara;                                 // Files of rules, and folders of them.
+  Strings clamav;                               // Signature databases, and folders of them.
+  Duration timeout = std::chrono::minutes(10);  // For each of the two.
+};
+
+}  // namespace mayfly
