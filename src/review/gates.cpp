@@ -1,16 +1,17 @@
 #include "review/gates.h"
 
+#include <algorithm>
 #include <functional>
 #include <set>
 
 #include <fmt/core.h>
 
 #include "model/glob.h"
+#include "review/format_gate.h"
+#include "review/secrets_gate.h"
 
 namespace mayfly::review {
 namespace {
-
-constexpr size_t max_findings = 200;
 
 // `objection` gives an empty text for a change that is in order.
 GateResult inspect(std::string name, std::vector<Finding> findings, const Work& work,
@@ -24,12 +25,7 @@ GateResult inspect(std::string name, std::vector<Finding> findings, const Work& 
       findings.push_back({change.path, std::move(message)});
     }
   }
-  if (findings.size() > max_findings) {
-    const size_t left_out = findings.size() - max_findings;
-    findings.resize(max_findings);
-    findings.push_back({"", fmt::format("and {} more", left_out)});
-  }
-  return {std::move(name), findings.empty() ? Status::passed : Status::failed, std::move(findings)};
+  return gate_with(std::move(name), std::move(findings));
 }
 
 }  // namespace
@@ -55,21 +51,47 @@ GateResult size_gate(uint64_t max_size, const Work& work) {
   std::vector<Finding> findings = work.oversized;
   for (const Artifact& artifact : work.artifacts) {
     if (artifact.size > max_size) {
-      findings.push_back({"$MAYFLY_OUT/" + artifact.path, objection(artifact.size)});
+      findings.push_back({std::string(artifact_prefix) + artifact.path, objection(artifact.size)});
     }
   }
   return inspect("size", std::move(findings), work,
                  [&](const Change& change) { return objection(change.size); });
 }
 
-std::vector<GateResult> run_gates(const Spec& spec, const Work& work) {
-  return {scope_gate(spec.workspace, work), size_gate(spec.artifacts.max_size, work)};
+Result<std::pair<GateResult, GateResult>> content_gates(const Spec& spec, const Work& work,
+                                                        const Sources& sources,
+                                                        const SecretFinder& finder) {
+  FormatGate format(spec, work, sources);
+  SecretsGate secrets(spec, finder);
+  const std::string unread = TRY(read_pieces(pieces_of(work), sources, spec.artifacts.max_size,
+                                             [&](const Piece& piece, std::string_view content) {
+                                               secrets.inspect(piece, content);
+                                               return format.inspect(piece, content);
+                                             }));
+  std::pair<GateResult, GateResult> results;
+  results.first = TRY(std::move(format).finish());
+  results.second = TRY(std::move(secrets).finish(work, sources));
+  mark_incomplete(results.first, unread);
+  mark_incomplete(results.second, unread);
+  return results;
 }
 
 std::vector<GateResult> skipped_gates() {
-  std::vector<GateResult> gates = run_gates({}, {});
-  for (GateResult& gate : gates) gate.status = Status::skipped;
+  std::vector<GateResult> gates;
+  for (const char* name : {"scope", "size", "format", "secrets", "malware"}) {
+    gates.push_back({.name = name, .detail = "the task ended before it ran"});
+  }
   return gates;
+}
+
+const GateResult* gate_withholding_artifacts(const TaskRecord& task) {
+  if (!is_held(task.state()) || task.artifacts.empty()) return nullptr;
+  const auto is_artifact = [](const Finding& one) { return one.path.starts_with(artifact_prefix); };
+  const auto found = std::ranges::find_if(task.gates, [&](const GateResult& gate) {
+    return (gate.name == "secrets" || gate.name == "malware") &&
+           (gate.status == Status::error || std::ranges::any_of(gate.findings, is_artifact));
+  });
+  return found == task.gates.end() ? nullptr : &*found;
 }
 
 }  // namespace mayfly::review

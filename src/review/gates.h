@@ -1,31 +1,27 @@
-// The built-in inspections of what a task produced. Each is a pure function.
+// The built-in inspections of what a task produced. docs/gates.md says what each looks for.
 
 #pragma once
 
 #include <vector>
 
-#include "model/record.h"
 #include "model/spec.h"
+#include "review/secret_finder.h"
+#include "review/work.h"
 
 namespace mayfly::review {
-
-// What would leave the workbench.
-struct Work {
-  std::vector<Change> changes;
-  std::vector<Change> earlier_changes;  // Those of each kept commit.
-  std::vector<Artifact> artifacts;
-
-  // What could not be captured, which must not go unnoticed.
-  std::vector<Finding> unfit;
-  std::vector<Finding> oversized;
-};
 
 GateResult scope_gate(const WorkspaceSpec& spec, const Work& work);
 GateResult size_gate(uint64_t max_size, const Work& work);
 
-std::vector<GateResult> run_gates(const Spec& spec, const Work& work);
+// The format and the secrets gate, which share one reading of the work.
+Result<std::pair<GateResult, GateResult>> content_gates(const Spec& spec, const Work& work,
+                                                        const Sources& sources,
+                                                        const SecretFinder& finder);
 
-// For work that is captured but never judged.
+// For work that is captured and not yet inspected.
 std::vector<GateResult> skipped_gates();
+
+// The gate that keeps a held task's artifacts from being copied out, if one does.
+const GateResult* gate_withholding_artifacts(const TaskRecord& task);
 
 }  // namespace mayfly::review

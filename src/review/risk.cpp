@@ -16,22 +16,38 @@ struct Kind {
 // Riskiest first.
 constexpr std::array<Kind, 5> kinds{{
     {"runs in CI",
-     "/.github/workflows/ /.github/actions/ /.gitlab-ci.yml /.circleci/ /.buildkite/ /.ci/ "
-     "Jenkinsfile /azure-pipelines.yml /.travis.yml"},
+     "/.github/workflows/ /.github/actions/ action.yml action.yaml .gitlab-ci.yml /.gitlab/ci/ "
+     "/.gitea/workflows/ /.forgejo/workflows/ /.circleci/ /.buildkite/ /.ci/ /.teamcity/ /.tekton/ "
+     "/.woodpecker* /.drone.yml /.cirrus.yml /.travis.yml Jenkinsfile* azure-pipelines*.yml "
+     "/bitbucket-pipelines.yml *appveyor.yml cloudbuild.y*ml buildspec.yml /.readthedocs.y*ml "
+     "/.goreleaser.y*ml /netlify.toml /vercel.json"},
     {"runs on your machine",
-     ".envrc .vscode/ .idea/ .devcontainer/ .husky/ .githooks/ .pre-commit-config.yaml "
-     "lefthook.yml .claude/ .cursor/ .mcp.json HEAD"},
-    {"steers git or Mayfly", ".gitattributes .gitmodules mayfly.toml"},
+     ".envrc mise.toml .mise.toml flake.nix shell.nix Vagrantfile .gdbinit .lldbinit "
+     ".vscode/ *.code-workspace .idea/ .zed/ .devcontainer/ .devcontainer.json .dir-locals.el "
+     ".exrc .nvim.lua .husky/ .githooks/ .pre-commit-config.yaml *lefthook.y*ml .lintstagedrc* "
+     ".claude/ .codex/ .cursor/ .gemini/ .opencode/ opencode.json* .mcp.json "
+     "sitecustomize.py HEAD"},
+    {"steers git, Mayfly or an agent",
+     ".gitattributes .gitmodules .lfsconfig CODEOWNERS mayfly.toml AGENTS.md CLAUDE.md GEMINI.md "
+     ".cursorrules copilot-instructions.md"},
     {"runs at build or install",
-     "package.json .npmrc setup.py pyproject.toml build.rs Makefile GNUmakefile CMakeLists.txt "
-     "configure Dockerfile build.gradle* pom.xml"},
+     "package.json .npmrc .yarnrc* .yarn/ .pnpmfile.cjs binding.gyp setup.py setup.cfg "
+     "pyproject.toml tox.ini noxfile.py conftest.py build.rs .cargo/ rust-toolchain* "
+     "[Mm]akefile GNUmakefile *.mk CMakeLists.txt *.cmake meson.build configure configure.ac "
+     "*.bzl BUILD.bazel .bazelrc [Jj]ustfile Taskfile.y*ml Rakefile *.gemspec extconf.rb "
+     "composer.json *.gradle *.gradle.kts gradlew gradle-wrapper.* mvnw .mvn/ pom.xml *.csproj "
+     "Directory.Build.* Dockerfile* Containerfile *compose.y*ml install.sh install.ps1 setup.sh "
+     "bootstrap.sh preinst postinst PKGBUILD"},
     {"chooses dependencies",
-     "*.lock package-lock.json pnpm-lock.yaml go.mod go.sum requirements*.txt Cargo.toml Gemfile"},
+     "*.lock *.lockb *.lockfile *-lock.json *-lock.yaml *.lock.json *.lock.hcl npm-shrinkwrap.json "
+     "go.mod go.sum go.work requirements*.txt constraints*.txt Pipfile pip.conf Cargo.toml Gemfile "
+     "Package.resolved"},
 }};
 
 }  // namespace
 
 void rank_by_risk(std::vector<Change>& changes) {
+  if (changes.empty()) return;
   std::vector<Globs> matchers;
   matchers.reserve(kinds.size());
   for (const Kind& kind : kinds) {

@@ -32,6 +32,12 @@ std::optional<Verdict> judge_before_checks(const Spec& spec, const TaskRecord& t
     return against(State::rejected, "gate." + gate.name,
                    fmt::format("the {} gate failed", gate.name));
   }
+  for (const GateResult& gate : task.gates) {
+    if (gate.status != Status::error) continue;
+    return against(State::error, "gate." + gate.name,
+                   fmt::format("the {} gate could not inspect the work", gate.name),
+                   "Remove the cause and run the task again, or inspect the work yourself.");
+  }
   for (const std::string& expected : spec.artifacts.expect) {
     if (std::ranges::count(task.artifacts, expected, &Artifact::path) > 0) continue;
     return against(State::rejected, "artifact.missing",

@@ -8,6 +8,7 @@
 #include "task/carry.h"
 #include "task/escalation.h"
 #include "task/exposure.h"
+#include "task/gating.h"
 #include "task/reach.h"
 
 namespace mayfly::task {
@@ -176,6 +177,7 @@ Result<> admit_spec(const Host& host, Proposal& proposal, bool has_terminal) {
   }
   proposal.equipment =
       TRY(equip(host, repository.root, repository.git_dir, proposal.spec, has_terminal));
+  TRY(admit_gates(host, spec));
   TRY(admit_carry(host, repository, spec));
   TRY(admit_reach(host, repository, spec));
   if (!spec.name.empty()) TRY(repository.require_free("mayfly/" + spec.name));

@@ -44,7 +44,10 @@ Result<Attempt> attempt(Task& task, const CheckSpec& check, const Strings& layer
   const Ending ending =
       TRY(execute(task, {.layers = layers, .reach = {{check.allow}}}, std::move(program),
                   {.deadline = os::Clock::now() + timeout,
-                   .on_output = log_keeping_tail(task, result.output)}));
+                   .on_output = [&](Stream /*stream*/, std::string_view bytes) {
+                     return task.log.append(bytes);
+                   }}));
+  result.output = TRY(task.log.tail());
   if (ending.cause == Ending::Cause::output) stop_for_budget(task, ending, "check");
   if (ending.cause == Ending::Cause::deadline) {
     result.status = Status::failed;
@@ -122,6 +125,7 @@ Result<> run_checks(Task& task) {
   std::string output;
   std::optional<SetupResult> renewed = TRY(set_up_anew(task, layers, output));
   if (!renewed) {
+    output = TRY(task.log.tail());
     for (CheckResult& check : task.record.checks) {
       if (task.stop) break;
       check = {.name = check.name,

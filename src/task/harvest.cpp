@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "os/path.h"
 #include "os/tree.h"
+#include "review/masking.h"
 #include "review/risk.h"
 #include "store/artifacts.h"
 #include "store/layout.h"
@@ -13,10 +15,14 @@ namespace {
 namespace layout = store::layout;
 
 std::string commit_message(const TaskRecord& record, const std::string& body) {
-  const std::string subject = shortened(printable(record.title), 72);
-  const std::string details = printable_lines(shortened(trim(body), 8192));
+  const std::string subject = shortened(printable(review::masked(record.title)), 72);
+  const std::string details = printable_lines(shortened(review::masked(trim(body)), 8192));
   return fmt::format("{}\n\n{}Mayfly-Task: {}", subject,
                      details.empty() || details == subject ? "" : details + "\n\n", record.id);
+}
+
+bool is_gits_own_name(std::string_view path) {
+  return workspace::is_git_alias(os::name_of(path)) || to_lower(os::name_of(path)) == ".gitmodules";
 }
 
 // The task may have taken away the permissions of the very folder.
@@ -55,7 +61,13 @@ Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, Tas
   Harvest result;
   result.capture = TRY(workspace::capture(wanted, objects));
   const workspace::Capture& capture = result.capture;
-  result.work = {capture.changes, capture.earlier_changes, {}, capture.unfit, capture.oversized};
+  result.work = {.changes = capture.changes,
+                 .earlier_changes = capture.earlier_changes,
+                 .oversized = capture.oversized,
+                 .commits = capture.commits};
+  for (const Finding& finding : capture.unfit) {
+    (is_gits_own_name(finding.path) ? result.work.misnamed : result.work.unfit).push_back(finding);
+  }
   TRY(add_artifacts(request.folder, record, result.work));
 
   record.commit = capture.commit;
@@ -66,11 +78,18 @@ Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, Tas
   return result;
 }
 
-Event captured_event(const TaskRecord& record) {
-  return {"work.captured",
-          {{"commit", record.commit},
-           {"files", static_cast<int64_t>(record.changes.size())},
-           {"artifacts", static_cast<int64_t>(record.artifacts.size())}}};
+std::vector<Event> inspection_events(const TaskRecord& record) {
+  std::vector<Event> events{{"work.captured",
+                             {{"commit", record.commit},
+                              {"files", static_cast<int64_t>(record.changes.size())},
+                              {"artifacts", static_cast<int64_t>(record.artifacts.size())}}}};
+  for (const GateResult& gate : record.gates) {
+    events.push_back({"gate.ended",
+                      {{"name", gate.name},
+                       {"status", std::string(to_name(gate.status))},
+                       {"findings", static_cast<int64_t>(gate.findings.size())}}});
+  }
+  return events;
 }
 
 }  // namespace mayfly::task

@@ -31,6 +31,7 @@ inline bool is_harvested(const TaskRecord& record) {
   return !record.gates.empty();
 }
 
-Event captured_event(const TaskRecord& record);
+// Of the capture, and of each gate.
+std::vector<Event> inspection_events(const TaskRecord& record);
 
 }  // namespace mayfly::task

@@ -1,11 +1,14 @@
-// A task's log: all that its command and its checks printed, up to budget.output.
+// A task's log: all that its command and its checks printed, up to budget.output. Secrets are
+// masked before they reach the file, so no reader of it ever has one.
 
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
 #include "os/dir.h"
+#include "review/masking.h"
 
 namespace mayfly::task {
 
@@ -13,19 +16,38 @@ class Log {
  public:
   static Result<Log> create(const os::Dir& folder, uint64_t limit, uint64_t used);
 
+  // Also masks these. It is asked at each write, since values are fetched while a task runs.
+  void mask_also(std::function<review::OwnSecrets()> own) { ask_own_ = std::move(own); }
+
   // False if the limit is reached; what fits is kept.
   Result<bool> append(std::string_view bytes);
+
+  // When a program has ended: writes a last word that began like a secret.
+  Result<> flush();
 
   // A line of Mayfly's own, which says whose output follows.
   Result<> heading(std::string_view text);
 
+  // Flushes, and gives the last few lines since the heading.
+  Result<std::string> tail();
+
   uint64_t size() const { return size_; }
 
  private:
+  const review::SecretFinder& finder();
+  Result<> write(std::string_view bytes);
+
   os::Fd file_;
   uint64_t limit_ = 0;
   uint64_t size_ = 0;
+  uint64_t held_ = 0;  // By the masker.
   bool at_line_start_ = true;
+  std::string tail_;
+
+  std::function<review::OwnSecrets()> ask_own_;
+  review::OwnSecrets own_;
+  std::optional<review::SecretFinder> finder_;
+  review::Masker masker_;
 };
 
 }  // namespace mayfly::task

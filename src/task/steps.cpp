@@ -12,6 +12,7 @@
 #include "task/agent_run.h"
 #include "task/carry.h"
 #include "task/checkpoints.h"
+#include "task/gating.h"
 #include "task/harvest.h"
 #include "task/inquiry.h"
 #include "task/operator_line.h"
@@ -81,17 +82,11 @@ Result<> clear_away(Task& task) {
   return {};
 }
 
-Event gate_event(const GateResult& gate) {
-  return {"gate.ended",
-          {{"name", gate.name},
-           {"status", std::string(to_name(gate.status))},
-           {"findings", static_cast<int64_t>(gate.findings.size())}}};
-}
-
 }  // namespace
 
 Result<> provision(Task& task) {
   task.log = TRY(Log::create(task.folder, task.spec.budget.output, task.record.usage.output));
+  mask_own_secrets(task);
   task.scratch = TRY(task.folder.make_dir(layout::scratch));
   task.operator_line = TRY(open_operator_line(task.folder));
   for (const char* name : {layout::work, layout::home, layout::out}) {
@@ -134,6 +129,7 @@ Result<> run_command(Task& task, const Console& console) {
   const Ending ending = TRY(
       (task.equipment.agent ? run_agent : execute)(task, room, std::move(program), supervision));
   vigil.set_time_used(ending.time);
+  TRY(task.log.flush());
 
   stop_for_budget(task, ending, "command");
   // At a terminal Ctrl-C goes to the command, so only its death by SIGINT tells of it.
@@ -163,11 +159,9 @@ Result<> inspect(Task& task) {
   TRY(adopt_setup_files(task, request.index.added));
   Harvest harvested = TRY(harvest(std::move(request), *task.objects, task.record));
 
+  task.record.gates = run_gates(task, harvested);
   task.result = std::move(harvested.capture);
-  task.record.gates = review::run_gates(task.spec, harvested.work);
-  std::vector<Event> events{captured_event(task.record)};
-  for (const GateResult& gate : task.record.gates) events.push_back(gate_event(gate));
-  return task.save(events);
+  return task.save(inspection_events(task.record));
 }
 
 Result<> deliver(Task& task) {
@@ -188,6 +182,7 @@ Result<> conclude(Task& task, Verdict verdict) {
   record.verdict = std::move(verdict);
   record.ended = os::unix_milliseconds();
   record.usage.time = task.time_so_far();
+  (void)task.log.flush();  // The verdict matters more than a last word.
   record.usage.output = std::max(record.usage.output, task.log.size());
   task.operator_line.reset();
   task.spare_workbench.reset();

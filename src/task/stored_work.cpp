@@ -8,6 +8,7 @@
 #include "store/file_history.h"
 #include "store/layout.h"
 #include "task/admission.h"
+#include "task/gating.h"
 #include "task/harvest.h"
 
 namespace mayfly::task {
@@ -37,15 +38,14 @@ Result<os::Dir> claim_ended(store::Store& store, const std::string& id) {
   }
 }
 
-Result<> harvest_late(store::Store& store, StoredWork& work) {
+Result<> harvest_late(const Host& host, store::Store& store, StoredWork& work) {
   const Harvest harvested =
       TRY(harvest({work.repository, *work.base, work.folder}, *work.objects, work.record));
   const Spec rules = TRY(stored_spec(store, work.record.id));
-  work.record.gates = review::run_gates(rules, harvested.work);
+  work.record.gates = run_gates_late(host, rules, work, harvested);
   TRY(os::remove_tree(work.folder, store::layout::scratch));
   TRY(os::sync_tree(work.folder));
-  const Event event = captured_event(work.record);
-  return store.save(work.record, {&event, 1}, store::Durability::power_loss);
+  return store.save(work.record, inspection_events(work.record), store::Durability::power_loss);
 }
 
 }  // namespace
@@ -109,7 +109,7 @@ Result<std::unique_ptr<StoredWork>> StoredWork::open(const Host& host, store::St
   std::unique_ptr<StoredWork> work = TRY(claim(host, store, handle));
   if (work->base && !is_harvested(work->record)) {
     TRY(store::FileHistory::restore(work->folder, work->record.checkpoint));
-    TRY(harvest_late(store, *work));
+    TRY(harvest_late(host, store, *work));
   }
   return work;
 }

@@ -4,6 +4,7 @@
 
 #include "os/path.h"
 #include "os/tree.h"
+#include "review/gates.h"
 #include "store/artifacts.h"
 #include "store/layout.h"
 #include "task/stored_work.h"
@@ -12,6 +13,15 @@ namespace mayfly::task {
 namespace {
 
 constexpr size_t max_reason_size = 4096;
+
+Strings gates_not_passed(const TaskRecord& record) {
+  Strings gates;
+  for (const GateResult& gate : record.gates) {
+    if (gate.status != Status::passed)
+      gates.push_back(fmt::format("{}: {}", gate.name, to_name(gate.status)));
+  }
+  return gates;
+}
 
 }  // namespace
 
@@ -64,7 +74,8 @@ Result<TaskRecord> accept(const Host& host, store::Store& store, const std::stri
   }
   const std::unique_ptr<StoredWork> work = TRY(StoredWork::open(host, store, handle));
   TaskRecord& record = work->record;
-  if (!is_held(record.state()) || record.commit.empty()) {
+  const bool withholds_artifacts = review::gate_withholding_artifacts(record) != nullptr;
+  if (!is_held(record.state()) || (record.commit.empty() && !withholds_artifacts)) {
     return refuse("task.not_held",
                   fmt::format("the task {} is {}, and holds no work to deliver", record.handle(),
                               to_name(record.state())),
@@ -73,11 +84,16 @@ Result<TaskRecord> accept(const Host& host, store::Store& store, const std::stri
   if (!work->base) return discarded(record);
   if (work->repository_lost) return Failure(*work->repository_lost);
 
-  const std::string branch = record.branch_name();
-  const Event decision{"override.decided", {{"reason", reason}, {"commit", record.commit}}};
+  const std::string branch = record.commit.empty() ? "" : record.branch_name();
+  const Event decision{"override.decided",
+                       {{"reason", reason},
+                        {"commit", record.commit},
+                        {"gates_not_passed", gates_not_passed(record)}}};
   TRY(store.save(record, {&decision, 1}, store::Durability::power_loss));
-  TRY(workspace::deliver(work->repository, *work->objects, *work->base, record.commit, branch,
-                         work->folder, work->folder));
+  if (!branch.empty()) {
+    TRY(workspace::deliver(work->repository, *work->objects, *work->base, record.commit, branch,
+                           work->folder, work->folder));
+  }
 
   // The held layer stays until the retention ends: it may have files that the commit has not.
   record.overridden = {std::exchange(record.verdict, {State::overridden}), reason};
@@ -92,6 +108,14 @@ Result<TaskRecord> export_artifacts(const Host& host, store::Store& store,
   const std::unique_ptr<StoredWork> work = TRY(StoredWork::open(host, store, handle));
   if (work->record.artifacts.empty()) return work->record;
   if (!work->folder.contains(store::layout::out)) return discarded(work->record);
+  if (const GateResult* gate = review::gate_withholding_artifacts(work->record)) {
+    return refuse("task.held",
+                  fmt::format("the artifacts of the task {} have not passed the {} gate",
+                              work->record.handle(), gate->name),
+                  fmt::format("`mayfly show {0}` says why. To take them all the same, first run "
+                              "`mayfly accept {0} --reason TEXT`.",
+                              work->record.id));
+  }
   const os::Dir out = TRY(work->folder.open_dir(store::layout::out));
   // Listed anew, because the record has only the readable form of a name that is not UTF-8.
   const store::Artifacts found = TRY(store::list_artifacts(out));

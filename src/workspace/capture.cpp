@@ -63,7 +63,10 @@ Result<> add_changes(Objects& objects, const Oid& before, const Oid& after,
   std::map<Oid, uint64_t> sizes = TRY(objects.sizes(blobs));
   for (const Difference& one : differences) {
     Change change{one.path, one.before ? ChangeKind::modified : ChangeKind::added};
+    if (one.before && one.before->is_blob()) change.old_blob = one.before->oid;
     if (one.after) {
+      if (one.after->is_blob()) change.blob = one.after->oid;
+      change.is_submodule = one.after->mode == Mode::submodule;
       const bool was_executable = one.before && one.before->mode == Mode::executable;
       change.size = sizes[one.after->oid];
       change.became_executable = one.after->mode == Mode::executable && !was_executable;
@@ -96,7 +99,8 @@ Result<Tip> write_twins(const Base& base, Commit commit, const std::vector<Tip>&
 
 // Git checks every object strictly, as it would in a push from a stranger.
 Result<Tip> keep_commits(const CaptureRequest& request, const Tip& start, Objects& objects,
-                         std::vector<Change>& changes) {
+                         Capture& result) {
+  std::vector<Change>& changes = result.earlier_changes;
   const OwnCommits& own = *request.own_commits;
   if (own.head == start.commit.visible) return start;
   TRY(checked(::lseek(own.pack.get(), 0, SEEK_SET), "rewind a pack"));
@@ -126,6 +130,7 @@ Result<Tip> keep_commits(const CaptureRequest& request, const Tip& start, Object
     const Tip tip = TRY(write_twins(request.base, std::move(commit), parents, objects));
     TRY(add_changes(objects, parents.front().tree.real, tip.tree.real, changes));
     tips[oid] = tip;
+    result.commits.push_back(tip.commit.real);
   }
   return tips.at(own.head);
 }
@@ -140,10 +145,11 @@ Result<Capture> capture(const CaptureRequest& request, Objects& objects) {
 
   Tip tip{{base.visible_commit, base.commit}, {base.visible_tree, base.tree}};
   if (request.own_commits) {
-    if (Result<Tip> kept = keep_commits(request, tip, objects, result.earlier_changes)) {
+    if (Result<Tip> kept = keep_commits(request, tip, objects, result)) {
       tip = std::move(*kept);
     } else {
       result.earlier_changes.clear();
+      result.commits.clear();
       result.notes.push_back("The task's commits became one: " + kept.error().message + ".");
     }
   }
@@ -151,6 +157,7 @@ Result<Capture> capture(const CaptureRequest& request, Objects& objects) {
     Commit last = Commit::by(request.repository.user, request.message);
     last.tree = result.visible_tree;
     tip = TRY(write_twins(base, std::move(last), {tip}, objects));
+    result.commits.push_back(tip.commit.real);
   }
   if (tip.commit.real == base.commit) return result;
   result.commit = tip.commit.real;

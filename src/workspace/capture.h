@@ -40,6 +40,7 @@ struct Capture {
 
   // What kept commits changed along the way. That is delivered too, even if it was undone later.
   std::vector<Change> earlier_changes;
+  std::vector<Oid> commits;  // All that delivery would add.
 
   std::vector<Finding> unfit;
   std::vector<Finding> oversized;

@@ -1,0 +1,63 @@
+// What a gate has seen, on its way to becoming findings. Two things clear a suspect: an excuse in
+// the spec, and the base's having the same already. Nothing that a task writes does.
+
+#pragma once
+
+#include <set>
+#include <span>
+
+#include "model/glob.h"
+#include "model/spec.h"
+#include "review/work.h"
+
+namespace mayfly::review {
+
+inline constexpr std::string_view bidi_rule = "bidi";
+inline constexpr std::string_view link_rule = "link";
+inline constexpr std::string_view malware_rule = "malware";
+
+// Refuses an excuse that could never apply.
+Result<> check_excuses(std::span<const Excuse> excuses);
+
+// Gives each place's line, for places that mostly come in order.
+class LineCounter {
+ public:
+  explicit LineCounter(std::string_view text) : counted_to_(text.data()) {}
+  uint64_t line_of(std::string_view part);
+
+ private:
+  const char* counted_to_;
+  int64_t line_ = 1;
+};
+
+class Suspects {
+ public:
+  // Hands on the digest of each thing of the gate's kind in a file of the base.
+  using Detector = std::function<void(std::string_view content,
+                                      const std::function<void(const std::string&)>& found)>;
+
+  explicit Suspects(std::span<const Excuse> excuses);
+
+  // `digest` names the thing wherever it stands; empty if the base cannot clear it.
+  void add(Finding finding, std::string digest = {});
+
+  // Reads nothing unless there is a suspect, and the changed files' old versions first.
+  Result<> clear_by_base(const Work& work, const Sources& sources, const Detector& detect);
+
+  GateResult verdict(std::string gate) &&;
+
+ private:
+  struct Suspect {
+    Finding finding;
+    std::string digest;
+  };
+
+  std::span<const Excuse> excuses_;
+  std::vector<Globs> excused_paths_;
+  std::vector<Suspect> suspects_;
+  std::set<std::string> seen_;
+  size_t excused_ = 0;
+  bool overflowed_ = false;
+};
+
+}  // namespace mayfly::review

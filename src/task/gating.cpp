@@ -1,0 +1,129 @@
+#include "task/gating.h"
+
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include "review/masking.h"
+#include "review/suspects.h"
+#include "store/layout.h"
+#include "task/malware.h"
+#include "task/own_secrets.h"
+
+namespace mayfly::task {
+namespace {
+
+review::Sources sources_for(const os::Dir& folder, workspace::Objects& objects,
+                            const workspace::Base& base, const workspace::Capture& capture) {
+  return {
+      .object = [&](const std::string& name, size_t limit) { return objects.read(name, limit); },
+      .artifact = [&](const std::string& path, size_t limit) -> Result<std::string> {
+        return TRY(folder.open_dir(store::layout::out)).read_file(path, limit);
+      },
+      .base_blobs = [&]() -> Result<Strings> {
+        const Globs everything(Strings{"*"});
+        Strings blobs;
+        for (const auto& [path, entry] : TRY(find_files(objects, base.visible_tree, everything))) {
+          if (entry.is_blob()) blobs.push_back(entry.oid);
+        }
+        return blobs;
+      },
+      .link = [&](const std::string& path) -> Result<std::optional<std::string>> {
+        const auto entry = TRY(workspace::look_up(objects, capture.visible_tree, path));
+        if (!entry || entry->mode != workspace::Mode::link) return std::optional<std::string>();
+        return std::optional(TRY(objects.read(entry->oid, mebibyte)));
+      }};
+}
+
+GateResult broken_gate(std::string name, const Error& error) {
+  return {.name = std::move(name), .status = Status::error, .detail = error.message};
+}
+
+std::vector<GateResult> all_gates(const Spec& spec, const review::Work& work,
+                                  const review::Sources& sources, const review::OwnSecrets& own,
+                                  ScanSite& site) {
+  std::vector<GateResult> gates{review::scope_gate(spec.workspace, work),
+                                review::size_gate(spec.artifacts.max_size, work)};
+  const review::SecretFinder finder(own);
+  const auto content = review::content_gates(spec, work, sources, finder);
+  gates.push_back(content ? content->first : broken_gate("format", content.error()));
+  gates.push_back(content ? content->second : broken_gate("secrets", content.error()));
+  const Result<GateResult> malware = malware_gate(spec, work, sources, site);
+  gates.push_back(malware ? *malware : broken_gate("malware", malware.error()));
+
+  // A file's name can hold a secret too.
+  for (GateResult& gate : gates) {
+    gate.detail = review::masked(gate.detail, finder);
+    for (Finding& finding : gate.findings) {
+      const std::string shown = review::masked(finding.path, finder);
+      if (std::exchange(finding.path, shown) != shown && finding.excuse.starts_with("{ rule"))
+        finding.excuse.clear();
+    }
+  }
+  return gates;
+}
+
+// Adds to what the secrets gate says of itself, and returns that gate.
+GateResult& qualify_secrets(std::vector<GateResult>& gates, std::string_view remark) {
+  GateResult& gate = *std::ranges::find(gates, "secrets", &GateResult::name);
+  gate.detail.append(gate.detail.empty() ? "" : "; ").append(remark);
+  return gate;
+}
+
+}  // namespace
+
+Result<> admit_gates(const Host& host, const Spec& spec) {
+  TRY(review::check_excuses(spec.gates.excuse));
+  return check_scanners(host, spec.gates);
+}
+
+void mask_own_secrets(Task& task) {
+  Secrets secrets = all_secrets(task.spec);
+  review::OwnSecrets at_hand = values_at_hand(secrets, task.host.environment);
+  task.log.mask_also([&task, secrets = std::move(secrets), at_hand = std::move(at_hand)] {
+    return with_vault(at_hand, secrets, task.vault);
+  });
+}
+
+std::vector<GateResult> run_gates(Task& task, const Harvest& harvested) {
+  const Secrets secrets = all_secrets(task.spec);
+  const review::OwnSecrets own =
+      with_vault(values_at_hand(secrets, task.host.environment), secrets, task.vault);
+  // Whoever stops a task by hand does not want to wait for a scan.
+  ScanSite site{task.host, task.scratch, *task.signals, task.progress};
+  site.is_called_off =
+      task.stop && !task.stop->code.starts_with("budget") && !task.stop->code.starts_with("loop");
+  std::vector<GateResult> gates =
+      all_gates(task.spec, harvested.work,
+                sources_for(task.folder, *task.objects, task.base, harvested.capture), own, site);
+  if (site.signal != 0)
+    task.request_stop(
+        {"signal", fmt::format("Mayfly was sent SIG{}", ::sigabbrev_np(site.signal))});
+  if (const Strings unknown = unknown_values(secrets, own); !unknown.empty()) {
+    qualify_secrets(gates, fmt::format("did not look for the value of {}, which was never fetched "
+                                       "or is under {} bytes",
+                                       joined(unknown, ", "), review::min_own_secret_size));
+  }
+  return gates;
+}
+
+std::vector<GateResult> run_gates_late(const Host& host, const Spec& spec, StoredWork& work,
+                                       const Harvest& harvested) {
+  // No signal is caught: one ends the command, and the next command starts over.
+  const Result<os::Signals> signals = os::Signals::watch({});
+  const Result<os::Dir> scratch = work.folder.make_dir(store::layout::scratch);
+  if (!signals || !scratch) return review::skipped_gates();
+  ScanSite site{host, *scratch, *signals, [](std::string_view) {}};
+  const Secrets secrets = all_secrets(spec);
+  std::vector<GateResult> gates = all_gates(
+      spec, harvested.work, sources_for(work.folder, *work.objects, *work.base, harvested.capture),
+      values_at_hand(secrets, host.environment), site);
+  if (secrets.empty() && !work.record.agent) return gates;
+
+  GateResult& gate = qualify_secrets(
+      gates, "ran only in part: the values of the task's own secrets ended with its supervisor");
+  if (gate.status == Status::passed) gate.status = Status::skipped;
+  return gates;
+}
+
+}  // namespace mayfly::task
