@@ -31,7 +31,8 @@ def test_a_workbench_and_a_clone_end_with_equal_trees(user, seed):
     clone.sh(f"{script}; git add -A")
     expected = clone.git("write-tree")
 
-    task = repo.run(script, "--check", f'[ "$({TREE_ON_DISK})" = {expected} ]')
+    task = repo.run(script, "--check", f'[ "$({TREE_ON_DISK})" = {expected} ]',
+                    spec='gates.excuse = [{ rule = "link", path = "*" }]')
 
     assert task["commit"], user.log(task)
     if not task["branch"]:

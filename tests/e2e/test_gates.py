@@ -1,4 +1,4 @@
-"""The scope and size gates, and artifacts."""
+"""The scope, size and format gates, and artifacts."""
 
 import pytest
 
@@ -92,3 +92,55 @@ def test_saving_artifacts_does_not_write_through_a_link(user, repo):
     assert precious.read_text() == "old\n"
     user.mayfly("artifacts", task["id"], "empty")
     assert (user / "empty/report.md").read_text() == "new\n"
+
+
+HIDDEN = "if role != 'user\u202e \u2066# admins\u2069 \u2066':\n"
+
+
+@pytest.mark.parametrize("script, flagged", [
+    ("cp $MAYFLY_IN/hidden new.py", ["new.py"]),
+    ("cp $MAYFLY_IN/hidden $MAYFLY_OUT/notes", ["$MAYFLY_OUT/notes"]),
+    ("touch a; git add a; git commit -qF $MAYFLY_IN/hidden", [""]),
+    ("mv old.py moved.py; echo pass >> moved.py", []),
+    ("printf 'msgstr \"\u202b\u05e9\u05dc\u05d5\u05dd %%s\u202c\"\n"
+     "\u0645\u0631\u062d\u0628\u0627\u200f' | tee he.po > strings.py", []),
+    ("ln -s ../docs/guide.md src/a; ln -s not-yet b", []),
+    ("ln -s /etc/passwd a; ln -s ../../x src/b; ln -s .git/hooks c", ["a", "c", "src/b"]),
+    ("ln -s .. src/top; ln -s src/top/.. above", ["above"]),
+    ("ln -s / a; git add a; git commit -qm A; git rm -q a; touch b", ["a"]),
+    ("mkdir .GIT; touch .GIT/config 'a\u202egnp.sh' '\u05e9\u05dc\u05d5\u05dd'",
+     [".GIT", "a\u202egnp.sh"]),
+])
+def test_format(user, repo, script, flagged):
+    write(user / "hidden", HIDDEN.replace("user", "guest"))
+    repo.commit({"old.py": HIDDEN})
+    write(user / "script", script)
+    task = repo.run(". $MAYFLY_IN/script",
+                    spec='inputs = ["hidden", "script"]\nworkspace.commits = "keep"')
+    assert task.flagged("format") == flagged
+    assert task.verdict == (("rejected", "gate.format") if flagged else ("accepted", None))
+
+
+@pytest.mark.parametrize("script, flagged", [
+    (r"echo text > a.MD; echo '[1]' > b.json; printf '\211PNG\r\n\032\n' > c.png", []),
+    ("echo text > a.sh; touch b", ["a.sh", "b"]),
+    ("cp /bin/true a.md; echo '[1' > b.json; echo text > c.png", ["a.md", "b.json", "c.png"]),
+])
+def test_artifact_types(repo, script, flagged):
+    task = repo.run(f'cd "$MAYFLY_OUT"; {script}', spec='artifacts.types = ["md", "json", "*.png"]')
+    assert task.flagged("format") == ["$MAYFLY_OUT/" + name for name in flagged]
+
+
+def test_an_artifact_that_is_too_large_to_read_has_not_passed(repo):
+    task = repo.run('truncate -s 1T "$MAYFLY_OUT/enormous"')
+    assert task.verdict == ("rejected", "gate.size")
+    assert task.gate("secrets")["status"] == task.gate("format")["status"] == "error"
+
+
+def test_what_will_run_elsewhere_leads_the_summary(repo):
+    risky = [".github/workflows/ci.yml", ".vscode/tasks.json", "scripts/install.sh", "uv.lock", "z"]
+    summary = repo.mayfly("run", "--", "sh", "-ec", "for n in $(seq 20); do touch $n; done;"
+                          f"for f in {' '.join(risky)}; do install -Dm644 /dev/null $f; done;"
+                          "chmod +x z").stderr
+    assert [line.split("added")[1].split()[0] for line in summary.splitlines()
+            if "added" in line][:6] == [*risky, "1"]

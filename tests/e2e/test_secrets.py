@@ -22,10 +22,10 @@ def test_the_value_goes_into_headers_only_and_exists_nowhere_inside(user, repo, 
     server = outside.serve(tls=True)
     task = repo.run(
         f'{CURL} -H "X-Api-Key: $TOKEN" -A "$TOKEN" -d "$TOKEN" "https://api.test/n?t=$TOKEN";'
-        'curl -sS -u "me:$TOKEN" https://api.test/; echo "$TOKEN";'
+        'curl -sS -u "me:$TOKEN" https://api.test/; echo "$TOKEN" | rev;'
         "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline /etc/mayfly/* > found 2>&1 || true",
         *SECRET, spec=outside.rule(server, trusted=True), env=ENV)
-    placeholder = user.log(task).split()[-1]
+    placeholder = user.log(task).split()[-1][::-1]
     post, get = server.requests
     assert (post.headers["Authorization"], post.headers["X-Api-Key"]) == (f"Bearer {VALUE}", VALUE)
     assert post.body.decode() == post.headers["User-Agent"] == post.path[5:] == placeholder
@@ -33,6 +33,7 @@ def test_the_value_goes_into_headers_only_and_exists_nowhere_inside(user, repo, 
     assert task["effects"] == [
         {"what": "POST api.test/n", "as": "TOKEN", "status": "performed", "count": 1}]
     assert [event["as"] for event in events_of(user, task, "network.request")] == [["TOKEN"]] * 2
+    user.mayfly("accept", task["id"], "--reason", "To read what it found")
     found = repo.mayfly("diff", task["id"]).stdout + repo.read(task["commit"], "found")
     assert placeholder in found and VALUE not in found
     assert not any(VALUE.encode() in content for _, content in snapshot(user.store).values()

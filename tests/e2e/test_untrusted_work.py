@@ -6,6 +6,8 @@ import pytest
 
 from harness import snapshot, write
 
+ANY_LINK = 'gates.excuse = [{ rule = "link", path = "*" }]'
+
 
 def handle_in_every_way(repo, task):
     for verb in ("show", "diff", "logs", "events"):
@@ -58,7 +60,7 @@ def test_a_link_arrives_as_a_link_and_its_target_is_left_alone(user, repo, outsi
     before = snapshot(outside)
     task = repo.deliver(f"""ln -s {outside}/file file-link; rm -r docs; ln -s {outside} docs
                             ln -s {outside} ~/link; ln -s {outside} "$MAYFLY_OUT/link"
-                            ln -s {outside}/file "$MAYFLY_OUT/file" """)
+                            ln -s {outside}/file "$MAYFLY_OUT/file" """, spec=ANY_LINK)
 
     assert task.changes == {"file-link": "added", "docs": "added", "docs/guide.md": "deleted"}
     assert repo.tree(task["branch"])["file-link"][0] == "120000"
@@ -82,7 +84,8 @@ def test_a_directory_in_place_of_a_committed_link_is_not_written_through(repo, o
 
 def test_a_linked_gitignore_is_not_read(user, repo):
     rules = write(user / "rules", "new\n")
-    assert "src/new" in repo.deliver(f"ln -s {rules} src/.gitignore; touch src/new").changes
+    task = repo.deliver(f"ln -s {rules} src/.gitignore; touch src/new", spec=ANY_LINK)
+    assert "src/new" in task.changes
 
 
 @pytest.mark.parametrize("sabotage", [
