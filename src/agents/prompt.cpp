@@ -74,7 +74,7 @@ Strings findings(const GateResult& gate) {
   Strings lines;
   for (const Finding& finding :
        std::span(gate.findings).first(std::min(gate.findings.size(), max_findings))) {
-    lines.push_back(printable(trim(finding.path + " " + finding.message)));
+    lines.push_back(printable(finding_text(finding)));
   }
   if (gate.findings.size() > max_findings) {
     lines.push_back(fmt::format("and {} more", gate.findings.size() - max_findings));

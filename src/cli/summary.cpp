@@ -111,13 +111,36 @@ class Summary {
 
   void add_gates() {
     for (const GateResult& gate : task_.gates) {
-      if (full_ && gate.findings.empty())
-        sheet_.add("gates", status_word(gate.status) + " " + gate.name);
+      // With no work there was nothing to miss.
+      if (!full_ && gate.findings.empty() && task_.changes.empty() && task_.artifacts.empty() &&
+          gate.status != Status::error)
+        continue;
+      const std::string name = status_word(gate.status) + " " + gate.name;
       add_list("gates", gate.findings, [&](const Finding& finding) {
-        return fmt::format("{} {}: {}", status_word(gate.status), gate.name,
-                           printable(trim(finding.path + " " + finding.message)));
+        return fmt::format("{}: {}", name, printable(finding_text(finding)));
       });
+      if (!gate.detail.empty()) {
+        const std::string detail = ": " + printable(gate.detail);
+        sheet_.add("gates", gate.status == Status::skipped
+                                ? colours_(Tone::faint, "skipped  " + gate.name + detail)
+                                : name + detail);
+      } else if (full_ && gate.findings.empty()) {
+        sheet_.add("gates", name);
+      }
+      add_excuses(gate);
     }
+  }
+
+  void add_excuses(const GateResult& gate) {
+    Strings excuses;
+    for (const Finding& finding :
+         std::span(gate.findings).first(std::min(gate.findings.size(), limit_))) {
+      if (!finding.excuse.empty() && std::ranges::count(excuses, finding.excuse) == 0)
+        excuses.push_back(finding.excuse);
+    }
+    if (excuses.empty()) return;
+    sheet_.add("gates", "if that is harmless, put in the spec's [gates]:");
+    sheet_.add("gates", printable(fmt::format("  excuse = [{}]", joined(excuses, ", "))));
   }
 
   void add_check(const CheckResult& check) {

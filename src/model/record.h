@@ -88,6 +88,12 @@ struct Finding {
   std::string excuse;  // The entry of gates.excuse that would let it through, if any would.
 };
 
+// "src/a.c:7 holds a key".
+inline std::string finding_text(const Finding& finding) {
+  const std::string line = finding.line ? ":" + std::to_string(*finding.line) : "";
+  return std::string(trim(finding.path + line + " " + finding.message));
+}
+
 struct GateResult {
   std::string name;
   Status status = Status::skipped;

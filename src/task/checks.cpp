@@ -125,7 +125,6 @@ Result<> run_checks(Task& task) {
   std::string output;
   std::optional<SetupResult> renewed = TRY(set_up_anew(task, layers, output));
   if (!renewed) {
-    output = TRY(task.log.tail());
     for (CheckResult& check : task.record.checks) {
       if (task.stop) break;
       check = {.name = check.name,

@@ -153,13 +153,4 @@ void stop_for_budget(Task& task, const Ending& ending, std::string_view what) {
   }
 }
 
-OutputHandler log_keeping_tail(Task& task, std::string& tail) {
-  return [&task, &tail](Stream /*stream*/, std::string_view bytes) {
-    constexpr size_t tail_size = 4096;
-    tail += bytes;
-    tail.erase(0, tail.size() - std::min(tail.size(), tail_size));
-    return task.log.append(bytes);
-  };
-}
-
 }  // namespace mayfly::task

@@ -17,7 +17,4 @@ Result<> notice_requests(Task& task);
 // Notes in task.stop that `what` filled the log or ran for budget.time, if it ended for that.
 void stop_for_budget(Task& task, const Ending& ending, std::string_view what);
 
-// Writes to the task's log, and keeps the last few lines in `tail`.
-OutputHandler log_keeping_tail(Task& task, std::string& tail);
-
 }  // namespace mayfly::task

@@ -116,7 +116,10 @@ Result<SetupRun> run_setup(Task& task, const Strings& layers, const workspace::O
   const Ending ending = TRY(execute(task, room, std::move(program),
                                     {.console = {.output = echo},
                                      .deadline = os::Clock::now() + task.spec.budget.time,
-                                     .on_output = log_keeping_tail(task, run.output)}));
+                                     .on_output = [&](Stream /*stream*/, std::string_view bytes) {
+                                       return task.log.append(bytes);
+                                     }}));
+  run.output = TRY(task.log.tail());
   task.spent_workbenches.clear();
   stop_for_budget(task, ending, "set-up");
   if (ending.cause == Ending::Cause::exit) run.exit_code = ending.status->code;
