@@ -34,8 +34,8 @@ Result<> Log::flush() {
 
 Result<> Log::heading(std::string_view text) {
   TRY(flush());
-  const std::string line = fmt::format("{}--- mayfly: {} ---\n", at_line_start_ ? "" : "\n",
-                                       printable(review::masked(text, finder())));
+  const std::string line =
+      fmt::format("{}--- mayfly: {} ---\n", at_line_start_ ? "" : "\n", printable(masked(text)));
   at_line_start_ = true;
   tail_.clear();
   return os::write_all(file_.get(), line, "the task's log");

@@ -31,6 +31,9 @@ class Log {
   // Flushes, and gives the last few lines since the heading.
   Result<std::string> tail();
 
+  // Other text of the task's that is to be stored, masked as the log is.
+  std::string masked(std::string_view text) { return review::masked(text, finder()); }
+
   uint64_t size() const { return size_; }
 
  private:

@@ -35,7 +35,13 @@ void drop_old_warning(std::vector<Warning>& warnings) {
 Result<> LoopWatch::observe(std::span<const Step> new_steps) {
   if (task_.stop || !is_watched(task_)) return {};
   const workspace::Fingerprint files = look();
-  control::Observation seen{.steps = new_steps, .state = files.work};
+  // Here, before the detector cuts them short for its evidence.
+  std::vector<Step> steps(new_steps.begin(), new_steps.end());
+  for (Step& step : steps) {
+    for (std::string* text : {&step.tool, &step.arguments, &step.result})
+      *text = task_.log.masked(*text);
+  }
+  control::Observation seen{.steps = steps, .state = files.work};
   const os::Clock::time_point now = os::Clock::now();
   if (time_) {
     seen.other_activity = files.ignored != ignored_;
@@ -73,12 +79,15 @@ Result<> LoopWatch::act_on(const control::Loop& loop) {
     return warn(task_, {code, loop.diagnosis.message},
                 fmt::format("{} If this goes on, the task will be stopped.", loop.advice));
   }
+  Strings evidence;  // It may name files.
+  for (const std::string& line : loop.diagnosis.evidence)
+    evidence.push_back(task_.log.masked(line));
   task_.request_stop(
-      {code, "it went on after a warning: " + loop.diagnosis.message,
+      {code, "it went on after a warning: " + task_.log.masked(loop.diagnosis.message),
        fmt::format("Go on with: mayfly resume {}. If such work is honest, raise loops.{} in the "
                    "spec; 0 turns it off.",
                    task_.record.id, loop.key),
-       loop.diagnosis.evidence},
+       std::move(evidence)},
       time_to_wind_up);
   return {};
 }

@@ -28,10 +28,10 @@ void exhaust(Task& task, Budget budget, std::string what, Duration patience) {
 }
 
 Result<> warn(Task& task, const Warning& warning, std::string_view advice) {
-  task.record.warnings.push_back(warning);
-  task.untold.push_back(
-      fmt::format("Mayfly, which supervises this task: {}. {}", warning.message, advice));
-  task.announce(printable(warning.message));
+  const std::string message = task.log.masked(warning.message);
+  task.record.warnings.push_back({warning.code, message});
+  task.untold.push_back(fmt::format("Mayfly, which supervises this task: {}. {}", message, advice));
+  task.announce(printable(message));
   return task.save({{"agent.warned", {{"code", warning.code}}}});
 }
 
