@@ -55,7 +55,7 @@ char32_t take_character(std::string_view& text) {
 void follow_control(std::vector<char32_t>& open, char32_t control) {
   const auto is_isolate = [](char32_t c) { return c >= 0x2066; };
   if (control == pop_isolate) {
-    const auto last = std::find_if(open.rbegin(), open.rend(), is_isolate);
+    const auto last = std::ranges::find_if(open.rbegin(), open.rend(), is_isolate);
     if (last != open.rend()) open.erase(std::prev(last.base()), open.end());
   } else if (control != pop_embedding) {
     open.push_back(control);

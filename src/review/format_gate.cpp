@@ -34,7 +34,7 @@ std::string_view name_objection(const Piece& piece) {
 
 Result<std::string> link_objection(const std::string& path, std::string_view target,
                                    const Sources& sources) {
-  const std::string leaves = "is a link that leaves the tree";
+  std::string leaves = "is a link that leaves the tree";
   if (target.size() > max_target_size) return std::string("is a link with too long a target");
   std::string at(os::parent_of(path));
   Strings ahead;  // The next step is the last.

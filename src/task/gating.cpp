@@ -1,5 +1,6 @@
 #include "task/gating.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include <fmt/core.h>

@@ -170,6 +170,8 @@ def test_only_inference_is_allowed_and_the_key_stays_outside(user, toy, outside,
     assert server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
     assert server.requests[0].headers["Host"] == server.to
     assert len(denials(task)) == 2 and task["effects"] == []
+    assert task.flagged("secrets") == ["$MAYFLY_OUT/env"]
+    user.mayfly("accept", task["id"], "--reason", "To read its variables")
     assert "TOY_KEY=toy-" in toy.kept(task)["env"]
     assert not [name for name, (_, content) in snapshot(user.store).items()
                 if isinstance(content, bytes) and KEY.encode() in content]
