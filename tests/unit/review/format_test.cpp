@@ -38,7 +38,7 @@ TEST(Bidi, TellsATrickFromATranslation) {
            {"/* <he> <RLI><PDF>*/ return 0;", true, false},
            {"<he> <RLO>txt.exe<PDF>", true, true},
            {"// <he>, <he><RLM>.", false, false},
-           {"\"hello\": \"<RLE><he> %s<PDF>\", \"bye\": \"b\"", false, false},
+           {R"("hello": "<RLE><he> %s<PDF>", "bye": "b")", false, false},
            {"\"hello\": \"<RLE><he>\",\nrun();", false, false},
            {"s = \"<he> <LRO>+1 555<PDF>\";", false, false},
            {"s = \"Hello, <FSI>{name}<PDI>!\";", false, false},
