@@ -48,7 +48,7 @@ def test_size(repo, script, flagged):
 
 
 def test_an_enormous_sparse_file_is_refused_without_being_read(repo):
-    task = repo.run("truncate -s 1T enormous")
+    task = repo.run("truncate -s 2G enormous")
     assert (task.verdict, task.flagged("size")) == (("rejected", "gate.size"), ["enormous"])
 
 
@@ -132,7 +132,7 @@ def test_artifact_types(repo, script, flagged):
 
 
 def test_an_artifact_that_is_too_large_to_read_has_not_passed(repo):
-    task = repo.run('truncate -s 1T "$MAYFLY_OUT/enormous"')
+    task = repo.run('truncate -s 2G "$MAYFLY_OUT/enormous"')
     assert task.verdict == ("rejected", "gate.size")
     assert task.gate("secrets")["status"] == task.gate("format")["status"] == "error"
 
