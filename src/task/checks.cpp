@@ -31,7 +31,7 @@ Result<Strings> layers_for(Task& task, const workspace::Oid& commit) {
 Result<Attempt> attempt(Task& task, const CheckSpec& check, const Strings& layers,
                         const std::string& subject) {
   const std::string title =
-      fmt::format("check `{}` on the {}", shortened(check.title(), 60), subject);
+      fmt::format("check `{}` on the {}", shortened(task.log.masked(check.title()), 60), subject);
   task.progress("running the " + title);
   TRY(task.log.heading(title));
   Event event{"check.started", {{"name", check.title()}, {"on", subject}}};
@@ -44,7 +44,10 @@ Result<Attempt> attempt(Task& task, const CheckSpec& check, const Strings& layer
   const Ending ending =
       TRY(execute(task, {.layers = layers, .reach = {{check.allow}}}, std::move(program),
                   {.deadline = os::Clock::now() + timeout,
-                   .on_output = log_keeping_tail(task, result.output)}));
+                   .on_output = [&](Stream /*stream*/, std::string_view bytes) {
+                     return task.log.append(bytes);
+                   }}));
+  result.output = TRY(task.log.tail());
   if (ending.cause == Ending::Cause::output) stop_for_budget(task, ending, "check");
   if (ending.cause == Ending::Cause::deadline) {
     result.status = Status::failed;
