@@ -62,6 +62,7 @@ void add_reach(Sheet& sheet, const Plan& plan) {
   sheet.add_all("hidden", workspace.hide);
   sheet.add("variables", joined(variable_names(plan), " "));
   sheet.add_all("network", plan.network, "none");
+  add_tools(sheet, spec);
   if (spec.environment.nesting) sheet.add("nesting", "it may make namespaces of its own");
   sheet.add("budget", fmt::format("time {}, output {}", exact_duration(spec.budget.time),
                                   exact_size(spec.budget.output)));

@@ -62,6 +62,14 @@ void Composition::add(const Secrets& declared) {
   }
 }
 
+void Composition::add(const std::vector<Tool>& tools) {
+  for (const Tool& tool : tools) {
+    const std::string cause = "the tool " + tool.name;
+    if (tool.tool_class == ToolClass::external_read) add_once(untrusted, cause);
+    if (tool.tool_class == ToolClass::reversible && !tool.approval) add_once(writes, cause);
+  }
+}
+
 Result<> admit(const Composition& composition, std::string_view phase) {
   const auto& [untrusted, secrets, writes] = composition;
   if (untrusted.empty() || secrets.empty() || writes.empty()) return {};
@@ -70,8 +78,9 @@ Result<> admit(const Composition& composition, std::string_view phase) {
       fmt::format("{} would have untrusted input ({}), a secret ({}) and an unattended way to "
                   "write outward ({}): together they let planted text act with your credential",
                   phase, joined(untrusted, ", "), joined(secrets, ", "), joined(writes, ", ")),
-      "take one of the three away: make each host read-only (--allow HOST,read) and forward no "
-      "port; or drop the secret; or set trusted = true on each input that you vouch for");
+      "take one of the three away: make each host read-only (--allow HOST,read), forward no "
+      "port and set approval = true on each reversible tool; or drop the secret; or set "
+      "trusted = true on each input that you vouch for");
 }
 
 bool variable_looks_secret(std::string_view name, std::string_view value) {

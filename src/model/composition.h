@@ -6,6 +6,7 @@
 #include <string>
 
 #include "model/network.h"
+#include "model/spec.h"
 
 namespace mayfly {
 
@@ -18,6 +19,7 @@ struct Composition {
   // The model provider's inference paths and its key count for nothing.
   void add(const Network& network);
   void add(const Secrets& declared);
+  void add(const std::vector<Tool>& tools);
 };
 
 Result<> admit(const Composition& composition, std::string_view phase);

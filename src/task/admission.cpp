@@ -9,6 +9,7 @@
 #include "task/escalation.h"
 #include "task/exposure.h"
 #include "task/reach.h"
+#include "task/tool_grants.h"
 
 namespace mayfly::task {
 namespace {
@@ -169,6 +170,7 @@ Result<> admit_spec(const Host& host, Proposal& proposal, bool has_terminal) {
   }
   TRY(check_inputs(host, proposal));
   if (!spec.escalate.words.empty()) TRY(locate_host_program(host, spec.escalate, "escalate"));
+  TRY(admit_tools(host, spec));
   for (const Strings* shown : {&spec.environment.mounts, &spec.inputs}) {
     for (const std::string& path : spec.workspace.hide.empty() ? Strings() : *shown) {
       TRY(check_keeps_hidden(path, repository.root, repository.git_dir));

@@ -20,7 +20,8 @@ bool needs_person(const Verdict& verdict) {
   return code != "signal" && !code.starts_with("operator") && !code.starts_with("attempt");
 }
 
-Result<os::Job> start_escalation(Task& task, const std::string& code, const std::string& message) {
+Result<os::Job> start_escalation(Task& task, const std::string& code, const std::string& message,
+                                 const std::string& request) {
   const HostCommand& escalation = task.spec.escalate;
   os::Command command{.program = TRY(locate_host_program(task.host, escalation, "escalate")),
                       .arguments = escalation.words,
@@ -29,6 +30,7 @@ Result<os::Job> start_escalation(Task& task, const std::string& code, const std:
   command.environment["MAYFLY_TASK"] = task.record.id;
   command.environment["MAYFLY_EVENT"] = code;
   command.environment["MAYFLY_MESSAGE"] = printable(message);
+  command.environment["MAYFLY_REQUEST"] = request;
   return os::Job::start(std::move(command), record_json(task.record) + "\n");
 }
 
@@ -52,11 +54,12 @@ Result<std::string> locate_host_program(const Host& host, const HostCommand& com
                 "Name one that is on PATH, or give its path from the spec's folder.");
 }
 
-Result<> escalate(Task& task, const std::string& code, const std::string& message) {
+Result<> escalate(Task& task, const std::string& code, const std::string& message,
+                  const std::string& request) {
   if (task.spec.escalate.words.empty()) return {};
   std::vector<Event> events{{"escalation.started", {{"reason", code}}}};
   TRY(task.store.append(task.record.id, events));
-  Result<os::Job> job = start_escalation(task, code, message);
+  Result<os::Job> job = start_escalation(task, code, message, request);
   if (!job) {
     events = {escalation_failed(task, job.error().message)};
     return task.store.append(task.record.id, events);

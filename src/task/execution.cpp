@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "task/approvals.h"
 #include "task/desk.h"
 #include "task/operator_line.h"
 #include "task/package_groups.h"
@@ -49,10 +50,12 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   TRY(uplink.furnish(blueprint, program.environment));
   if (room.use == Room::Use::work) offer_mayfly(blueprint, program.environment);
   sandbox::NetworkEnds ends = TRY(workbench.construct(blueprint));
+  Approvals approvals(task);
+  TRY(approvals.attend(supervision));
   std::optional<Desk> desk;
   if (room.use == Room::Use::work) {
     desk.emplace(task, TRY(Counter::open(std::move(ends.desk))));
-    supervision.services.push_back({desk->fd(), [&] { return desk->serve(); }});
+    TRY(desk->attend(supervision));
   }
   TRY(uplink.connect(std::move(ends)));
   supervision.services.push_back({task.operator_line->fd(), [&] { return serve_operator(task); }});
@@ -64,8 +67,11 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
     return review;
   };
   Result<Ending> supervised = supervise(workbench, std::move(program), *task.signals, supervision);
+  Result<> closed = approvals.close();
+  if (desk && closed) closed = desk->close();
   Result<> finished = uplink.finish();
   const Ending ending = TRY(std::move(supervised));
+  TRY(std::move(closed));
   TRY(std::move(finished));
   task.spent_workbenches.push_back(std::move(workbench));
   if (ending.cause == Ending::Cause::signal) stop_for_signal(task, ending.signal);

@@ -40,6 +40,8 @@ TaskRecord record_for_fork(const TaskRecord& origin, const Checkpoint& from, std
                     .forked_from = fmt::format("{}@{}", origin.id, from.number),
                     .started = os::unix_milliseconds()};
   record.usage.output = 0;
+  record.family = family_of(origin);
+  record.revoked = origin.revoked;
   return record;
 }
 

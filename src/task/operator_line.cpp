@@ -5,12 +5,14 @@
 #include "os/socket.h"
 #include "store/layout.h"
 #include "task/checkpoints.h"
+#include "task/decisions.h"
 
 namespace mayfly::task {
 namespace {
 
 Result<Response> obey(Task& task, const Strings& words) {
   if (words[0] == "checkpoint") return checkpoint_on_request(task, CheckpointCause::person);
+  if (is_decision(words)) return obey_decision(task, words);
   if (words[0] == "stop" && words.size() == 3) {
     task.request_stop({words[1], words[2]});
     return Response{};

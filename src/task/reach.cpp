@@ -125,6 +125,7 @@ Composition composition_of(const Host& host, const Spec& spec, const Reach& reac
   if (!spec.workspace.trusted) composition.untrusted.emplace_back("the repository");
   composition.add(reach.network);
   composition.add(reach.secrets);
+  if (reach.phase == Phase::command) composition.add(spec.tools);
   for (const std::string& name : spec.environment.pass_env) {
     if (variable_looks_secret(name, os::value_of(host.environment, name))) {
       composition.secrets.push_back("the passed variable " + name);

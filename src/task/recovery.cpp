@@ -2,6 +2,7 @@
 
 #include "os/tree.h"
 #include "store/layout.h"
+#include "task/requests.h"
 #include "task/steps.h"
 #include "task/stored_work.h"
 
@@ -39,8 +40,9 @@ Result<> recover(const Host& host, store::Store& store, const std::string& id,
     if (record.resumed == 0) record.usage.time = std::max(record.usage.time, until_last_output);
   }
   (void)os::remove_tree(folder, store::layout::scratch);  // If not now, then with the task.
-  const Event event = ended_event(record);
-  return store.save(record, {&event, 1}, store::Durability::power_loss);
+  std::vector<Event> events = lapse_requests(record);
+  events.push_back(ended_event(record));
+  return store.save(record, events, store::Durability::power_loss);
 }
 
 Result<store::Store> open_store(const Host& host) {

@@ -59,6 +59,7 @@ class Watch {
                                 {.fd = input_.is_holding() ? -1 : plan_.typing, .events = POLLIN},
                                 {.fd = signals_.fd(), .events = POLLIN},
                                 {.fd = workbench_.fd(), .events = POLLIN}};
+    if (plan_.holds_output && plan_.holds_output()) watched[1].fd = watched[2].fd = -1;
     const size_t first_service = watched.size();
     for (const Service& service : plan_.services) watched.push_back({service.fd, POLLIN});
     const auto wait = [&] {
@@ -66,6 +67,7 @@ class Watch {
                     os::milliseconds_until(os::earlier(deadline_, next_review_)));
     };
     TRY(checked(os::retry(wait), "wait for the task"));
+    if (plan_.excused_time) excuse(plan_.excused_time());
 
     if (watched[0].revents != 0) on_input();
     if (watched[1].revents != 0) TRY(on_output(output_, Stream::output));
@@ -82,6 +84,13 @@ class Watch {
 
   Duration elapsed() const {
     return std::chrono::duration_cast<Duration>(os::Clock::now() - started_);
+  }
+
+  // A program that is being stopped gains nothing.
+  void excuse(Duration time) {
+    if (ending_.cause != Ending::Cause::exit || at_deadline_ != Ending::Cause::deadline) return;
+    started_ += time;
+    if (deadline_) *deadline_ += time;
   }
 
   Result<> review() {

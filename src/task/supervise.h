@@ -40,6 +40,12 @@ struct Supervision {
   // Called after whatever happens, with the time for which the program has run.
   std::function<Result<Review>(Duration)> review;
 
+  // If set, gives the time since it was last asked that does not count as the program's.
+  std::function<Duration()> excused_time;
+
+  // If set, what the program prints is not taken while this is true.
+  std::function<bool()> holds_output;
+
   // If set, what it returns is shown and given to on_output in place of what the program printed.
   // It is called with nothing at each stream's end.
   std::function<std::string(Stream, std::string_view)> render;
