@@ -110,6 +110,31 @@ std::string claims_text(const Claims& claims) {
          list_text("You noted as your next action:", one(claims.next));
 }
 
+std::string tool_terms(const Tool& tool) {
+  Strings terms{std::string(to_name(tool.tool_class))};
+  if (tool.tool_class == ToolClass::proposal) {
+    terms.emplace_back("a call is only recorded, for a person to release later");
+  } else if (tool.approval) {
+    terms.emplace_back("each call waits for a person");
+  }
+  if (tool.uses) terms.push_back(counted(static_cast<uint64_t>(*tool.uses), "use"));
+  if (tool.expires) terms.push_back("for the first " + exact_duration(*tool.expires));
+  return joined(terms, "; ");
+}
+
+Strings tool_lines(const Spec& spec) {
+  Strings lines;
+  for (const Tool& tool : spec.tools) {
+    std::string line = fmt::format("{} ({}).", tool.name, tool_terms(tool));
+    if (!tool.description.empty()) line += " " + tool.description;
+    for (const auto& [name, pattern] : tool.params.value_or(ToolArguments())) {
+      line += fmt::format(" {} must match `{}`.", name, pattern);
+    }
+    lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
 std::string rules_text(const Spec& spec, const TaskRecord& task) {
   return fmt::format(
              "You are working in a disposable copy of a git repository. When you finish, your "
@@ -125,6 +150,10 @@ std::string rules_text(const Spec& spec, const TaskRecord& task) {
              checks(spec, task)) +
          list_text("Files outside the repository:", files(spec)) +
          list_text("Limits:", limits(spec)) +
+         list_text(
+             "The host performs these tools for you. Call them through the MCP server `mayfly`, "
+             "or with `mayfly task call TOOL KEY=VALUE...`:",
+             tool_lines(spec)) +
          list_text(
              "Commands for a long task:",
              {"`mayfly task status` shows what is left of your budget.",

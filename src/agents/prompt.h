@@ -15,6 +15,12 @@ std::string list_text(std::string_view title, const Strings& items);
 // The agent's own notes, read back to it.
 std::string claims_text(const Claims& claims);
 
+// Its class and what limits it: "irreversible; a person approves each call; 1 use".
+std::string tool_terms(const Tool& tool);
+
+// A line for each tool, with its parameters.
+Strings tool_lines(const Spec& spec);
+
 // The prohibitions, checks and limits. Presets also put these into the agent's file of standing
 // instructions, which outlasts a compaction of its conversation.
 std::string rules_text(const Spec& spec, const TaskRecord& task);

@@ -53,6 +53,7 @@ CLI::Option* add(CLI::App& app, const Parameter& parameter) {
   if (parameter.kind != Kind::flag) option->type_name(parameter.value);
   if (parameter.kind == Kind::flag) option->disable_flag_override();
   if (parameter.kind == Kind::repeated) option->take_all();
+  if (parameter.kind == Kind::positionals) option->expected(0, -1)->allow_extra_args()->take_all();
   if (parameter.kind == Kind::positional) option->required();
   if (parameter.help.empty()) option->group("");
   return option;

@@ -73,6 +73,15 @@ void add_toolchains(Sheet& sheet, const task::Proposal& proposal) {
   }
 }
 
+void add_tools(Sheet& sheet, const Spec& spec) {
+  for (const Tool& tool : spec.tools) {
+    sheet.add("tools", printable(fmt::format("{} ({})", tool.name, agents::tool_terms(tool))));
+    sheet.add("tools", printable(fmt::format("  on this machine: {}{}",
+                                             tool.is_mcp() ? "the MCP server " : "",
+                                             command_text(tool.command().words))));
+  }
+}
+
 Strings agent_variable_names(const task::Proposal& proposal) {
   Strings names;
   if (!proposal.equipment.agent) return names;

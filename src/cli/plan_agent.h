@@ -1,4 +1,4 @@
-// The part of `plan` that shows the agent and the toolchains.
+// The part of `plan` that shows the agent, the toolchains and the tools.
 
 #pragma once
 
@@ -12,6 +12,8 @@ namespace mayfly::cli {
 void add_agent(Sheet& sheet, const task::Proposal& proposal);
 
 void add_toolchains(Sheet& sheet, const task::Proposal& proposal);
+
+void add_tools(Sheet& sheet, const Spec& spec);
 
 // What the preset adds to the variables inside.
 Strings agent_variable_names(const task::Proposal& proposal);

@@ -49,6 +49,7 @@ class Summary {
       return fmt::format("{} ({})", printable(artifact.path), rough_size(artifact.size));
     });
     add_network();
+    add_requests();
     add_claims();
     for (const Warning& warning : task_.warnings) sheet_.add("warned", printable(warning.message));
     sheet_.add_all("note", task_.notes);
@@ -178,6 +179,14 @@ class Summary {
     });
   }
 
+  void add_requests() {
+    add_list("waiting", task_.requests, [&](const ApprovalRequest& request) {
+      return fmt::format("{} to {}", colours_(Tone::caution, request.id),
+                         printable(request.petition.action));
+    });
+    if (task_.revoked) sheet_.add("revoked", "its secrets and tools no longer work");
+  }
+
   void add_next() {
     const auto suggest = [&](const std::string& command, std::string_view purpose) {
       sheet_.add("next", fmt::format("{:<40} {}", command, colours_(Tone::faint, purpose)));
@@ -186,6 +195,7 @@ class Summary {
     if (task_.verdict.reason && !task_.verdict.reason->hint.empty()) {
       sheet_.add("next", printable(task_.verdict.reason->hint));
     }
+    if (!task_.requests.empty()) suggest("mayfly approvals " + id, "# read what waits for you");
     if (is_live(task_.state())) suggest("mayfly attach " + id, "# watch it");
     if (is_held(task_.state()) && task_.usage.output > 0)
       suggest("mayfly logs " + id, "# all that was printed");

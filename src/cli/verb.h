@@ -19,7 +19,7 @@ Exit exit_for(State state);
 Exit exit_for(const Error& error);
 
 struct Parameter {
-  enum class Kind { flag, value, repeated, positional, optional_positional };
+  enum class Kind { flag, value, repeated, positional, optional_positional, positionals };
 
   Kind kind;
   std::string name;   // "--check", "-f,--file" or "ID". Values are looked up by the last form.
@@ -56,6 +56,7 @@ std::vector<Verb> setup_verbs();
 std::vector<Verb> look_verbs();
 std::vector<Verb> take_verbs();
 std::vector<Verb> continue_verbs();
+std::vector<Verb> decide_verbs();
 std::vector<Verb> tidy_verbs();
 std::vector<Verb> inside_verbs();
 

@@ -73,6 +73,27 @@ void describe(auto& key, Effect& effect) {
   key("as", OrNull{effect.as});
   key("status", effect.status);
   key("count", effect.count);
+  key.unless_empty("key", effect.key);
+}
+
+void describe(auto& key, ApprovalRequest& request) {
+  Petition& petition = request.petition;
+  key("id", request.id);
+  key("kind", petition.kind);
+  key("action", petition.action);
+  key("target", petition.target);
+  key("data", petition.data);
+  key("risk", petition.risk);
+  key("alternative", petition.alternative);
+  key("reversible", petition.can_be_undone);
+  key("digest", petition.digest);
+  key("asked", Time{request.asked});
+  key("expires", Time{request.expires});
+}
+
+void describe(auto& key, Family& family) {
+  key("id", family.id);
+  key("started", Time{family.started});
 }
 
 void describe(auto& key, Denied& denied) {
@@ -175,6 +196,8 @@ void describe(auto& key, TaskRecord& task) {
   key("gates", task.gates);
   key("checks", task.checks);
   key("effects", task.effects);
+  key("requests", task.requests);
+  key("revoked", task.revoked);
   key("denied", task.denied);
   key("published", task.published);
   key("model", OrNull{task.model});
@@ -191,6 +214,7 @@ void describe(auto& key, TaskRecord& task) {
   key("settled", task.is_settled);
   key("forked_from", OrNull{task.forked_from});
   key("attempt", task.attempt);
+  key("family", task.family);
   key("versions", task.versions);
   key("started", Time{task.started});
   key("resumed", Time{task.resumed});
@@ -310,6 +334,10 @@ std::string record_json(const TaskRecord& record) {
 
 Result<TaskRecord> parse_record(std::string_view json) {
   return parse_stored<TaskRecord>(json, "a task's record");
+}
+
+Json request_document(const ApprovalRequest& request) {
+  return Writer::write(request);
 }
 
 std::string checkpoint_json(const Checkpoint& checkpoint) {

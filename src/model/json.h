@@ -22,6 +22,8 @@ std::string json_text(Json document);
 std::string record_json(const TaskRecord& record);
 Result<TaskRecord> parse_record(std::string_view json);
 
+Json request_document(const ApprovalRequest& request);
+
 std::string checkpoint_json(const Checkpoint& checkpoint);
 Result<Checkpoint> parse_checkpoint(std::string_view json);
 

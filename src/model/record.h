@@ -113,9 +113,9 @@ struct Artifact {
   uint64_t size = 0;
 };
 
-enum class EffectStatus { performed, unknown };
+enum class EffectStatus { requested, approved, performed, unknown };
 constexpr auto names_of(EffectStatus) {
-  return name_list("performed", "unknown");
+  return name_list("requested", "approved", "performed", "unknown");
 }
 
 // A write to the outside, which destroying the workbench does not undo.
@@ -124,6 +124,38 @@ struct Effect {
   std::string as;  // The secrets that it carried.
   EffectStatus status = EffectStatus::unknown;
   uint64_t count = 0;
+  std::string key;  // Of a tool call: its idempotency key.
+};
+
+enum class RequestKind { tool, proposal, host, secret, write };
+constexpr auto names_of(RequestKind) {
+  return name_list("tool", "proposal", "host", "secret", "write");
+}
+
+// What a person is asked to allow. Any of its texts may quote the task.
+struct Petition {
+  RequestKind kind = RequestKind::tool;
+  std::string action;  // To follow "asks to": "call the tool open-ticket".
+  std::string target;
+  std::string data;  // What would leave, in lines. The journal gets only its digest.
+  std::string risk;
+  std::string alternative;  // What happens instead, if it is denied.
+  bool can_be_undone = false;
+  std::string digest;  // Of exactly that action. Two with one digest are the same request.
+};
+
+// One that waits for an answer.
+struct ApprovalRequest {
+  std::string id;  // The task's, a hyphen, and digits that the task cannot guess.
+  Petition petition;
+  int64_t asked = 0;    // Unix milliseconds.
+  int64_t expires = 0;  // Zero for a proposal, which waits for good.
+};
+
+// The tasks that share their tools' grants and calls: siblings, and all that is forked from them.
+struct Family {
+  std::string id;
+  int64_t started = 0;
 };
 
 struct Denied {
@@ -200,6 +232,8 @@ struct TaskRecord {
   std::vector<GateResult> gates;
   std::vector<CheckResult> checks;
   std::vector<Effect> effects;
+  std::vector<ApprovalRequest> requests;
+  bool revoked = false;  // Its secrets and tools no longer work.
   std::vector<Denied> denied;
   std::vector<PublishedPort> published;  // While its workbench lasts.
   std::vector<Artifact> artifacts;
@@ -215,6 +249,7 @@ struct TaskRecord {
   bool is_settled = false;  // That checkpoint was taken since the task ended.
   std::string forked_from;
   std::optional<Sibling> attempt;
+  std::optional<Family> family;  // Of a fork; see family_of.
 
   int64_t started = 0;  // Unix milliseconds.
   int64_t resumed = 0;
@@ -226,6 +261,11 @@ struct TaskRecord {
   const std::string& handle() const { return name.empty() ? id : name; }
   std::string branch_name() const { return "mayfly/" + handle(); }
 };
+
+inline Family family_of(const TaskRecord& record) {
+  return record.family.value_or(
+      Family{record.attempt ? record.attempt->group : record.id, record.started});
+}
 
 // Clears what was captured and judged, before the work goes on. With no gates, the record says that
 // the work is not captured.

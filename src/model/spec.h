@@ -12,6 +12,7 @@
 #include "model/gates.h"
 #include "model/names.h"
 #include "model/network.h"
+#include "model/tool.h"
 #include "model/units.h"
 #include "os/environment.h"
 #include "os/text.h"
@@ -22,12 +23,6 @@ namespace mayfly {
 using Argv = Strings;
 
 Argv shell_command(std::string script);
-
-// One that runs on the host, beside the file that names it.
-struct HostCommand {
-  Argv words;
-  std::string directory;
-};
 
 // As a person would type it.
 std::string command_text(const Argv& command);
@@ -135,6 +130,7 @@ struct Spec {
   bool require_change = false;
   Duration retention = std::chrono::days(30);
   Duration checkpoint_interval = std::chrono::minutes(10);
+  Duration approval_timeout = std::chrono::hours(1);
   HostCommand escalate;
   WorkspaceSpec workspace;
   EnvironmentSpec environment;
@@ -142,6 +138,7 @@ struct Spec {
   AgentSpec agent;
   Network network;
   Secrets secrets;
+  std::vector<Tool> tools;
   BudgetSpec budget;
   Prices prices;
   LoopsSpec loops;

@@ -3,6 +3,7 @@
 #include "model/spec_budget.h"
 #include "model/spec_gates.h"
 #include "model/spec_network.h"
+#include "model/spec_tools.h"
 
 namespace mayfly::spec {
 namespace {
@@ -115,13 +116,14 @@ Keys<Spec> general_keys() {
           key<Spec>("artifacts.expect", MEMBER(artifacts.expect), list_of(relative_path())),
           key<Spec>("artifacts.max_size", MEMBER(artifacts.max_size), size()),
       },
-      "approval_timeout environment.image tool");
+      "environment.image");
 }
 
 }  // namespace
 
 const Keys<Spec>& spec_keys() {
-  static const Keys<Spec> keys = general_keys().add(budget_keys()).add(gates_keys());
+  static const Keys<Spec> keys =
+      general_keys().add(budget_keys()).add(gates_keys()).add(tools_keys());
   return keys;
 }
 

@@ -55,6 +55,8 @@ const std::map<std::string_view, Rule>& rules() {
       {"inputs", WHEN(holds_all(before.inputs, after.inputs))},
       {"require_change", WHEN(after.require_change)},
       {"retention", WHEN(after.retention >= before.retention)},
+      {"approval_timeout", WHEN(after.approval_timeout <= before.approval_timeout)},
+      {"tool", WHEN(after.tools.empty())},
       {"workspace.dirty", WHEN(!after.workspace.dirty)},
       {"workspace.history", WHEN(after.workspace.history <= before.workspace.history)},
       {"workspace.write", WHEN(!before.workspace.write ||

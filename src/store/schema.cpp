@@ -22,6 +22,7 @@ CREATE TABLE tasks (
 CREATE INDEX tasks_by_name ON tasks (name) WHERE name != '';
 CREATE INDEX siblings ON tasks (sibling) WHERE sibling != '';
 CREATE INDEX live_tasks ON tasks (number) WHERE live;
+CREATE INDEX asking_tasks ON tasks (number) WHERE instr(record, '"requests":[{');
 
 CREATE TABLE events (
   task INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
@@ -61,6 +62,24 @@ CREATE TABLE checkpoints (
   document TEXT NOT NULL,          -- JSON, as `checkpoints` prints it.
   PRIMARY KEY (task, position)
 ) STRICT;
+
+-- Tool calls, each of which is one use. They last as long as any task of their family.
+CREATE TABLE calls (
+  family    TEXT NOT NULL,         -- Its id, which is in the record of each of its tasks.
+  tool      TEXT NOT NULL,
+  key       TEXT NOT NULL,         -- The idempotency key.
+  digest    TEXT NOT NULL,         -- Of the tool and its arguments.
+  task      TEXT NOT NULL,         -- The id of the last to make it.
+  state     TEXT NOT NULL,
+  request   TEXT NOT NULL,         -- A proposal's.
+  content   TEXT NOT NULL,         -- A proposal's arguments, in JSON; once finished, the result.
+  PRIMARY KEY (family, tool, key)
+) STRICT;
+CREATE TRIGGER forget_calls AFTER DELETE ON tasks BEGIN
+  DELETE FROM calls WHERE family IN (
+    SELECT family FROM (SELECT family FROM calls GROUP BY family) WHERE instr(old.record, family)
+    AND NOT EXISTS (SELECT 1 FROM tasks WHERE instr(record, family)));
+END;
 
 CREATE TABLE trust (
   repository TEXT NOT NULL,

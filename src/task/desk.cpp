@@ -140,9 +140,17 @@ void offer_mayfly(sandbox::Blueprint& blueprint, os::Environment& variables) {
   variables["PATH"] = fmt::format("{}:{}", programs_folder, variables["PATH"]);
 }
 
-Result<> Desk::serve() {
-  return counter_.serve(
-      [this](Strings words, Caller caller) { return take(std::move(words), std::move(caller)); });
+Result<> Desk::attend(Supervision& supervision) {
+  const auto handle = [this](Strings words, Caller caller) {
+    return take(std::move(words), std::move(caller));
+  };
+  supervision.services.push_back({counter_.fd(), [=, this] { return counter_.serve(handle); }});
+  return {};
+}
+
+Result<> Desk::close() {
+  counter_ = Counter();
+  return {};
 }
 
 Result<> Desk::take(Strings words, Caller caller) {

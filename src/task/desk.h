@@ -4,6 +4,7 @@
 #pragma once
 
 #include "task/counter.h"
+#include "task/supervise.h"
 #include "task/task.h"
 
 namespace mayfly::task {
@@ -15,8 +16,11 @@ class Desk {
  public:
   Desk(Task& task, Counter counter) : task_(task), counter_(std::move(counter)) {}
 
-  int fd() const { return counter_.fd(); }
-  Result<> serve();
+  // Adds what has to be served while the command runs.
+  Result<> attend(Supervision& supervision);
+
+  // Once the workbench has ended.
+  Result<> close();
 
  private:
   Result<> take(Strings words, Caller caller);

@@ -39,6 +39,8 @@ struct Carried {
   std::string layer;  // Holds the carried files; empty if there are none.
 };
 
+class Approvals;
+
 struct Task {
   const Host& host;
   store::Store& store;
@@ -85,6 +87,12 @@ struct Task {
   std::optional<store::FileHistory> history;  // Read when first needed.
   std::optional<Counter> operator_line;
   std::vector<os::Job> escalations;
+
+  // Set while a program runs in a workbench. See approvals.h.
+  Approvals* approvals = nullptr;
+
+  // Set while the command runs. Ends every tool call at once, and tells its caller why.
+  std::function<Result<>(const Error& why)> end_tool_calls;
 
   Duration time_so_far() const {
     return earlier_time +

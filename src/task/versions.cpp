@@ -9,11 +9,13 @@
 #include "model/version.h"
 #include "os/digest.h"
 #include "os/path.h"
+#include "task/escalation.h"
 
 namespace mayfly::task {
 namespace {
 
 constexpr std::string_view usual_tools = "git make cc python3 node cargo go java";
+constexpr std::string_view interpreters = "bash node perl python python3 ruby sh";
 constexpr std::string_view absent = "absent";
 
 std::string identity_of(const std::string& path) {
@@ -43,6 +45,15 @@ std::string package_version(const std::string& program) {
     if (parts.size() > 2) return valid_utf8(parts[2]) + ", ";
   }
   return {};
+}
+
+std::optional<std::string> script_of(const HostCommand& command) {
+  if (command.words.size() < 2) return std::nullopt;
+  for (const std::string_view interpreter : split(interpreters, ' ')) {
+    if (os::name_of(command.words[0]) != interpreter) continue;
+    return os::real_path(os::absolute(command.words[1], command.directory));
+  }
+  return std::nullopt;
 }
 
 std::set<std::string> tool_names(const Spec& spec) {
@@ -76,6 +87,13 @@ Versions versions_of(const Host& host, const Proposal& proposal) {
     if (const auto path = os::find_program(name, search_path)) {
       versions["program " + name] = program_identity(*path);
     }
+  }
+  for (const Tool& tool : spec.tools) {
+    const HostCommand& command = tool.command();
+    Strings files{program_identity(locate_host_program(host, command, "").value_or(""))};
+    // An interpreter's script is as much the tool as the interpreter is.
+    if (const auto script = script_of(command)) files.push_back(program_identity(*script));
+    versions["tool " + tool.name] = joined(files, "; ");
   }
   for (const std::string& path : spec.inputs) add_version(versions, path);
   for (const std::string& path : spec.environment.mounts) add_version(versions, path);

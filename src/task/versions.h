@@ -7,8 +7,8 @@
 
 namespace mayfly::task {
 
-// Mayfly, the agent, its provider, the usual tools and those that the spec names, inputs, mounts
-// and passed variables.
+// Mayfly, the agent, its provider, the usual programs and those that the spec names, its tools,
+// inputs, mounts and passed variables.
 Versions versions_of(const Host& host, const Proposal& proposal);
 
 // Adds a file or folder of the host's that the task sees.

@@ -133,7 +133,7 @@ TEST(Spec, RefusalsNameTheLineAndTheCause) {
            {"budget.time = '0s'", "spec.invalid", "above zero"},
            {"artifacts.expect = ['/report']", "spec.invalid", "relative"},
            {R"(objective = "a\u0000")", "spec.invalid", "NUL"},
-           {"[[tool]]", "spec.unavailable", "tool"},
+           {"[[tool]]", "spec.invalid", "a tool needs"},
        }) {
     const Error error = refusal_of(text);
     EXPECT_EQ(error.code, code) << text;

@@ -1,0 +1,31 @@
+#include "store/requests.h"
+
+#include "model/json.h"
+
+namespace mayfly::store {
+
+Result<std::vector<TaskRecord>> asking_tasks(Store& store) {
+  std::vector<TaskRecord> tasks;
+  TRY(store.database().run(
+      R"(SELECT record FROM tasks WHERE instr(record, '"requests":[{') ORDER BY number)", {},
+      [&](const Row& row) -> Result<> {
+        tasks.push_back(TRY(parse_record(row.text(0))));
+        return {};
+      }));
+  return tasks;
+}
+
+Result<std::string> past_decision(Store& store, const std::string& task,
+                                  const std::string& request) {
+  std::string decision;
+  TRY(
+      store.database().run("SELECT data ->> 'decision' FROM events JOIN tasks ON task = number "
+                           "WHERE id = ? AND type = 'approval.decided' AND data ->> 'request' = ?",
+                           {task, request}, [&](const Row& row) -> Result<> {
+                             decision = row.text(0);
+                             return {};
+                           }));
+  return decision;
+}
+
+}  // namespace mayfly::store
