@@ -74,6 +74,7 @@ void add_reach(Sheet& sheet, const Plan& plan) {
   sheet.add_all("hidden", workspace.hide);
   sheet.add("variables", joined(variable_names(plan), " "));
   sheet.add_all("network", plan.network, "none");
+  add_tools(sheet, spec);
   if (spec.environment.nesting) sheet.add("nesting", "it may make namespaces of its own");
   sheet.add("budget", budget_text(spec.budget));
   sheet.add("enforced", task::enforcement_text(task::foresee_enforcement(plan.host.environment)));

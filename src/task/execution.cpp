@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "task/approvals.h"
 #include "task/desk.h"
 #include "task/operator_line.h"
 #include "task/package_groups.h"
@@ -117,10 +118,12 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
     }
   }
 
+  Approvals approvals(task);
+  TRY(approvals.attend(supervision));
   std::optional<Desk> desk;
   if (room.use == Room::Use::work) {
     desk.emplace(task, TRY(Counter::open(std::move(ends.desk))));
-    supervision.services.push_back({desk->fd(), [&] { return desk->serve(); }});
+    TRY(desk->attend(supervision));
   }
   TRY(uplink.connect(std::move(ends)));
   supervision.services.push_back({task.operator_line->fd(), [&] { return serve_operator(task); }});
@@ -128,8 +131,11 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   Result<Ending> supervised =
       supervise_within(task, workbench, *resources, std::move(program), std::move(supervision));
   resources.reset();
+  Result<> closed = approvals.close();
+  if (desk && closed) closed = desk->close();
   Result<> finished = uplink.finish();
   const Ending ending = TRY(std::move(supervised));
+  TRY(std::move(closed));
   TRY(std::move(finished));
   task.spent_workbenches.push_back(std::move(workbench));
   if (ending.cause == Ending::Cause::signal) stop_for_signal(task, ending.signal);
