@@ -14,6 +14,9 @@ namespace {
 // A client that is silent for this long may be waiting for the server to speak first, as with SMTP.
 constexpr Duration patience{20};
 
+// In a frozen task that guess is a refusal, so a slow client of HTTP gets longer.
+constexpr Duration patience_when_frozen{1000};
+
 // A fatal "access denied" alert, which a client reports in those words.
 constexpr std::string_view tls_denial{"\x15\x03\x03\x00\x02\x02\x31", 7};
 
@@ -26,10 +29,12 @@ class Arrival final : public Actor {
         target_(std::move(target)),
         record_{.destination = target_.destination, .writes = true} {
     task_->readable = task_->writable = true;
+    task_->destination = target_.destination;
     if (is_forwarded) opening_.kind = Opening::Kind::other;
   }
 
   Step step() override {
+    if (context_.restrictions.cut) return deny(Denial::cut);
     if (task_->has_tls()) return shake_hands();
     if (opening_.kind == Opening::Kind::undecided) {
       if (task_->fill(max_opening_size)) opening_ = read_opening(task_->input.view());
@@ -57,8 +62,9 @@ class Arrival final : public Actor {
       return step();
     }
     if (!may_be_opaque || target_.destination.port == https_port) return Step::wait;
-    if (now() < arrived_ + patience) {
-      wake_at(arrived_ + patience);
+    const Time until = arrived_ + (context_.restrictions.frozen ? patience_when_frozen : patience);
+    if (now() < until) {
+      wake_at(until);
       return Step::wait;
     }
     if (!reach_server()) return Step::done;
@@ -69,8 +75,12 @@ class Arrival final : public Actor {
 
   // False if it cannot be reached. Otherwise server_ is set, now or later.
   bool reach_server() {
-    if (server_) return true;
     // Nobody sees what such a connection does, so it counts as a write.
+    if (const auto denial = objection_to(context_.restrictions, {.writes = true})) {
+      deny(*denial);
+      return false;
+    }
+    if (server_) return true;
     uint64_t& ticket = context_.announced[target_.destination];
     if (ticket == 0) {
       Record begun = record_;
@@ -164,6 +174,11 @@ class Visit final : public Actor {
         port_(port) {}
 
   Step step() override {
+    if (const auto denial = objection_to(context_.restrictions, {.writes = true})) {
+      context_.supervisor.record(denial_of({"localhost", port_}, *denial));
+      host_->sever();
+      return Step::done;
+    }
     if (inner_ && inner_->writable && !inner_->broken) {
       start_tunnel(context_, std::move(inner_), std::move(host_), std::nullopt);
       return Step::done;

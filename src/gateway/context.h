@@ -21,7 +21,8 @@ struct Context {
       : config(settings),
         loop(event_loop),
         supervisor(link),
-        names(config.network.allow),
+        names(config.network.allow, config.names,
+              [&link](const std::string& name) { link.tell_name(name); }),
         tls(config.trust, config.authority),
         outside{loop, tls, config.proxies,
                 [&link](const std::string& name) { return link.ask({.subject = name}); }},
@@ -29,7 +30,11 @@ struct Context {
         seen_steps(config.known_steps.begin(), config.known_steps.end()) {
     link.download.limit_to(config.download_left);
     link.upload.limit_to(config.upload_left);
+    link.on_restrictions = [this](Restrictions changed) { restrict(changed); };
   }
+
+  // Resets the connections that may no longer be. Each actor sees to the rest at its next step.
+  void restrict(Restrictions changed);
 
   const Config& config;
   Loop& loop;
@@ -40,6 +45,7 @@ struct Context {
   Pool pool;
   Needles needles;
   StepKeys seen_steps;
+  Restrictions restrictions = config.restrictions;
 
   // The journal's ticket for the first unread connection to each destination.
   std::map<Endpoint, uint64_t> announced;

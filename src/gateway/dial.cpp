@@ -145,6 +145,7 @@ Result<bool> Dial::connect() {
     }
     attempts_.push_back(
         std::make_unique<Socket>(outside_.loop, std::move(*started), owner_.waker()));
+    attempts_.back()->destination = route_.destination;
     next_attempt_ = owner_.now() + attempt_delay;
   }
   if (attempts_.empty()) return Failure(last_error_.value_or(Error{.message = "no address"}));

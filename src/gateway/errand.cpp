@@ -73,18 +73,30 @@ Result<Answer> run(const Errand& errand, const os::Environment& environment,
 Result<Helper> Helper::start(std::string_view argument, const os::Environment& environment,
                              bool keeps_terminal) {
   os::FdPair ends = TRY(os::make_socket_pair());
-  // A helper that stops in the middle of a message must not hold the supervisor up for good.
-  const timeval limit{.tv_sec = 20};
-  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
-    ::setsockopt(ends.first.get(), SOL_SOCKET, option, &limit, sizeof limit);
-  }
   os::Command command{.program = "/proc/self/exe",
                       .arguments = {"mayfly", std::string(argument)},
                       .environment = environment,
                       .descriptors = {-1, -1, -1, ends.second.get()}};
   if (!keeps_terminal) command.before_exec = [] { return ::setsid() >= 0; };
   os::Child process = TRY(os::spawn(command));
-  return Helper{std::move(process), os::Channel(std::move(ends.first))};
+  Helper helper{std::move(process), os::Channel(std::move(ends.first))};
+  helper.wait_as_usual();
+  return helper;
+}
+
+bool Helper::wait_until(os::Clock::time_point deadline) const {
+  const int left = os::milliseconds_until(deadline);
+  const int wait = std::max(left, 1);  // Zero would be no limit.
+  const timeval limit{.tv_sec = wait / 1000, .tv_usec = suseconds_t{wait % 1000} * 1000};
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+    ::setsockopt(channel.fd(), SOL_SOCKET, option, &limit, sizeof limit);
+  }
+  return left > 0;
+}
+
+// A helper that stops in the middle of a message must not hold the supervisor up for good.
+void Helper::wait_as_usual() const {
+  wait_until(os::Clock::now() + std::chrono::seconds(20));
 }
 
 int errand_main(const os::Environment& environment) {

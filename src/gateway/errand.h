@@ -27,6 +27,10 @@ struct Helper {
 
   static Result<Helper> start(std::string_view argument, const os::Environment& environment,
                               bool keeps_terminal);
+
+  // Limits the wait of the channel's next calls. False if the deadline has passed.
+  bool wait_until(os::Clock::time_point deadline) const;
+  void wait_as_usual() const;
 };
 
 // The whole of an errand's process: it receives an Errand and sends an Answer. For inner sockets,

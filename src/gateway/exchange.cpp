@@ -72,6 +72,7 @@ class Exchange final : public Actor {
                                        &Exchange::seek_leave,      &Exchange::announce,
                                        &Exchange::await_reply,     &Exchange::pass_reply};
     while (stage_ < stages.size()) {
+      if (stage_ > 0 && is_restricted()) break;
       // A request that the task gave up on is still screened, so that the journal has it.
       if (stage_ > 0 && task_.is_alone()) break;
       const Next next = (this->*stages[stage_])();
@@ -85,7 +86,23 @@ class Exchange final : public Actor {
  private:
   enum class Next { wait, go_on, end };
 
+  // Only after these is it known whether a request writes.
+  static constexpr size_t stages_of_reading = 3;
+
   const AllowRule& rule() const { return *route_.rule; }
+
+  bool is_restricted() {
+    const bool writes = stage_ >= stages_of_reading && writes_;
+    const auto denial = objection_to(context_.restrictions,
+                                     {.has_secret = !record_.secrets.empty(), .writes = writes});
+    if (!denial) return false;
+    if (server_) {
+      record_.reached = server_.breakage().reached;
+      server_.recall();
+    }
+    deny(*denial);
+    return true;
+  }
 
   Next screen() {
     if (!task_.is_alone() && !context_.supervisor.keeps_up(waker())) return Next::wait;
@@ -166,6 +183,7 @@ class Exchange final : public Actor {
       // Another rule for the provider's name may lead elsewhere, and is not limited to inference.
       if (secret.provider && !rule().provider) continue;
       if (!carries(request_.fields, placeholder)) continue;
+      if (context_.restrictions.revoked) return deny(Denial::revoked);
       if (!route_.has_tls() && !rule().to && !is_loopback_host(route_.destination.host)) {
         return deny(Denial::plain_secret);
       }

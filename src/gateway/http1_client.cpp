@@ -22,6 +22,7 @@ class Http1Client final : public Actor, Carrier {
       socket_->fill();
       return is_clean() && now() < idle_since_ + idle_limit ? Step::wait : Step::done;
     }
+    if (stream_.is_recalled()) socket_->sever();
     if (stream_.is_alone()) return Step::done;
     const Progress request(stream_.request());
     const Progress response(stream_.response());

@@ -5,10 +5,15 @@
 #include <algorithm>
 
 #include "gateway/secret_source.h"
+#include "model/network_layout.h"
 #include "model/network_match.h"
 
 namespace mayfly::gateway {
 namespace {
+
+constexpr Duration time_to_restrict{800};
+constexpr Duration time_to_sever{200};
+constexpr Duration time_to_finish{5000};
 
 Failure misbehaved() {
   return fail("gateway.protocol", "the gateway asked for something that it may not have");
@@ -57,22 +62,91 @@ Result<> Keeper::serve() {
   return lost(served.error());
 }
 
+Result<> Keeper::restrict(Restrictions restrictions) {
+  if (std::exchange(config_.restrictions, restrictions) == restrictions || !gateway_) return {};
+  if (TRY(impose_restrictions())) return end_forbidden_errands();
+  TRY(dismiss_gateway({}));
+  open_calls_.clear();
+  for (const os::Fd& socket : sockets_) TRY(add(socket.get()));
+  return accountant_.start_over(config_);
+}
+
+// False if the gateway hangs or has gone.
+Result<bool> Keeper::impose_restrictions() {
+  const auto deadline = os::Clock::now() + time_to_restrict;
+  if (!gateway_->wait_until(deadline) || !gateway_->channel.send<ToGateway>(config_.restrictions)) {
+    return false;
+  }
+  while (gateway_->wait_until(deadline)) {
+    Result<FromGateway> message = gateway_->channel.receive<FromGateway>();
+    if (!message) break;
+    if (std::holds_alternative<Restricted>(*message)) {
+      gateway_->wait_as_usual();
+      return true;
+    }
+    Result<> heard = hear(std::move(*message));
+    if (!heard && heard.error().code == "channel.closed") break;
+    TRY(std::move(heard));
+  }
+  return false;
+}
+
+Result<> Keeper::end_forbidden_errands() {
+  for (auto errand = errands_.begin(); errand != errands_.end();) {
+    const std::optional<Answer> refusal = refusal_of(errand->question);
+    if (refusal) remove(errand->helper.channel.fd());
+    errand = refusal ? errands_.erase(errand) : std::next(errand);
+    if (refusal) TRY(tell(*refusal));
+  }
+  return {};
+}
+
+// The gateway may have asked before it heard of the restrictions.
+std::optional<Answer> Keeper::refusal_of(const Question& question) const {
+  const auto denial =
+      objection_to(config_.restrictions, {.has_secret = question.kind == Question::Kind::secret});
+  if (!denial) return std::nullopt;
+  return Answer{.question = question, .error = Error{.message = std::string(reason_for(*denial))}};
+}
+
 Result<> Keeper::finish() {
+  return close(time_to_finish);
+}
+
+Result<> Keeper::sever() {
+  if (gateway_ && gateway_->wait_until(os::Clock::now() + time_to_sever)) {
+    (void)gateway_->channel.send<ToGateway>(Restrictions{.cut = true});
+  }
+  return close(time_to_sever);
+}
+
+Result<> Keeper::close(Duration patience) {
+  for (const os::Fd& socket : sockets_) remove(socket.get());
+  sockets_.clear();
+  return dismiss_gateway(patience);
+}
+
+Result<> Keeper::dismiss_gateway(Duration patience) {
+  for (const Running& errand : errands_) remove(errand.helper.channel.fd());
   errands_.clear();
   std::optional<Helper> gateway = std::exchange(gateway_, std::nullopt);
   if (!gateway) return {};
-  (void)gateway->channel.send<ToGateway>(Finish{});
+  remove(gateway->channel.fd());
+  const auto deadline = os::Clock::now() + patience;
+  if (gateway->wait_until(deadline)) (void)gateway->channel.send<ToGateway>(Finish{});
   for (;;) {
+    // What it sent before it was killed can still be read, and then the channel ends.
+    if (!gateway->wait_until(deadline)) gateway->process = {};
     Result<FromGateway> message = gateway->channel.receive<FromGateway>();
     if (!message) return {};
-    if (const auto* error = std::get_if<Error>(&*message)) return Failure(*error);
-    if (const auto* report = std::get_if<Report>(&*message)) TRY(take(*report));
+    TRY(note(*message));
     TRY(account_for(*message));
   }
 }
 
 Result<> Keeper::start_gateway() {
   // A host can repeat a value that an earlier phase, or an earlier task, sent it.
+  config_.known_values.clear();
   for (const Secret& secret : secrets_) {
     Strings& known = config_.known_values.emplace_back(vault_.values_of(secret.env));
     if (const auto value = value_at_hand(secret, environment_)) known.push_back(*value);
@@ -80,21 +154,38 @@ Result<> Keeper::start_gateway() {
   gateway_ = TRY(Helper::start(gateway_argument, {}, false));
   TRY(gateway_->channel.send<Config>(config_, numbers_of(sockets_)));
   for (const os::Fd& socket : sockets_) remove(socket.get());
-  sockets_.resize(1);  // By which an errand finds the workbench's network.
   return add(gateway_->channel.fd());
 }
 
 Result<> Keeper::hear_gateway() {
-  FromGateway message = TRY(gateway_->channel.receive<FromGateway>());
-  if (const auto* error = std::get_if<Error>(&message)) return Failure(*error);
+  return hear(TRY(gateway_->channel.receive<FromGateway>()));
+}
+
+Result<> Keeper::hear(FromGateway message) {
+  TRY(note(message));
   if (const auto* question = std::get_if<Question>(&message)) return take(*question);
-  if (const auto* report = std::get_if<Report>(&message)) {
-    TRY(take(*report));
-    return gateway_->channel.send<ToGateway>(Recorded{});
-  }
+  if (std::holds_alternative<Report>(message)) return tell(Recorded{});
   const Rulings rulings = TRY(account_for(message));
-  for (const Ruling& ruling : rulings) TRY(gateway_->channel.send<ToGateway>(ruling));
+  for (const Ruling& ruling : rulings) TRY(tell(ruling));
   return {};
+}
+
+// What must be kept even of a gateway that will get no answer.
+Result<> Keeper::note(FromGateway& message) {
+  if (const auto* error = std::get_if<Error>(&message)) return Failure(*error);
+  if (const auto* report = std::get_if<Report>(&message)) return take(*report);
+  if (auto* named = std::get_if<Named>(&message)) {
+    if (config_.names.size() >= max_names || canonical_host(named->name) != named->name) {
+      return misbehaved();
+    }
+    config_.names.push_back(std::move(named->name));
+  }
+  return {};
+}
+
+Result<> Keeper::tell(const ToGateway& message, std::span<const int> descriptors) {
+  const Result<> sent = gateway_->channel.send<ToGateway>(message, descriptors);
+  return sent ? sent : fail("channel.closed", sent.error().message);
 }
 
 Result<Rulings> Keeper::account_for(FromGateway& message) {
@@ -117,15 +208,15 @@ Result<> Keeper::take(const Report& report) {
 }
 
 Result<> Keeper::take(const Question& question) {
+  if (const auto refusal = refusal_of(question)) return tell(*refusal);
   Errand errand{.question = question};
   std::vector<int> descriptors;
   const auto secret = std::ranges::find(secrets_, question.subject, &Secret::env);
   if (question.kind == Question::Kind::secret && secret != secrets_.end()) {
-    if (const auto known = vault_.recall(question))
-      return gateway_->channel.send<ToGateway>(*known);
+    if (const auto known = vault_.recall(question)) return tell(*known);
     errand = {question, *secret, config_.trust, config_.proxies};
   } else if (question.kind == Question::Kind::inner_sockets && !config_.network.publish.empty()) {
-    descriptors = {sockets_.front().get()};
+    descriptors = {sockets_.front().get()};  // By which it finds the workbench's network.
   } else if (question.kind != Question::Kind::addresses || !is_to_be_dialled(question.subject)) {
     return misbehaved();
   }
@@ -150,7 +241,7 @@ Result<> Keeper::hear_errand(std::list<Running>::iterator errand) {
     vault_.keep(answer);
     answer = vault_.recall(answer.question).value_or(answer);
   }
-  return gateway_->channel.send<ToGateway>(answer, numbers_of(descriptors));
+  return tell(answer, numbers_of(descriptors));
 }
 
 bool Keeper::is_to_be_dialled(const std::string& host) const {

@@ -21,6 +21,9 @@ class Accountant {
   virtual ~Accountant() = default;
   virtual Result<Rulings> begin(CallBegun call) = 0;
   virtual Result<Rulings> end(const CallEnded& ended) = 0;
+
+  // The gateway was killed with its calls open. Brings `config` up to date for the next one.
+  virtual Result<> start_over(Config& config) = 0;
 };
 
 class Keeper {
@@ -39,8 +42,15 @@ class Keeper {
   // An error means that the gateway is lost, and with it the task.
   Result<> serve();
 
-  // Ends every connection, and records them.
+  // Returns once they hold. A gateway that is slow to say so is killed, and the next use of a
+  // socket starts another.
+  Result<> restrict(Restrictions restrictions);
+
+  // Ends every connection, and records them. Nothing is served afterwards.
   Result<> finish();
+
+  // The same, by a reset of each, and with next to no patience.
+  Result<> sever();
 
  private:
   struct Running {
@@ -50,6 +60,14 @@ class Keeper {
 
   Result<> start_gateway();
   Result<> hear_gateway();
+  Result<> hear(FromGateway message);
+  Result<> tell(const ToGateway& message, std::span<const int> descriptors = {});
+  Result<> note(FromGateway& message);
+  Result<bool> impose_restrictions();
+  Result<> dismiss_gateway(Duration patience);
+  Result<> close(Duration patience);
+  Result<> end_forbidden_errands();
+  std::optional<Answer> refusal_of(const Question& question) const;
   Result<> hear_errand(std::list<Running>::iterator errand);
   Result<> take(const Report& report);
   Result<> take(const Question& question);

@@ -80,10 +80,11 @@ class NameServer final : public Listener {
     if (size < 0) return false;
     const auto query = parse_dns_query({packet.data(), static_cast<size_t>(size)});
     if (!query) return true;
-    const auto address = context.names.address_of(query->name);
+    const bool is_cut = context.restrictions.cut && query->name != "localhost";
+    const auto address = is_cut ? std::nullopt : context.names.address_of(query->name);
     // One look-up asks for several types, and should count once.
     if (!address && !query->name.empty() && !is_companion_type(query->type)) {
-      context.supervisor.record(denial_of({query->name}, Denial::host));
+      context.supervisor.record(denial_of({query->name}, is_cut ? Denial::cut : Denial::host));
     }
     const std::string reply = dns_reply(*query, address);
     ::sendto(socket, reply.data(), reply.size(), 0, peer.get(), peer.size);

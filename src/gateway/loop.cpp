@@ -67,6 +67,10 @@ void Loop::clear() {
   while (!actors_.empty()) actors_.extract(actors_.begin());
 }
 
+void Loop::wake_all() {
+  for (const auto& [id, actor] : actors_) actor->waker().wake();
+}
+
 void Loop::step_ready() {
   for (int steps = 0; steps < steps_between_polls && !ready_.empty() && !stopped_; ++steps) {
     const uint64_t id = ready_.front();

@@ -8,6 +8,7 @@
 #include <memory>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "os/clock.h"
 #include "os/fd.h"
@@ -15,6 +16,7 @@
 namespace mayfly::gateway {
 
 class Loop;
+class Socket;
 using Time = os::Clock::time_point;
 
 // Asks for an actor to be stepped. It may outlive the actor.
@@ -70,6 +72,9 @@ class Watch {
   bool hung_up = false;  // The peer will send no more than it has.
   bool broken = false;   // Nothing more can be sent.
 
+ protected:
+  Loop& loop() const { return loop_; }
+
  private:
   Loop& loop_;
   os::Fd fd_;
@@ -96,10 +101,14 @@ class Loop {
   // Destroys every actor.
   void clear();
 
+  void wake_all();
+
   size_t watches() const { return watches_; }
+  const std::unordered_set<Socket*>& sockets() const { return sockets_; }
 
  private:
   friend class Actor;
+  friend class Socket;
   friend class Watch;
   friend struct Waker;
 
@@ -111,6 +120,7 @@ class Loop {
   Time now_ = os::Clock::now();
   uint64_t last_id_ = 0;
   size_t watches_ = 0;
+  std::unordered_set<Socket*> sockets_;
   bool stopped_ = false;
   std::deque<uint64_t> ready_;
   std::set<std::pair<Time, uint64_t>> alarms_;

@@ -8,7 +8,9 @@
 
 namespace mayfly::gateway {
 
-Names::Names(const AllowRules& rules) : rules_(rules), names_(fixed_names(rules)) {
+Names::Names(const AllowRules& rules, const Strings& earlier, Listener on_new)
+    : rules_(rules), on_new_(std::move(on_new)), names_(fixed_names(rules)) {
+  names_.insert(names_.end(), earlier.begin(), earlier.end());
   for (size_t index = 0; index < names_.size(); ++index) indexes_.emplace(names_[index], index);
 }
 
@@ -21,6 +23,7 @@ std::optional<std::string> Names::address_of(const std::string& name) {
   if (names_.size() >= max_names || std::ranges::none_of(rules_, allows)) return std::nullopt;
   indexes_.emplace(name, names_.size());
   names_.push_back(name);
+  on_new_(name);
   return address_of_name(names_.size() - 1);
 }
 

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "model/network.h"
@@ -10,7 +11,11 @@ namespace mayfly::gateway {
 
 class Names {
  public:
-  explicit Names(const AllowRules& rules);
+  using Listener = std::function<void(const std::string& name)>;
+
+  // `on_new` hears of each name that is given an address. Passing those as `earlier` gives each the
+  // same address again.
+  Names(const AllowRules& rules, const Strings& earlier, Listener on_new);
 
   // Nothing if no rule allows the name on any port.
   std::optional<std::string> address_of(const std::string& name);
@@ -20,6 +25,7 @@ class Names {
 
  private:
   const AllowRules& rules_;
+  Listener on_new_;
   Strings names_;
   std::map<std::string, size_t> indexes_;
 };

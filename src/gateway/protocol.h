@@ -5,7 +5,9 @@
 //   Question   ->  Answer, in any order.
 //   CallBegun  ->  Ruling, in any order, and even if the call has ended meanwhile.
 //   CallEnded      follows each CallBegun, however that was ruled on.
+//   Named          before the task learns the address that a further name was given.
 //
+// The supervisor may send Restrictions, which Restricted answers once they hold.
 // At Finish the gateway ends every connection, reports what is left, and exits.
 
 #pragma once
@@ -18,6 +20,7 @@
 #include "gateway/proxy.h"
 #include "gateway/quota.h"
 #include "gateway/record.h"
+#include "gateway/restrictions.h"
 #include "gateway/trust.h"
 #include "model/step.h"
 #include "model/tokens.h"
@@ -54,10 +57,12 @@ struct Config {
   std::optional<uint64_t> upload_left;
   bool refuses_unmetered = false;
   std::vector<uint64_t> known_steps;  // The keys of those that were counted before.
+  Restrictions restrictions;
+  Strings names;  // Those that an earlier gateway of this workbench told of, in order.
 
   void fields(auto& visit) {
     visit(network, secrets, placeholders, known_values, refuses_browsing, authority, trust, proxies,
-          run_as, download_left, upload_left, refuses_unmetered, known_steps);
+          run_as, download_left, upload_left, refuses_unmetered, known_steps, restrictions, names);
   }
 };
 
@@ -129,10 +134,17 @@ struct Answer {
   void fields(auto& visit) { visit(question, values, lifetime, error); }
 };
 
+struct Named {
+  std::string name;
+
+  void fields(auto& visit) { visit(name); }
+};
+
+struct Restricted {};
 struct Recorded {};
 struct Finish {};
 
-using FromGateway = std::variant<Report, Question, CallBegun, CallEnded, Error>;
-using ToGateway = std::variant<Recorded, Answer, Ruling, Finish>;
+using FromGateway = std::variant<Report, Question, CallBegun, CallEnded, Named, Restricted, Error>;
+using ToGateway = std::variant<Recorded, Answer, Ruling, Restrictions, Finish>;
 
 }  // namespace mayfly::gateway

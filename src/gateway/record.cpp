@@ -34,6 +34,10 @@ std::string_view reason_for(Denial denial) {
     case Denial::browsing:
       return "a task with a secret cannot have the model's provider browse the web";
     case Denial::unmetered: return "the task has a budget, and what this costs cannot be metered";
+    case Denial::cut: return "a person has cut the task's network";
+    case Denial::revoked: return "a person has revoked the task's secrets";
+    case Denial::frozen:
+      return "a person has frozen the task, so only requests that read may leave";
   }
   return {};
 }

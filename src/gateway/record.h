@@ -25,11 +25,14 @@ enum class Denial {
   plain_secret,
   browsing,
   unmetered,
+  cut,
+  revoked,
+  frozen,
 };
 constexpr auto names_of(Denial) {
   return name_list("host", "port", "private_address", "other_name", "not_http", "malformed",
                    "access", "method", "path", "type", "size", "plain_secret", "browsing",
-                   "unmetered");
+                   "unmetered", "cut", "revoked", "frozen");
 }
 
 struct Record {

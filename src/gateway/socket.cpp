@@ -33,6 +33,11 @@ Socket::Socket(Loop& loop, os::Fd descriptor, Waker first_owner)
   os::set_option(fd(), IPPROTO_TCP, TCP_NODELAY, 1);
   os::set_option(fd(), IPPROTO_TCP, TCP_KEEPIDLE, keep_alive_seconds);
   os::set_option(fd(), SOL_SOCKET, SO_KEEPALIVE, 1);
+  loop.sockets_.insert(this);
+}
+
+Socket::~Socket() {
+  loop().sockets_.erase(this);
 }
 
 ssize_t Socket::receive(char* into, size_t size) {
@@ -128,6 +133,16 @@ bool Socket::abort(Actor& actor) {
   const linger reset{.l_onoff = 1, .l_linger = 0};
   ::setsockopt(fd(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
   return true;
+}
+
+void Socket::sever() {
+  // Unlike a close, this needs nothing of the owner, and unlike a shutdown it sends nothing more.
+  const sockaddr nowhere{.sa_family = AF_UNSPEC};
+  if (::connect(fd(), &nowhere, sizeof nowhere) != 0) ::shutdown(fd(), SHUT_RDWR);
+  input.clear();
+  output.clear();
+  broken = hung_up = ended_ = true;
+  owner.wake();
 }
 
 BIO_METHOD* Socket::make_transport() {

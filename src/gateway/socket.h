@@ -9,12 +9,17 @@
 #include "gateway/bytes.h"
 #include "gateway/loop.h"
 #include "gateway/openssl.h"
+#include "model/network.h"
 
 namespace mayfly::gateway {
 
 class Socket : public Watch {
  public:
   Socket(Loop& loop, os::Fd descriptor, Waker first_owner);
+  ~Socket();
+
+  Endpoint destination;    // As the task names it, on either side of the gateway.
+  bool is_unread = false;  // It is one end of a tunnel.
 
   Bytes input;
   Bytes output;
@@ -36,6 +41,10 @@ class Socket : public Watch {
   // Makes the peer see an error once it has all that was written, which a reset sent at once would
   // discard. True when the socket may be destroyed; until then the owner is woken to ask again.
   bool abort(Actor& actor);
+
+  // Resets the connection now. What the kernel has yet to send is dropped, and the owner finds the
+  // socket broken.
+  void sever();
 
   // What `input` holds is taken as the beginning of the handshake.
   void start_tls(Owned<SSL> session);

@@ -51,12 +51,22 @@ class StreamEnd {
   void notify() const { shared_->owners[1 - side_].wake(); }
   bool is_alone() const { return shared_.use_count() == 1; }
 
+  // Lets go, and asks that even what is already on its way be stopped.
+  void recall() {
+    shared_->is_recalled = true;
+    shared_->request.body.clear();
+    shared_->request.ended = false;
+    *this = {};
+  }
+  bool is_recalled() const { return shared_->is_recalled; }
+
  private:
   struct Shared {
     Message request;
     Message response;
     Breakage breakage;
     std::array<Waker, 2> owners;
+    bool is_recalled = false;
   };
 
   StreamEnd(std::shared_ptr<Shared> shared, size_t side)

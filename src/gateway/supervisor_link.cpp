@@ -11,6 +11,10 @@ constexpr size_t max_report_size = 2048;
 constexpr size_t max_backlog = 4 * max_report_size;
 constexpr size_t promises_before_sweep = 1024;
 
+// Of the pump: enough for every exchange to heed new restrictions, and then for each connection
+// that an exchange let go of.
+constexpr int turns_to_restrict = 4;
+
 bool has_message(int socket) {
   char byte = 0;
   return ::recv(socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) >= 0 || errno != EAGAIN;
@@ -131,6 +135,9 @@ Result<bool> SupervisorLink::receive() {
       call.ruling = *ruling;
       call.asker.wake();
       close_call_if_over(ruling->id);
+    } else if (const auto* restrictions = std::get_if<Restrictions>(&message)) {
+      on_restrictions(*restrictions);
+      turns_until_restricted_ = turns_to_restrict;
     } else {
       last_recorded_ = unrecorded_.front();
       unrecorded_.pop_front();
@@ -147,6 +154,10 @@ Result<> SupervisorLink::send(Actor& pump) {
     unasked_.pop_front();
   }
   TRY(send_calls());
+  if (turns_until_restricted_ > 0) {
+    if (--turns_until_restricted_ == 0) TRY(channel_.send<FromGateway>(Restricted{}));
+    pump.waker().wake();
+  }
   if (has_traffic() && !traffic_due_) traffic_due_ = pump.now() + traffic_interval;
   if (download.use().exceeded || upload.use().exceeded) traffic_due_ = Time();
   const os::Deadline due = records_.empty() ? traffic_due_ : os::earlier(traffic_due_, due_);

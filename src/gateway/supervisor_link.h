@@ -4,6 +4,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 
 #include "gateway/promise.h"
@@ -34,11 +35,15 @@ class SupervisorLink {
   // An invalid descriptor while there is none; `asker` is woken when there is.
   Result<os::Fd> take_inner_socket(Waker asker);
 
+  // Leaves at once, so that the supervisor has it even if the gateway is killed next.
+  void tell_name(const std::string& name) { (void)channel_.send<FromGateway>(Named{name}); }
+
   // Reports what is left, once the loop has stopped.
   Result<> finish();
 
   Quota download;
   Quota upload;
+  std::function<void(Restrictions)> on_restrictions;
 
  private:
   class Pump;
@@ -59,6 +64,7 @@ class SupervisorLink {
 
   os::Channel& channel_;
   Watch watch_;
+  int turns_until_restricted_ = 0;
 
   std::deque<Record> records_;
   Time due_;  // When the records must leave.

@@ -61,6 +61,7 @@ class Tunnel final : public Actor {
         record_(std::move(record)) {
     near_->owner = waker();
     far_->owner = waker();
+    near_->is_unread = far_->is_unread = true;
   }
 
   ~Tunnel() override {

@@ -88,6 +88,12 @@ Result<gateway::Rulings> Meter::end(const gateway::CallEnded& ended) {
   return rulings;
 }
 
+Result<> Meter::start_over(gateway::Config& config) {
+  waiting_.clear();
+  TRY(finish());
+  return configure(config);
+}
+
 Result<> Meter::finish() {
   if (admitted_.empty()) return {};
   for (auto& [id, admitted] : std::exchange(admitted_, {})) {

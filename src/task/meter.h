@@ -28,6 +28,8 @@ class Meter final : public gateway::Accountant {
   Result<gateway::Rulings> begin(gateway::CallBegun call) override;
   Result<gateway::Rulings> end(const gateway::CallEnded& ended) override;
 
+  Result<> start_over(gateway::Config& config) override;
+
   // Charges by estimate for the calls that a lost gateway left open.
   Result<> finish();
 

@@ -12,6 +12,8 @@
 
 namespace mayfly::task {
 
+using Restrictions = gateway::Restrictions;
+
 class Uplink {
  public:
   Uplink(Task& task, const Reach& reach) : task_(task), reach_(reach), meter_(task, reach.phase) {}
@@ -27,6 +29,8 @@ class Uplink {
   // As gateway::Keeper's.
   int fd() const { return keeper_->fd(); }
   Result<> serve() { return keeper_->serve(); }
+  Result<> restrict(Restrictions restrictions) { return keeper_->restrict(restrictions); }
+  Result<> sever() { return keeper_->sever(); }
   Result<> finish();
 
  private:

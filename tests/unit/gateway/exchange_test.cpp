@@ -56,7 +56,8 @@ class Exchanges : public ::testing::Test {
     asking.request() = {.head = std::move(head), .ended = true};
     asking.request().body.append(body);
     task = std::move(asking);
-    const Target target = Target::of({rule.host, 443}, config.network.allow, {}).value();
+    const Target target =
+        Target::of({rule.host, 443}, config.network.allow, config.secrets).value();
     start_exchange(context_, std::make_shared<Origin>(Origin{target, true}), std::move(answering));
     settle();
   }
@@ -66,6 +67,24 @@ class Exchanges : public ::testing::Test {
   void tell(const ToGateway& message) {
     must(supervisor_.send<ToGateway>(message));
     settle();
+  }
+
+  // Passes over whatever else the gateway has to say.
+  template <class T>
+  T await() {
+    for (;;) {
+      if (FromGateway message = heard(); auto* found = std::get_if<T>(&message)) return *found;
+    }
+  }
+
+  void restrict(Restrictions restrictions) {
+    tell(restrictions);
+    await<Restricted>();
+  }
+
+  bool is_closed_at_server() const {
+    char byte = 0;
+    return ::recv(server_.get(), &byte, 1, MSG_DONTWAIT) == 0;
   }
 
   std::string at_server() const {
@@ -149,6 +168,53 @@ TEST_F(Exchanges, BrowsingByTheProviderIsDeniedBesideASecret) {
   request(local_model, model_call, browsing_call);
   EXPECT_EQ(task.response().head->status, 403);
   EXPECT_EQ(dialled, Strings{});
+}
+
+const AllowRule plain_host{
+    .host = "a.test", .to = Endpoint{"10.0.0.1"}, .transport = Transport::plain};
+
+TEST_F(Exchanges, ACutEndsAReadAndIsLifted) {
+  request(plain_host, {"GET", "a.test", "/"});
+  EXPECT_THAT(at_server(), StartsWith("GET /"));
+  EXPECT_FALSE(is_closed_at_server());
+  restrict({.cut = true});
+  EXPECT_TRUE(is_closed_at_server());
+  request(plain_host, {"GET", "a.test", "/"});
+  EXPECT_THAT(task.response().body.view(), HasSubstr("cut the task's network"));
+  restrict({});
+  request(plain_host, {"GET", "a.test", "/again"});
+  EXPECT_THAT(at_server(), StartsWith("GET /again"));
+}
+
+TEST_F(Exchanges, AFreezeEndsAWriteAndLeavesReadsAndModelCalls) {
+  request(plain_host, {"PUT", "a.test", "/"}, "data");
+  tell(Recorded{});
+  EXPECT_THAT(at_server(), StartsWith("PUT /"));
+  restrict({.frozen = true});
+  EXPECT_TRUE(is_closed_at_server());
+  EXPECT_EQ(task.response().head->status, 403);
+  request(plain_host, {"GET", "a.test", "/"});
+  EXPECT_THAT(at_server(), StartsWith("GET /"));
+  request(local_model, model_call, "{}");
+  tell(Ruling{await<CallBegun>().id});
+  EXPECT_THAT(at_server(), StartsWith("POST /v1/messages"));
+  request(local_model, model_call, browsing_call);
+  EXPECT_EQ(task.response().head->status, 403);
+}
+
+TEST_F(Exchanges, ARevocationEndsAndRefusesOnlyWhatCarriesASecret) {
+  config.secrets = {{.env = "KEY", .hosts = {{"a.test"}}}};
+  config.placeholders = {"stand-in"};
+  const Head with_secret{"GET", "a.test", "/", 0, "", {{"Authorization", "stand-in"}}};
+  request(plain_host, with_secret);
+  tell(Answer{await<Question>(), {"the-real-value"}, std::chrono::hours(1)});
+  EXPECT_THAT(at_server(), HasSubstr("the-real-value"));
+  restrict({.revoked = true});
+  EXPECT_TRUE(is_closed_at_server());
+  request(plain_host, with_secret);
+  EXPECT_THAT(task.response().body.view(), HasSubstr("revoked"));
+  request(plain_host, {"GET", "a.test", "/open"});
+  EXPECT_THAT(at_server(), StartsWith("GET /open"));
 }
 
 }  // namespace
