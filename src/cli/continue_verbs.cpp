@@ -61,7 +61,8 @@ Result<Exit> list_checkpoints(const Invocation& invocation) {
 
 Result<Exit> resume(const Invocation& invocation) {
   const task::Resumption request{TRY(task::CheckpointName::parse(invocation.value("ID"))),
-                                 TRY(read_budgets(invocation)), invocation.has("--accept-drift")};
+                                 TRY(read_budgets(invocation)), invocation.has("--accept-drift"),
+                                 invocation.has("--regrant")};
   std::optional<store::Store> store = TRY(task::open_store(invocation.host));
   return supervise(invocation, store, {}, [&](store::Store& opened, task::RunOptions options) {
     return task::resume(invocation.host, opened, request, std::move(options));
@@ -103,6 +104,7 @@ std::vector<Verb> continue_verbs() {
        {checkpoint_parameter(),
         {Kind::repeated, "--budget", "KEY=VALUE", "Set a new total, such as tokens=4M"},
         {Kind::flag, "--accept-drift", "", "Go on although the environment has changed"},
+        {Kind::flag, "--regrant", "", "Give back the secrets and tools that `revoke` took"},
         detach_parameter()},
        "An agent goes on in its own conversation. A command runs again, on the files that it "
        "left."},

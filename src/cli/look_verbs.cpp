@@ -10,6 +10,7 @@
 #include "model/json.h"
 #include "model/units.h"
 #include "os/terminal.h"
+#include "store/orders.h"
 #include "task/looking.h"
 #include "task/recovery.h"
 
@@ -55,6 +56,9 @@ Result<Exit> ls(const Invocation& invocation) {
     output.remark("No tasks yet. Start one: mayfly run --check 'make test' -- COMMAND\n");
   } else {
     TRY(Output::print(table(tasks, output.out_colours())));
+  }
+  for (const std::string& halted : TRY(store::list_halts(store.home()))) {
+    output.remark(halt_notice(halted) + "\n");
   }
   return Exit::success;
 }

@@ -25,6 +25,15 @@ std::string model_spending(const Usage& usage) {
   return text;
 }
 
+void add_orders(const TaskRecord& task, Sheet& sheet) {
+  if (task.cut) sheet.add("orders", "cut: it has no network");
+  if (task.frozen) sheet.add("orders", "frozen: nothing leaves it");
+  if (task.cut || task.frozen || task.state() == State::paused) {
+    sheet.add("orders", "undo with: mayfly thaw " + task.id);
+  }
+  if (task.revoked) sheet.add("orders", "revoked: its secrets and tools no longer work");
+}
+
 class Summary {
  public:
   Summary(const TaskRecord& task, const Palette& colours, Detail detail)
@@ -50,6 +59,7 @@ class Summary {
     });
     add_network();
     add_requests();
+    add_orders(task_, sheet_);
     add_claims();
     for (const Warning& warning : task_.warnings) sheet_.add("warned", printable(warning.message));
     sheet_.add_all("note", task_.notes);
@@ -259,6 +269,18 @@ std::string headline(const TaskRecord& task, const Palette& colours) {
                         printable(task.overridden->reason));
   }
   return text + "\n";
+}
+
+std::string standing(const TaskRecord& task, const Palette& colours) {
+  Sheet sheet(colours);
+  add_orders(task, sheet);
+  return headline(task, colours) + sheet.text();
+}
+
+std::string halt_notice(const std::string& task_class) {
+  return task_class.empty()
+             ? "All tasks are halted until: mayfly unhalt"
+             : fmt::format("The class {0} is halted until: mayfly unhalt --class {0}", task_class);
 }
 
 std::string summary(const TaskRecord& task, const Palette& colours, Detail detail) {

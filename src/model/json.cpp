@@ -197,6 +197,8 @@ void describe(auto& key, TaskRecord& task) {
   key("checks", task.checks);
   key("effects", task.effects);
   key("requests", task.requests);
+  key("cut", task.cut);
+  key("frozen", task.frozen);
   key("revoked", task.revoked);
   key("denied", task.denied);
   key("published", task.published);

@@ -18,6 +18,7 @@ namespace mayfly {
 enum class State {
   preparing,
   running,
+  paused,
   verifying,
   accepted,
   unchanged,
@@ -30,8 +31,9 @@ enum class State {
   error,
 };
 constexpr auto names_of(State) {
-  return name_list("preparing", "running", "verifying", "accepted", "unchanged", "overridden",
-                   "rejected", "failed", "blocked", "stopped", "interrupted", "error");
+  return name_list("preparing", "running", "paused", "verifying", "accepted", "unchanged",
+                   "overridden", "rejected", "failed", "blocked", "stopped", "interrupted",
+                   "error");
 }
 
 // A supervisor is at work on it.
@@ -239,6 +241,8 @@ struct TaskRecord {
   std::vector<CheckResult> checks;
   std::vector<Effect> effects;
   std::vector<ApprovalRequest> requests;
+  bool cut = false;
+  bool frozen = false;
   bool revoked = false;  // Its secrets and tools no longer work.
   std::vector<Denied> denied;
   std::vector<PublishedPort> published;  // While its workbench lasts.

@@ -36,6 +36,7 @@ std::optional<ProcessStatus> parse_process_status(std::string_view text) {
   // Numbered as in proc(5).
   const auto field = [&](size_t at) { return parse_integer<uint64_t>(words[at - 3]).value_or(0); };
   return ProcessStatus{.pid = parse_integer<pid_t>(cut(text, ' ').first).value_or(0),
+                       .state = words[0].front(),
                        .parent = static_cast<pid_t>(field(4)),
                        .own_time = field(14) + field(15),
                        .reaped_time = field(16) + field(17),

@@ -16,6 +16,7 @@ namespace mayfly::sandbox {
 // From /proc/PID/stat. Times are in clock ticks.
 struct ProcessStatus {
   pid_t pid = 0;
+  char state = 0;
   pid_t parent = 0;
   uint64_t own_time = 0;
   uint64_t reaped_time = 0;  // Of the children that it has waited for, and theirs.

@@ -94,13 +94,15 @@ Result<os::Fd> confine(os::Channel& channel, std::vector<os::Fd>& network) {
 }
 
 // Reaps every process that has ended. Returns the program's status if it is among them.
-Result<std::optional<os::ExitStatus>> reap(os::Channel& channel, const Launched& program) {
+Result<std::optional<os::ExitStatus>> reap(os::Channel& channel, const Launched& program,
+                                           bool was_told_to_stop) {
   int status = 0;
   for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
     if (pid != program.pid) continue;
     if (!WIFSTOPPED(status)) return std::optional(os::ExitStatus::from_wait_status(status));
     // Nothing may run on while the supervisor, which keeps the limits, is suspended with it.
-    if (program.terminal && WSTOPSIG(status) != SIGTTIN && WSTOPSIG(status) != SIGTTOU) {
+    if (program.terminal && !was_told_to_stop && WSTOPSIG(status) != SIGTTIN &&
+        WSTOPSIG(status) != SIGTTOU) {
       ::kill(-1, SIGSTOP);
       TRY(channel.send<Reply>(Suspended{}));
     }
@@ -108,9 +110,13 @@ Result<std::optional<os::ExitStatus>> reap(os::Channel& channel, const Launched&
   return std::optional<os::ExitStatus>();
 }
 
-Result<> obey(os::Channel& channel) {
+Result<> obey(os::Channel& channel, bool& was_told_to_stop) {
   const Request request = TRY(channel.receive<Request>());  // This closes Settle's descriptor.
-  if (const auto* signal = std::get_if<Signal>(&request)) ::kill(-1, signal->number);
+  const auto* signal = std::get_if<Signal>(&request);
+  if (signal == nullptr) return {};
+  if (signal->number == SIGSTOP || signal->number == SIGCONT)
+    was_told_to_stop = signal->number == SIGSTOP;
+  ::kill(-1, signal->number);
   return {};
 }
 
@@ -125,15 +131,15 @@ uint64_t count_survivors() {
 
 Result<os::ExitStatus> attend(os::Channel& channel, const Launched& program,
                               const os::Signals& children, const os::Fd& renames) {
-  for (;;) {
+  for (bool was_told_to_stop = false;;) {
     std::array<pollfd, 3> watched{{{.fd = channel.fd(), .events = POLLIN},
                                    {.fd = children.fd(), .events = POLLIN},
                                    {.fd = renames.get(), .events = POLLIN}}};
     TRY(checked(os::retry([&] { return ::poll(watched.data(), watched.size(), -1); }), "wait"));
-    if (watched[0].revents != 0) TRY(obey(channel));
+    if (watched[0].revents != 0) TRY(obey(channel, was_told_to_stop));
     if (watched[2].revents != 0) assist_rename(renames);
     if (watched[1].revents != 0 && children.next()) {
-      if (const auto status = TRY(reap(channel, program))) return *status;
+      if (const auto status = TRY(reap(channel, program, was_told_to_stop))) return *status;
     }
   }
 }

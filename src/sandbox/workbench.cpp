@@ -4,12 +4,15 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
+#include <thread>
 
 #include <fmt/core.h>
 
 #include "os/capabilities.h"
+#include "sandbox/census.h"
 #include "sandbox/diagnosis.h"
 #include "sandbox/init.h"
 #include "sandbox/protocol.h"
@@ -109,10 +112,12 @@ Result<std::optional<os::ExitStatus>> Workbench::next() {
 }
 
 void Workbench::signal(int number) {
+  if (number == SIGCONT && is_paused_) return;
   (void)channel_.send<Request>(Signal{number});  // If init has gone, so has the task.
 }
 
 Result<> Workbench::set_frozen(bool frozen) {
+  if (is_paused_) return {};
   TRY(cgroup_.set_frozen(frozen));
   if (!frozen) return {};
   // Init may still be moving a folder, for a rename that a process had begun.
@@ -124,6 +129,31 @@ Result<> Workbench::set_frozen(bool frozen) {
   if (os::retry([&] { return ::poll(&closed, 1, patience_milliseconds); }) > 0) return {};
   TRY(cgroup_.set_frozen(false));
   return fail("cgroup.busy", "the workbench is still renaming a large folder", "Try again.");
+}
+
+Result<> Workbench::set_paused(bool paused) {
+  is_paused_ = paused;
+  if (cgroup_.does(CgroupJob::freezer)) return cgroup_.set_frozen(paused);
+  signal(paused ? SIGSTOP : SIGCONT);
+  if (!paused) return {};
+
+  // One in an uninterruptible wait stops when that is over, before it runs any of its own code.
+  const auto may_run = [](const ProcessStatus& process) {
+    return process.pid != 1 && (process.state == 'R' || process.state == 'S');
+  };
+  const os::Dir proc = TRY(open_inside("/proc"));
+  const os::Clock::time_point deadline = os::Clock::now() + std::chrono::seconds(2);
+  while (std::ranges::any_of(take_census(proc), may_run)) {
+    if (os::Clock::now() > deadline) return fail("sandbox.busy", "its processes would not stop");
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    signal(SIGSTOP);
+  }
+  return {};
+}
+
+void Workbench::kill() {
+  signal(SIGKILL);
+  if (is_paused_) (void)cgroup_.kill();
 }
 
 void Workbench::destroy() {

@@ -58,6 +58,13 @@ class Workbench {
   // How many processes the program left running, if it had Program::max_processes.
   uint64_t processes_at_exit() const { return processes_at_exit_; }
 
+  // With the cgroup's freezer, or else with SIGSTOP. Returns once it is so. Until it is undone,
+  // neither SIGCONT nor set_frozen() lets the task run.
+  Result<> set_paused(bool paused);
+
+  // Every process of the task, paused or not. next() then tells of the program's end.
+  void kill();
+
   // Returns when no process of the task is left.
   void destroy();
 
@@ -68,6 +75,7 @@ class Workbench {
   Identity identity_;
   os::Child init_;
   os::Channel channel_;
+  bool is_paused_ = false;
   Cgroup cgroup_;
   uint64_t processes_at_exit_ = 0;
 };

@@ -65,7 +65,7 @@ Result<Ending> run_headless(Task& task, const Room& room, sandbox::Program progr
   if (!output.session().empty() && ending && ending->cause == Ending::Cause::exit) {
     record.session = output.session();
   }
-  record.failure = output.failure();
+  record.failure = task.log.masked(output.failure());
   return ending;
 }
 

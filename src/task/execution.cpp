@@ -7,6 +7,7 @@
 
 #include "task/approvals.h"
 #include "task/desk.h"
+#include "task/obedience.h"
 #include "task/operator_line.h"
 #include "task/package_groups.h"
 #include "task/resources.h"
@@ -89,6 +90,10 @@ Result<Ending> supervise_within(Task& task, sandbox::Workbench& workbench, Resou
 
 Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
                        Supervision supervision) {
+  const os::Dir acting = TRY(begin_acting(task));
+  const bool is_inquiry = supervision.is_inquiry;
+  if (task.orders.halted || (task.stop && !is_inquiry)) return Ending{Ending::Cause::review};
+
   sandbox::Workbench workbench = TRY(take_workbench(task));
   task.spent_workbenches.clear();  // The kernel warns of a layer that another mount still writes.
   sandbox::Blueprint blueprint = TRY(furnish(task, room));
@@ -103,7 +108,6 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   TRY(uplink.furnish(blueprint, program.environment));
   if (room.use == Room::Use::work) offer_mayfly(blueprint, program.environment);
 
-  const bool is_inquiry = supervision.is_inquiry;
   const BudgetSpec limits = is_inquiry ? limits_for_inquiry(task.spec.budget) : task.spec.budget;
   Usage uncharged;
   std::optional<ResourceWatch> resources;
@@ -126,6 +130,8 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
     TRY(desk->attend(supervision));
   }
   TRY(uplink.connect(std::move(ends)));
+  Reins reins(task, workbench, uplink);
+  TRY(reins.attend(supervision));
   supervision.services.push_back({task.operator_line->fd(), [&] { return serve_operator(task); }});
   supervision.services.push_back({uplink.fd(), [&] { return uplink.serve(); }});
   Result<Ending> supervised =
@@ -146,7 +152,8 @@ Result<> notice_requests(Task& task) {
   while (const std::optional<int> number = task.signals->next()) {
     if (asks_to_stop(*number)) stop_for_signal(task, *number);
   }
-  return serve_operator(task);
+  TRY(serve_operator(task));
+  return heed_orders(task);
 }
 
 void stop_for_budget(Task& task, const Ending& ending, std::string_view what) {

@@ -6,6 +6,7 @@
 #include "store/file_history.h"
 #include "store/layout.h"
 #include "task/held_task.h"
+#include "task/obedience.h"
 #include "task/steps.h"
 
 namespace mayfly::task {
@@ -41,7 +42,6 @@ TaskRecord record_for_fork(const TaskRecord& origin, const Checkpoint& from, std
                     .started = os::unix_milliseconds()};
   record.usage.output = 0;
   record.family = family_of(origin);
-  record.revoked = origin.revoked;
   return record;
 }
 
@@ -50,6 +50,7 @@ TaskRecord record_for_fork(const TaskRecord& origin, const Checkpoint& from, std
 Result<TaskRecord> fork(const Host& host, store::Store& store, const CheckpointName& from,
                         const std::string& name) {
   TaskRecord origin = TRY(store.find(from.handle));
+  TRY(refuse_if_halted(store, origin.task_class));
   store::Contract contract = TRY(store.contract(origin.id));
   if (!name.empty()) {
     contract.layers.push_back(layer_of(host, {"--name", "name", {name}}));
@@ -73,6 +74,11 @@ Result<TaskRecord> fork(const Host& host, store::Store& store, const CheckpointN
   const Checkpoint first = adopt(record, source, record.forked_from);
   const os::Dir folder = TRY(store.new_folder(record));
   TRY(share_belongings(store, origin_folder, folder));
+  const store::Orders orders = TRY(orders_for(store, origin));
+  TRY(store::set_order(folder, store::Order::cut, orders.cut));
+  TRY(store::set_order(folder, store::Order::freeze, orders.frozen));
+  TRY(store::set_order(folder, store::Order::revoke, orders.revoked));
+  adopt_orders(record, orders);
   TRY(history.copy_to(folder, first.number));
   TRY(os::sync_tree(folder));
   record.verdict = {State::stopped, Reason{"fork", "it is a fork of " + record.forked_from +

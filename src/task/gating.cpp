@@ -91,7 +91,7 @@ std::vector<GateResult> run_gates(Task& task, const Harvest& harvested) {
   const review::OwnSecrets own =
       with_vault(values_at_hand(secrets, task.host.environment), secrets, task.vault);
   // Whoever stops a task by hand does not want to wait for a scan.
-  ScanSite site{task.host, task.scratch, *task.signals, task.progress};
+  ScanSite site{task.host, task.folder, task.scratch, *task.signals, task.progress};
   site.is_called_off =
       task.stop && !task.stop->code.starts_with("budget") && !task.stop->code.starts_with("loop");
   std::vector<GateResult> gates =
@@ -114,7 +114,7 @@ std::vector<GateResult> run_gates_late(const Host& host, const Spec& spec, Store
   const Result<os::Signals> signals = os::Signals::watch({});
   const Result<os::Dir> scratch = work.folder.make_dir(store::layout::scratch);
   if (!signals || !scratch) return review::skipped_gates();
-  ScanSite site{host, *scratch, *signals, [](std::string_view) {}};
+  ScanSite site{host, work.folder, *scratch, *signals, [](std::string_view) {}};
   const Secrets secrets = all_secrets(spec);
   std::vector<GateResult> gates = all_gates(
       spec, harvested.work, sources_for(work.folder, *work.objects, *work.base, harvested.capture),

@@ -6,6 +6,7 @@
 #include "store/layout.h"
 #include "task/checkpoints.h"
 #include "task/decisions.h"
+#include "task/obedience.h"
 
 namespace mayfly::task {
 namespace {
@@ -13,6 +14,10 @@ namespace {
 Result<Response> obey(Task& task, const Strings& words) {
   if (words[0] == "checkpoint") return checkpoint_on_request(task, CheckpointCause::person);
   if (is_decision(words)) return obey_decision(task, words);
+  if (words[0] == "heed") {
+    TRY(heed_orders(task));
+    return Response{};
+  }
   if (words[0] == "stop" && words.size() == 3) {
     task.request_stop({words[1], words[2]});
     return Response{};
@@ -32,7 +37,10 @@ Result<> serve_operator(Task& task) {
   return task.operator_line->serve([&](const Strings& words, Caller caller) -> Result<> {
     const Result<Response> response = obey(task, words);
     caller.answer(response);
-    if (!response && response.error().code.starts_with("store.")) return Failure(response.error());
+    // A task that cannot be journaled, or cannot be made to obey, must not go on.
+    if (!response && (words[0] == "heed" || response.error().code.starts_with("store."))) {
+      return Failure(response.error());
+    }
     return {};
   });
 }

@@ -15,6 +15,7 @@ Result<> serve_operator(Task& task);
 // The other side. The words are one of:
 //
 //   checkpoint
+//   heed                 read the orders; see obedience.h
 //   stop CODE MESSAGE
 //   those of decisions.cpp
 Result<os::Fd> call_supervisor(store::Store& store, const std::string& id, const Strings& words);

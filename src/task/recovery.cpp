@@ -3,6 +3,7 @@
 #include "os/tree.h"
 #include "sandbox/cgroup.h"
 #include "store/layout.h"
+#include "task/obedience.h"
 #include "task/requests.h"
 #include "task/steps.h"
 #include "task/stored_work.h"
@@ -30,9 +31,16 @@ Result<> recover(const Host& host, store::Store& store, const std::string& id,
   TaskRecord record = TRY(store.find(id));
   if (!is_live(record.state())) return {};
 
+  const store::Orders orders = TRY(orders_for(store, record));
+  std::vector<Event> events = adopt_orders(record, orders);
   if (TRY(was_delivered(host, store, record))) {
     record.verdict = {State::accepted};
     record.branch = record.branch_name();
+  } else if (orders.stopped) {
+    record.verdict = {
+        State::stopped,
+        Reason{operator_code, "a person stopped it, and its supervisor had to be killed"}};
+    events.push_back({"operator.stop", {{"forced", true}}});
   } else {
     record.verdict = {State::interrupted,
                       Reason{"interrupted", "the task's supervisor died while it was " +
@@ -45,7 +53,7 @@ Result<> recover(const Host& host, store::Store& store, const std::string& id,
     if (record.resumed == 0) record.usage.time = std::max(record.usage.time, until_last_output);
   }
   (void)os::remove_tree(folder, store::layout::scratch);  // If not now, then with the task.
-  std::vector<Event> events = lapse_requests(record);
+  for (Event& event : lapse_requests(record)) events.push_back(std::move(event));
   events.push_back(ended_event(record));
   return store.save(record, events, store::Durability::power_loss);
 }

@@ -5,6 +5,7 @@
 #include "agents/prompt.h"
 #include "os/tree.h"
 #include "store/layout.h"
+#include "task/obedience.h"
 #include "task/spending.h"
 #include "task/steps.h"
 #include "task/versions.h"
@@ -117,8 +118,15 @@ Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumptio
                           RunOptions options) {
   const std::unique_ptr<StoredWork> work = TRY(StoredWork::claim(host, store, request.from.handle));
   TRY(require_held(store, work->record));
+  TRY(refuse_if_halted(store, work->record.task_class));
   const bool has_terminal = options.console.terminal.has_value();
   const Proposal proposal = TRY(propose_again(host, store, *work, request, has_terminal));
+  if (proposal.spec.agent.provider && !request.regrants &&
+      TRY(orders_for(store, work->record)).revoked) {
+    return refuse("task.revoked",
+                  "a person has revoked the task's secrets, and its agent needs its key",
+                  "Give them back with --regrant.");
+  }
   const Spec spec_before = TRY(stored_spec(store, work->record.id));
   const int64_t last = TRY(settle(store, *work, spec_before)).number;
   const std::optional<int64_t> sound = TRY(last_sound_checkpoint(store, *work));
@@ -145,6 +153,9 @@ Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumptio
     notes.push_back(fmt::format("Checkpoint {} was not kept: {}.", last, sealed.error().message));
   }
   TRY(os::remove_tree(work->folder, store::layout::scratch));
+  TRY(store::set_order(work->folder, store::Order::stop, false));
+  TRY(store::set_order(work->folder, store::Order::pause, false));
+  if (request.regrants) TRY(store::set_order(work->folder, store::Order::revoke, false));
 
   task.record = work->record;
   task.is_resumed = true;

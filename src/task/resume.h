@@ -11,6 +11,7 @@ struct Resumption {
   CheckpointName from;
   std::vector<Flag> budgets;  // New totals.
   bool accepts_drift = false;
+  bool regrants = false;  // Undoes `revoke`.
 };
 
 // As run(). A refusal leaves the task as it was.

@@ -7,6 +7,7 @@
 #include "task/attempts.h"
 #include "task/checks.h"
 #include "task/escalation.h"
+#include "task/obedience.h"
 #include "task/setup.h"
 #include "task/steps.h"
 #include "task/versions.h"
@@ -30,7 +31,7 @@ Result<Verdict> follow_path(Task& task, const Console& console) {
   Verdict verdict;
   do {
     if (!task.record.has_finished) TRY(run_command(task, console));
-    TRY(inspect(task));
+    if (!task.orders.halted) TRY(inspect(task));
     if (!task.stop && !review::judge_before_checks(task.spec, task.record)) TRY(run_checks(task));
 
     TRY(notice_requests(task));
@@ -39,6 +40,8 @@ Result<Verdict> follow_path(Task& task, const Console& console) {
   } while (TRY(hand_back(task, verdict)));
   if (verdict.state != State::accepted) return verdict;
 
+  const os::Dir acting = TRY(begin_acting(task));
+  if (task.orders.frozen) task.request_stop(frozen_reason(task.record));
   const os::Fd turn = TRY(take_turn_to_deliver(task));
   if (task.stop) return stopped(task);
   TRY(deliver(task));
@@ -87,6 +90,7 @@ Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& pr
   task.record.attempt = options.attempt;
   task.record.versions = versions_of(host, proposal);
 
+  TRY(refuse_if_halted(store, spec.task_class));
   const store::Contract contract{spec_to_json(spec), repository.root, spec.retention,
                                  repository.prefix, proposal.layers};
   const Event created = created_event(spec, contract);

@@ -11,9 +11,6 @@
 namespace mayfly::task {
 namespace {
 
-// How long a program has to end by itself once asked to.
-constexpr Duration grace = std::chrono::seconds(2);
-
 // Stops as Ctrl-Z would, and returns when continued. The kernel ignores SIGTSTP where no shell is
 // there to continue the process.
 void suspend(pid_t whom) {

@@ -12,6 +12,9 @@
 
 namespace mayfly::task {
 
+// How long a program has to end by itself once asked to.
+inline constexpr Duration grace = std::chrono::seconds(2);
+
 enum class Stream { output, errors };
 
 // Sees all that a program prints. False ends the program, as having printed too much.

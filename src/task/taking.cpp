@@ -7,6 +7,7 @@
 #include "review/gates.h"
 #include "store/artifacts.h"
 #include "store/layout.h"
+#include "task/obedience.h"
 #include "task/stored_work.h"
 
 namespace mayfly::task {
@@ -38,6 +39,7 @@ Result<TaskRecord> write_diff(const Host& host, store::Store& store, const std::
 Result<TaskRecord> apply(const Host& host, store::Store& store, const std::string& handle) {
   const std::unique_ptr<StoredWork> work = TRY(StoredWork::open(host, store, handle));
   const TaskRecord& record = work->record;
+  TRY(refuse_if_frozen(store, record));
   if (is_held(record.state())) {
     return refuse("task.held",
                   fmt::format("the task {} is {}, so its work is held", record.handle(),
@@ -74,6 +76,7 @@ Result<TaskRecord> accept(const Host& host, store::Store& store, const std::stri
   }
   const std::unique_ptr<StoredWork> work = TRY(StoredWork::open(host, store, handle));
   TaskRecord& record = work->record;
+  TRY(refuse_if_frozen(store, record));
   const bool withholds_artifacts = review::gate_withholding_artifacts(record) != nullptr;
   if (!is_held(record.state()) || (record.commit.empty() && !withholds_artifacts)) {
     return refuse("task.not_held",
@@ -106,6 +109,7 @@ Result<TaskRecord> accept(const Host& host, store::Store& store, const std::stri
 Result<TaskRecord> export_artifacts(const Host& host, store::Store& store,
                                     const std::string& handle, const std::string& destination) {
   const std::unique_ptr<StoredWork> work = TRY(StoredWork::open(host, store, handle));
+  TRY(refuse_if_frozen(store, work->record));
   if (work->record.artifacts.empty()) return work->record;
   if (!work->folder.contains(store::layout::out)) return discarded(work->record);
   if (const GateResult* gate = review::gate_withholding_artifacts(work->record)) {

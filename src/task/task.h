@@ -12,6 +12,7 @@
 #include "os/signals.h"
 #include "sandbox/workbench.h"
 #include "store/file_history.h"
+#include "store/orders.h"
 #include "store/store.h"
 #include "task/admission.h"
 #include "task/console.h"
@@ -90,6 +91,11 @@ struct Task {
 
   // Set while a program runs in a workbench. See approvals.h.
   Approvals* approvals = nullptr;
+
+  // As last read, and what has them hold while a program runs. See obedience.h.
+  store::Orders orders;
+  std::optional<State> state_before_pause;
+  std::function<Result<>(const store::Orders&)> enforce;
 
   // Set while the command runs. Ends every tool call at once, and tells its caller why.
   std::function<Result<>(const Error& why)> end_tool_calls;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "task/escalation.h"
+#include "task/obedience.h"
 
 namespace mayfly::task {
 
@@ -25,8 +26,10 @@ Result<const Tool*> find_tool(const Spec& spec, const std::string& name) {
                 names.empty() ? "This task has no tools." : "There are: " + joined(names, ", "));
 }
 
-Result<> require_tools_allowed(store::Store& /*store*/, const TaskRecord& record) {
-  if (record.revoked) return refuse("tool.revoked", "a person has revoked the task's tools");
+Result<> require_tools_allowed(store::Store& store, const TaskRecord& record) {
+  TRY(refuse_if_frozen(store, record));
+  if (TRY(orders_for(store, record)).revoked)
+    return refuse("tool.revoked", "a person has revoked the task's tools");
   return {};
 }
 

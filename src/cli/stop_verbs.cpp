@@ -1,0 +1,98 @@
+// pause, stop, cut, revoke, freeze, thaw, halt and unhalt.
+
+#include <sys/resource.h>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "cli/summary.h"
+#include "model/json.h"
+#include "task/kill_switch.h"
+
+namespace mayfly::cli {
+namespace {
+
+using store::Order;
+
+Result<Exit> tell_of(const Invocation& invocation, const TaskRecord& record) {
+  const Output& output = invocation.output;
+  TRY(Output::print(output.json() ? record_json(record) + "\n"
+                                  : standing(record, output.out_colours())));
+  return Exit::success;
+}
+
+template <Order Which>
+Result<Exit> order(const Invocation& invocation) {
+  store::Store store = TRY(store::Store::open(invocation.host.store));
+  store.look_from(invocation.host.directory);
+  return tell_of(invocation,
+                 TRY(task::give_order(invocation.host, store, invocation.value("ID"), Which)));
+}
+
+Result<Exit> thaw(const Invocation& invocation) {
+  store::Store store = TRY(store::Store::open(invocation.host.store));
+  store.look_from(invocation.host.directory);
+  return tell_of(invocation, TRY(task::thaw(invocation.host, store, invocation.value("ID"))));
+}
+
+Json class_json(const std::string& task_class) {
+  return task_class.empty() ? Json() : Json(task_class);
+}
+
+// As from an unset variable. It would mean every task.
+Result<std::string> read_class(const Invocation& invocation) {
+  std::string task_class = invocation.value("--class");
+  if (!invocation.has("--class") || !task_class.empty()) return task_class;
+  return refuse("usage", "--class is empty", "Leave it out to mean every task.");
+}
+
+Result<Exit> halt(const Invocation& invocation) {
+  // It holds a descriptor for each live task.
+  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
+  }
+  const std::string task_class = TRY(read_class(invocation));
+  store::Store store = TRY(store::Store::open(invocation.host.store));
+  const Strings ids = TRY(task::halt(invocation.host, store, task_class));
+  TRY(Output::print(invocation.output.json()
+                        ? json_text({{"class", class_json(task_class)}, {"stopped", ids}}) + "\n"
+                        : fmt::format("Stopped {}; the work is held. {}\n",
+                                      counted(ids.size(), "task"), halt_notice(task_class))));
+  return Exit::success;
+}
+
+Result<Exit> unhalt(const Invocation& invocation) {
+  store::Store store = TRY(store::Store::open(invocation.host.store));
+  Json classes = Json::array();
+  std::string text;
+  const std::string task_class = TRY(read_class(invocation));
+  for (const std::string& halted : TRY(task::unhalt(store, task_class))) {
+    classes.push_back(class_json(halted));
+    text += halt_notice(halted) + "\n";
+  }
+  if (text.empty()) text = "Nothing is halted. `mayfly resume ID` goes on with a stopped task.\n";
+  TRY(Output::print(invocation.output.json() ? json_text({{"halted", classes}}) + "\n" : text));
+  return Exit::success;
+}
+
+}  // namespace
+
+std::vector<Verb> stop_verbs() {
+  const std::vector<Parameter> task{task_parameter()};
+  const std::vector<Parameter> which{
+      {Parameter::Kind::value, "--class", "CLASS", "Only the tasks of this class"}};
+  return {
+      {"pause", "Stop", "Suspend a task's processes", order<Order::pause>, task},
+      {"stop", "Stop", "End a task, and hold its work", order<Order::stop>, task},
+      {"cut", "Stop", "End a task's connections, and refuse new ones", order<Order::cut>, task},
+      {"revoke", "Stop", "Take a task's secrets and tools away", order<Order::revoke>, task},
+      {"freeze", "Stop", "Let nothing leave a task: no branch, artifact, write or tool call",
+       order<Order::freeze>, task},
+      {"thaw", "Stop", "Undo pause, cut and freeze", thaw, task},
+      {"halt", "Stop", "Kill every task at once, and refuse new ones", halt, which},
+      {"unhalt", "Stop", "Allow tasks again", unhalt, which},
+  };
+}
+
+}  // namespace mayfly::cli

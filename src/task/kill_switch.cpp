@@ -1,0 +1,209 @@
+#include "task/kill_switch.h"
+
+#include <unistd.h>
+
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "os/process_tree.h"
+#include "sandbox/cgroup.h"
+#include "task/obedience.h"
+#include "task/operator_line.h"
+#include "task/recovery.h"
+
+namespace mayfly::task {
+namespace {
+
+using store::Order;
+
+constexpr Duration time_to_answer = std::chrono::seconds(3);
+constexpr Duration time_to_die = std::chrono::seconds(10);
+constexpr Duration between_looks{1};
+
+// A task that has been given an order.
+class Ordered {
+ public:
+  Ordered(const Host& host, store::Store& store, std::string id)
+      : host_(host), store_(store), id_(std::move(id)) {}
+
+  // Has its supervisor, if one listens, read the orders.
+  void ring() {
+    if (!call_) call_ = call_supervisor(store_, id_, {"heed"}).value_or(os::Fd());
+  }
+
+  Result<> await_hold(os::Clock::time_point deadline) {
+    for (; os::Clock::now() < deadline; std::this_thread::sleep_for(between_looks)) {
+      if (TRY(settle_if_ended())) return {};
+      ring();
+      if (!call_) continue;
+      const Result<Response> answer = await_response(call_, deadline);
+      if (answer) return {};
+      if (answer.error().code != "call.timeout") call_.reset();
+    }
+    return TRY(store::is_acting(TRY(folder()))) ? force() : Result<>();
+  }
+
+  Result<> await_end(os::Clock::time_point deadline) {
+    for (; !TRY(settle_if_ended()); std::this_thread::sleep_for(between_looks)) {
+      if (os::Clock::now() < deadline) {
+        ring();
+        continue;
+      }
+      // Someone may have resumed it already.
+      const TaskRecord record = TRY(store_.find(id_));
+      return is_live(record.state()) && TRY(orders_for(store_, record)).ends_task() ? force()
+                                                                                    : Result<>();
+    }
+    return {};
+  }
+
+  // Until nothing of it runs. This never waits for the database.
+  Result<> await_rest(os::Clock::time_point deadline) {
+    const os::Dir task = TRY(folder());
+    for (; TRY(store::is_acting(task)); std::this_thread::sleep_for(between_looks)) {
+      if (os::Clock::now() >= deadline) return kill();
+      ring();
+    }
+    return {};
+  }
+
+ private:
+  Result<os::Dir> folder() const { return store_.tasks().make_dir(id_, 0700); }
+
+  // With no supervisor, the journal is this process's to write.
+  Result<bool> settle_if_ended() {
+    const std::optional<os::Dir> lock = TRY(store_.try_claim(id_));
+    if (!lock) return false;
+    TRY(recover(host_, store_, id_, *lock));
+    if (!TRY(store_.knows(id_))) return true;
+    TaskRecord record = TRY(store_.find(id_));
+    const std::vector<Event> events = adopt_orders(record, TRY(orders_for(store_, record)));
+    if (!events.empty()) TRY(store_.save(record, events, store::Durability::power_loss));
+    return true;
+  }
+
+  Result<> kill() {
+    const os::Dir task = TRY(folder());
+    ring();
+    // Before its line is open and after it is closed, a supervisor runs nothing.
+    if (!call_ && !TRY(store::is_acting(task))) return {};
+    Result<os::ProcessTree> processes = os::ProcessTree::of_peer(call_.get());
+    if (!processes) {
+      return fail("operator.unreachable",
+                  fmt::format("the supervisor of {} does not answer, and cannot be ended: {}", id_,
+                              processes.error().message),
+                  "Run this where the task was started, or kill its `mayfly` process yourself.");
+    }
+    TRY(store::set_order(task, Order::stop, true));
+    processes->kill();
+    TRY(TRY(sandbox::Cgroup::of_task(task)).kill());  // A frozen process may be unable to die.
+    if (processes->await_end(os::Clock::now() + time_to_die)) return {};
+    return fail("operator.unreachable", fmt::format("the processes of {} have not ended yet", id_),
+                "One of them may be waiting for a slow disk. Give the order again.");
+  }
+
+  Result<> force() {
+    TRY(kill());
+    TRY(settle_if_ended());
+    return {};
+  }
+
+  const Host& host_;
+  store::Store& store_;
+  std::string id_;
+  os::Fd call_;
+};
+
+Result<> make_last(const os::Dir& folder) {
+  TRY(checked(::fsync(folder.fd()), "sync", folder.path()));
+  return {};
+}
+
+Result<TaskRecord> see_through(const Host& host, store::Store& store, const std::string& id,
+                               const os::Dir& folder, bool ends) {
+  Ordered task(host, store, id);
+  task.ring();
+  TRY(make_last(folder));
+  const os::Clock::time_point deadline = os::Clock::now() + time_to_answer;
+  TRY(ends ? task.await_end(deadline + grace) : task.await_hold(deadline));
+
+  // A busy supervisor may not have recorded what already holds.
+  TaskRecord record = TRY(store.find(id));
+  const store::Orders orders = TRY(orders_for(store, record));
+  adopt_orders(record, orders);
+  if (orders.paused && is_live(record.state())) record.verdict.state = State::paused;
+  return record;
+}
+
+Result<> check_class(const std::string& task_class) {
+  Spec spec;
+  return task_class.empty()
+             ? Result<>()
+             : apply_spec_flag(spec, "class", {task_class}, {"--class", "", "", true});
+}
+
+}  // namespace
+
+Result<TaskRecord> give_order(const Host& host, store::Store& store, const std::string& handle,
+                              Order order) {
+  const TaskRecord record = TRY(store.find(handle));
+  if (!is_live(record.state()) && order == Order::stop) return record;
+  if (!is_live(record.state()) && order == Order::pause) {
+    return refuse("task.ended", fmt::format("the task {} has ended: it is {}", record.handle(),
+                                            to_name(record.state())));
+  }
+  const os::Dir folder = TRY(store.tasks().make_dir(record.id, 0700));
+  TRY(store::set_order(folder, order, true));
+  return see_through(host, store, record.id, folder, order == Order::stop);
+}
+
+Result<TaskRecord> thaw(const Host& host, store::Store& store, const std::string& handle) {
+  const TaskRecord record = TRY(store.find(handle));
+  TRY(refuse_if_halted(store, record.task_class));
+  const os::Dir folder = TRY(store.tasks().make_dir(record.id, 0700));
+  for (const Order order : {Order::cut, Order::freeze, Order::pause}) {
+    TRY(store::set_order(folder, order, false));
+  }
+  return see_through(host, store, record.id, folder, false);
+}
+
+Result<Strings> halt(const Host& host, store::Store& store, const std::string& task_class) {
+  TRY(check_class(task_class));
+  // From here on no such task starts a program, so none is missed by the list.
+  TRY(store::set_halt(store.home(), task_class, true));
+  Strings ids;
+  std::vector<Ordered> tasks;
+  for (std::string& id : TRY(store.live_ids())) {
+    if (!task_class.empty() && store.find(id).value_or(TaskRecord()).task_class != task_class) {
+      continue;
+    }
+    tasks.emplace_back(host, store, id).ring();
+    ids.push_back(std::move(id));
+  }
+
+  // One task's trouble must not leave the others running.
+  Result<> outcome = make_last(store.home());
+  const auto for_each = [&](const auto& step) {
+    for (Ordered& task : tasks) {
+      if (Result<> done = step(task); outcome) outcome = std::move(done);
+    }
+  };
+  const os::Clock::time_point deadline = os::Clock::now() + time_to_answer;
+  for_each([&](Ordered& task) { return task.await_rest(deadline); });
+  for_each([&](Ordered& task) { return task.await_end(deadline + grace); });
+  TRY(std::move(outcome));
+  return ids;
+}
+
+Result<Strings> unhalt(store::Store& store, const std::string& task_class) {
+  TRY(check_class(task_class));
+  for (const std::string& halted : TRY(store::list_halts(store.home()))) {
+    if (task_class.empty() || halted == task_class)
+      TRY(store::set_halt(store.home(), halted, false));
+  }
+  TRY(make_last(store.home()));
+  return store::list_halts(store.home());
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,25 @@
+// A person's side of pause, stop, cut, revoke, freeze, thaw and halt. Each returns only once the
+// order holds. A supervisor that does not see to that in time is killed, which stops its task.
+//
+// The store need not have been recovered: that may have to wait for the one that hangs.
+
+#pragma once
+
+#include "store/orders.h"
+#include "store/store.h"
+#include "task/host.h"
+
+namespace mayfly::task {
+
+// These return the task as it then is.
+Result<TaskRecord> give_order(const Host& host, store::Store& store, const std::string& handle,
+                              store::Order order);
+Result<TaskRecord> thaw(const Host& host, store::Store& store, const std::string& handle);
+
+// An empty class stands for every task. Returns the ids of those that were live.
+Result<Strings> halt(const Host& host, store::Store& store, const std::string& task_class);
+
+// Without a class, lifts every halt. Returns those that still stand, as store::list_halts.
+Result<Strings> unhalt(store::Store& store, const std::string& task_class);
+
+}  // namespace mayfly::task
