@@ -26,7 +26,8 @@ def add_carried_folder(repository: Path) -> None:
 @contextlib.contextmanager
 def live_task(bench: Bench, repository: Path, name: str, title: str,
               *flags: str) -> Iterator[tuple[Contender, Contender]]:
-    command = [str(bench.mayfly), "run", "--name", name, *flags, "--", "sh", "-c", EDIT_AT_EACH_LINE]
+    command = [str(bench.mayfly), "run", "--name", name, *flags, "--",
+               "sh", "-c", EDIT_AT_EACH_LINE]
     with subprocess.Popen(command, cwd=repository, env=bench.environment, text=True, bufsize=1,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           stderr=subprocess.DEVNULL) as task:

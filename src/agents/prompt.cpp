@@ -155,11 +155,15 @@ std::string retry_prompt(const Spec& spec, const TaskRecord& task, const Reason&
   return text + "\n" + opening_prompt(spec, task);
 }
 
-std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_back) {
-  if (!task.agent || task.agent->attempts == 0) return {};
+std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_back,
+                          std::string_view message) {
+  const std::string ending =
+      message.empty() ? ""
+                      : fmt::format("\nThe person who resumed the task says:\n\n{}\n", message);
+  if (!task.agent || task.agent->attempts == 0) return opening_prompt(spec, task) + ending;
   const Reason reason = task.verdict.reason.value_or(Reason{});
   if (task.state() == State::rejected && !gone_back) {
-    return retry_prompt(spec, task, reason) + claims_text(task.claims);
+    return retry_prompt(spec, task, reason) + claims_text(task.claims) + ending;
   }
   const std::string why =
       gone_back || reason.code == "fork"
@@ -169,7 +173,7 @@ std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_ba
       "{}. Your files are as you left them, but the programs that you had started have ended, and "
       "a command that was running may not have finished. Go on from where you were.\n{}{}\n{}",
       why, list_text("What stopped it:", gone_back ? Strings() : reason.evidence),
-      claims_text(task.claims), opening_prompt(spec, task));
+      claims_text(task.claims), opening_prompt(spec, task) + ending);
 }
 
 bool is_worth_retrying(const Verdict& verdict, const TaskRecord& task) {

@@ -25,9 +25,10 @@ std::string opening_prompt(const Spec& spec, const TaskRecord& task);
 // Why the work in `task` was rejected, with the failing output, and then the opening prompt.
 std::string retry_prompt(const Spec& spec, const TaskRecord& task, const Reason& reason);
 
-// Why the task ended, or that it has `gone_back` to a checkpoint; then the agent's notes and the
-// opening prompt.
-std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_back);
+// Why the task ended, or that it has `gone_back` to a checkpoint; then the agent's notes, the
+// opening prompt, and any `message` from the person who resumes it.
+std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_back,
+                          std::string_view message);
 
 // Whether another attempt could mend what led to `verdict`. A check that cannot start is the
 // environment's fault, and a blocked task is for a person.

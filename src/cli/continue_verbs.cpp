@@ -22,7 +22,8 @@ std::string checkpoint_line(const Checkpoint& checkpoint) {
   const Claims& claims = checkpoint.claims;
   std::string note = claims.done.empty() ? "" : "done: " + claims.done.back();
   if (!claims.next.empty()) note = "next: " + claims.next;
-  const std::string cause = fmt::format("{} {}", to_name(checkpoint.cause), checkpoint.detail);
+  const std::string cause = fmt::format("{}{}{}", to_name(checkpoint.cause),
+                                        checkpoint.detail.empty() ? "" : ": ", checkpoint.detail);
   const std::string line =
       fmt::format("{:>4}  {}Z  {:<24} {:>9}  {}", checkpoint.number,
                   os::format_time(checkpoint.time).substr(0, 19), cause,
@@ -60,8 +61,10 @@ Result<Exit> list_checkpoints(const Invocation& invocation) {
 }
 
 Result<Exit> resume(const Invocation& invocation) {
-  const task::Resumption request{TRY(task::CheckpointName::parse(invocation.value("ID"))),
-                                 TRY(read_budgets(invocation)), invocation.has("--accept-drift")};
+  task::CheckpointName from = TRY(task::CheckpointName::parse(invocation.value("ID")));
+  std::vector<task::Flag> budgets = TRY(read_budgets(invocation));
+  const task::Resumption request{std::move(from), std::move(budgets), invocation.value("MESSAGE"),
+                                 invocation.has("--accept-drift")};
   std::optional<store::Store> store = TRY(task::open_store(invocation.host));
   return supervise(invocation, store, {}, [&](store::Store& opened, task::RunOptions options) {
     return task::resume(invocation.host, opened, request, std::move(options));
@@ -101,6 +104,8 @@ std::vector<Verb> continue_verbs() {
        "Go on with a held task, or go back to one of its checkpoints and go on from there",
        resume,
        {checkpoint_parameter(),
+        {Kind::optional_positional, "MESSAGE", "",
+         "For the agent, such as the answer to its question"},
         {Kind::repeated, "--budget", "KEY=VALUE", "Set a new total, such as tokens=4M"},
         {Kind::flag, "--accept-drift", "", "Go on although the environment has changed"},
         detach_parameter()},

@@ -4,6 +4,7 @@
 
 #include "cli/summary.h"
 #include "model/json.h"
+#include "task/looking.h"
 
 namespace mayfly::cli {
 
@@ -33,7 +34,10 @@ Result<Exit> supervise(const Invocation& invocation, std::optional<store::Store>
   options.announce = [&](std::string_view line) {
     output.remark(fmt::format("mayfly: {}\n", line));
   };
-  const TaskRecord record = TRY(supervisor(*store, std::move(options)));
+  TaskRecord record = TRY(supervisor(*store, std::move(options)));
+  if (record.resumed != 0 && record.gates.empty()) {
+    record = task::describe(invocation.host, *store, record.id).value_or(record);
+  }
   if (!output.json() && record.usage.output > 0) output.remark("\n");
   return report(output, record);
 }

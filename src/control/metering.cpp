@@ -80,13 +80,13 @@ CallDecision decide_call(std::span<const Allowance> allowances, const Reserved& 
 
 Error missing_price(std::string_view model) {
   const std::string name = printable(model);
-  return refuse(
-             "budget.no_price",
-             fmt::format("there is a cost budget, and no price for {}",
-                         name.empty() ? "the model" : "the model " + name),
-             fmt::format("Add [prices.\"{}\"] to the spec or to your config.toml, with input and "
-                         "output, each for a million tokens. Or limit tokens instead.",
-                         name.empty() ? "*" : name))
+  return refuse("budget.no_price",
+                fmt::format("there is a cost budget, and no price for {}",
+                            name.empty() ? "the model" : "the model " + name),
+                fmt::format("Add [prices.\"{}\"] to your config.toml, or to the spec of a new "
+                            "task, with input and "
+                            "output, each for a million tokens. Or limit tokens instead.",
+                            name.empty() ? "*" : name))
       .value();
 }
 

@@ -75,7 +75,7 @@ struct Price {
 // By patterns for the model's name, in which "*" stands for any text.
 using Prices = std::map<std::string, Price>;
 
-// Totals over all of a task's workbenches and resumes, unless marked as peaks.
+// Totals over all of a task's workbenches and resumes, but a peak is since the last resume.
 struct Usage {
   Duration time{};          // From start to verdict.
   Duration command_time{};  // The part of it that budget.time limits.

@@ -74,10 +74,13 @@ Failure AnyKeys::unknown(const Input& input, const std::string& name) const {
                         {std::min(edit_distance(wanted, key.name), misplaced), key.name}});
   }
   const std::string outer = input.key.substr(0, input.key.size() - name.size());
-  return input.error("spec.unknown_key",
-                     fmt::format("unknown key {}; the nearest is {}{}", shortened(input.key, 80),
-                                 outer, nearest.second),
-                     "Correct or remove it. A key belongs to the last [table] line above it.");
+  return input.error(
+      "spec.unknown_key",
+      fmt::format("unknown key {}; the nearest is {}{}", shortened(input.key, 80), outer,
+                  nearest.second),
+      input.source.is_flag
+          ? "docs/spec.md lists the keys."
+          : "Correct or remove it. A key belongs to the last [table] line above it.");
 }
 
 toml::table AnyKeys::write_table(const void* owner) const {

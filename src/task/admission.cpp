@@ -15,6 +15,10 @@ namespace {
 
 constexpr const char* command_key = "agent.command";
 
+std::string config_file(const Host& host) {
+  return host.config + "/config.toml";
+}
+
 // A clone chooses what its links lead to, so a spec is the repository's if it is reached through
 // any part of the checkout.
 bool is_in_repository(const std::string& file, const std::string& root) {
@@ -93,7 +97,7 @@ Result<> check_inputs(const Host& host, const Proposal& proposal) {
 Result<Proposal> propose(const Host& host, const Request& request) {
   Proposal proposal{TRY(workspace::Repository::discover(host.environment, host.directory))};
   const std::string& root = proposal.repository.root;
-  TRY(lay_file(host, host.config + "/config.toml", proposal));
+  TRY(lay_file(host, config_file(host), proposal));
 
   const std::string file = request.spec_file.empty()
                                ? os::join(root, "mayfly.toml")
@@ -116,6 +120,23 @@ Result<Proposal> propose(const Host& host, const Request& request) {
 
 SpecLayer layer_of(const Host& host, const Flag& flag) {
   return {{flag.name, host.directory, host.home, true}, flag.key, flag.values};
+}
+
+Result<std::optional<SpecLayer>> newer_prices(const Host& host, const Spec& spec) {
+  Proposal config;
+  if (!spec.budget.cost || !TRY(lay_file(host, config_file(host), config))) {
+    return std::optional<SpecLayer>();
+  }
+  std::string text;
+  for (const auto& [name, price] : config.spec.prices) {
+    if (spec.prices.contains(name)) continue;
+    text +=
+        fmt::format("[prices.{}]\ninput = {:e}\noutput = {:e}\ncached = {:e}\ncache_write = {:e}\n",
+                    toml_quoted(name), price.input, price.output,
+                    price.cached.value_or(price.input), price.cache_write.value_or(price.input));
+  }
+  if (text.empty()) return std::optional<SpecLayer>();
+  return std::optional(SpecLayer{config.layers.front().source, "", {text}});
 }
 
 Result<Spec> compose_spec(const std::vector<SpecLayer>& layers) {

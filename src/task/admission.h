@@ -46,6 +46,9 @@ Result<Proposal> propose(const Host& host, const Request& request);
 
 SpecLayer layer_of(const Host& host, const Flag& flag);
 
+// A layer with the prices in the user's config that `spec` lacks, if there are any.
+Result<std::optional<SpecLayer>> newer_prices(const Host& host, const Spec& spec);
+
 // The spec of a proposal with these layers.
 Result<Spec> compose_spec(const std::vector<SpecLayer>& layers);
 

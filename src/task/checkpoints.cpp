@@ -30,16 +30,13 @@ Strings errors_of(const TaskRecord& record) {
   return errors;
 }
 
-void note_once(Task& task, const std::string& note) {
-  if (std::ranges::count(task.record.notes, note) == 0) task.record.notes.push_back(note);
-}
-
 // Frozen, the workbench is saved as it was at one instant, and spends nothing unwatched.
-Result<bool> save_files(Task& task, int64_t number, bool is_periodic) {
+Result<bool> save_files(Task& task, int64_t number, CheckpointCause cause) {
+  const bool is_periodic = cause == CheckpointCause::periodic;
   if (!task.history) task.history = TRY(FileHistory::open_to_save(task.folder, number));
-  if (is_periodic && TRY(task.history->size()) >= task.spec.budget.disk) {
-    note_once(task, "Periodic checkpoints ended when they took as much as budget.disk.");
-    return false;
+  if ((is_periodic || cause == CheckpointCause::agent) &&
+      TRY(task.history->size()) >= task.spec.budget.disk) {
+    return fail("checkpoint.no_room", "the checkpoints already take as much as budget.disk");
   }
   bool is_frozen = task.set_frozen && task.set_frozen(true);
   const auto thaw = [&] {
@@ -79,8 +76,7 @@ Checkpoint describe_checkpoint(const Spec& spec, const TaskRecord& record, Check
 
 Result<std::optional<Checkpoint>> take_checkpoint(Task& task, CheckpointCause cause,
                                                   std::string detail) {
-  const Result<bool> saved =
-      save_files(task, task.record.checkpoint + 1, cause == CheckpointCause::periodic);
+  const Result<bool> saved = save_files(task, task.record.checkpoint + 1, cause);
   if (!saved) {
     const Error& error = saved.error();
     TRY(task.save({{"checkpoint.failed", {{"code", error.code}}}}));
@@ -96,7 +92,8 @@ Result<> try_checkpoint(Task& task, CheckpointCause cause, std::string detail) {
   const Result<std::optional<Checkpoint>> taken = take_checkpoint(task, cause, std::move(detail));
   if (taken) return {};
   if (taken.error().code != "checkpoint.failed") return Failure(taken.error());
-  note_once(task, fmt::format("At times {}.", taken.error().message));
+  const std::string note = fmt::format("At times {}.", taken.error().message);
+  if (std::ranges::count(task.record.notes, note) == 0) task.record.notes.push_back(note);
   return {};
 }
 

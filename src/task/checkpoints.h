@@ -16,9 +16,8 @@ namespace mayfly::task {
 Checkpoint describe_checkpoint(const Spec& spec, const TaskRecord& record, CheckpointCause cause,
                                std::string detail = {});
 
-// Of a live task. A periodic one is left out if nothing has changed, or if the checkpoints already
-// take as much as budget.disk. A failure to save the files has the code "checkpoint.failed", and
-// the task can go on.
+// Of a live task. A periodic one is left out if nothing has changed. A failure to save the files
+// has the code "checkpoint.failed", and the task can go on.
 Result<std::optional<Checkpoint>> take_checkpoint(Task& task, CheckpointCause cause,
                                                   std::string detail = {});
 

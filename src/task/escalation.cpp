@@ -34,7 +34,8 @@ Result<os::Job> start_escalation(Task& task, const std::string& code, const std:
 
 Event escalation_failed(Task& task, const std::string& why) {
   task.announce(printable("the escalate command failed: " + why));
-  return {"escalation.failed", {{"why", why}}};
+  // What it printed may hold the owner's credentials.
+  return {"escalation.failed", {{"why", std::string(cut(why, ':').first)}}};
 }
 
 }  // namespace
@@ -78,8 +79,10 @@ Result<> finish_escalations(Task& task) {
     if (!output) {
       failures.push_back(escalation_failed(task, output.error().message));
     } else if (!output->status.ok()) {
-      failures.push_back(
-          escalation_failed(task, fmt::format("it exited with status {}", output->status.code)));
+      failures.push_back(escalation_failed(
+          task,
+          fmt::format("it exited with status {}{}{}", output->status.code,
+                      trim(output->err).empty() ? "" : ": ", shortened(trim(output->err), 300))));
     }
   }
   if (failures.empty() || !TRY(task.store.knows(task.record.id))) return {};

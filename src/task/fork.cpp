@@ -7,14 +7,16 @@
 #include "store/layout.h"
 #include "task/held_task.h"
 #include "task/steps.h"
+#include "workspace/setup_cache.h"
 
 namespace mayfly::task {
 namespace {
 
-// What a fork needs of its origin besides the checkpoint: the commit of uncommitted changes, if it
-// began at one, and which steps of the conversation were counted.
+// What a fork needs of its origin besides the checkpoint: its base and set-up, the commit of
+// uncommitted changes if it began at one, and which steps of the conversation were counted.
 Result<> share_belongings(store::Store& store, const os::Dir& origin, const os::Dir& folder) {
   TRY(TRY(workspace::BaseCache::open(store.home())).share_pin(origin, folder));
+  TRY(workspace::SetupCache::pin(folder, workspace::SetupCache::pinned(origin)));
   if (const Result<os::Dir> objects = origin.open_dir(store::layout::objects)) {
     TRY(os::link_tree(*objects, TRY(folder.make_dir(store::layout::objects))));
   }

@@ -69,6 +69,7 @@ Checkpoint adopt(TaskRecord& record, const Checkpoint& from, std::string detail)
   record.claims = from.claims;
   if (record.agent && from.agent) record.agent->session = from.agent->session;
   record.versions = from.versions;
+  record.usage.disk = from.usage.disk;
   Checkpoint copy = from;
   copy.number = std::max(record.checkpoint, from.number) + 1;
   copy.time = os::unix_milliseconds();

@@ -37,6 +37,10 @@ Result<> recover(const Host& host, store::Store& store, const std::string& id,
                       Reason{"interrupted", "the task's supervisor died while it was " +
                                                 std::string(to_name(record.state()))}};
   }
+  if (is_held(record.state()) && std::max(record.started, record.resumed) < os::boot_time()) {
+    record.notes.emplace_back(
+        "The machine went down under it. Files written since its last checkpoint may be damaged.");
+  }
   record.ended = os::unix_milliseconds();
   if (const auto log = TRY(folder.status(store::layout::log))) {
     record.usage.output = static_cast<uint64_t>(log->st_size);

@@ -19,6 +19,12 @@ Failure for_a_person(std::string code, std::string message, std::string hint) {
       Error{Error::Kind::undecided, std::move(code), std::move(message), std::move(hint)});
 }
 
+bool has_only_verifying_left(const TaskRecord& record) {
+  const State state = record.state();
+  return record.has_finished &&
+         (state == State::interrupted || state == State::stopped || state == State::error);
+}
+
 Result<Proposal> propose_again(const Host& host, store::Store& store, const StoredWork& work,
                                const Resumption& request, bool has_terminal) {
   if (work.repository_lost) return Failure(*work.repository_lost);
@@ -26,6 +32,9 @@ Result<Proposal> propose_again(const Host& host, store::Store& store, const Stor
   Proposal proposal{.repository = work.repository, .layers = contract.layers};
   proposal.repository.prefix = contract.prefix;
   for (const Flag& flag : request.budgets) proposal.layers.push_back(layer_of(host, flag));
+  const Spec with_budgets = TRY(compose_spec(proposal.layers));
+  if (auto prices = TRY(newer_prices(host, with_budgets)))
+    proposal.layers.push_back(std::move(*prices));
   proposal.spec = TRY(compose_spec(proposal.layers));
   proposal.spec.name = work.record.name;
   TRY(admit_spec(host, proposal, has_terminal));
@@ -45,19 +54,27 @@ Result<std::optional<int64_t>> last_sound_checkpoint(store::Store& store, const 
   return latest != 0 && !has_gone_back ? std::optional(latest) : std::nullopt;
 }
 
+// It can go on without further steps, errors or traffic, unless that is what it was stopped for.
 Result<> refuse_spent_budget(Task& task) {
-  const std::optional<Reason>& reason = task.record.verdict.reason;
-  const auto [kind, name] = cut(reason ? std::string_view(reason->code) : "", '.');
-  const std::optional<Budget> budget = from_name<Budget>(name);
-  if (kind != "budget" || !budget || !adds_up(*budget)) return {};
-  const Allowance one = TRY(allowance(task, *budget));
-  if (!one.has_reached(1)) return {};
-  return for_a_person(
-      reason->code,
-      fmt::format("the task has spent {} of its {} budget of {}", rough_amount(*budget, one.used),
-                  name, rough_amount(*budget, *one.limit)),
-      fmt::format("Give a higher total: mayfly resume {} --budget {}={}", task.record.id, name,
-                  doubled(one)));
+  const std::string stopped_for = task.record.verdict.reason.value_or(Reason{}).code;
+  for (const Budget budget : all_budgets()) {
+    const std::string_view name = to_name(budget);
+    const std::string code = fmt::format("budget.{}", name);
+    const bool is_needed = budget == Budget::time || budget == Budget::cpu ||
+                           budget == Budget::tokens || budget == Budget::cost ||
+                           budget == Budget::model_calls;
+    const bool matters =
+        code == stopped_for || (is_needed && !has_only_verifying_left(task.record));
+    const Allowance one = TRY(allowance(task, budget));
+    if (!adds_up(budget) || !matters || !one.has_reached(1)) continue;
+    return for_a_person(
+        code,
+        fmt::format("the task has spent {} of its {} budget of {}", rough_amount(budget, one.used),
+                    name, rough_amount(budget, *one.limit)),
+        fmt::format("Give a higher total: mayfly resume {} --budget {}={}", task.record.id, name,
+                    doubled(one)));
+  }
+  return {};
 }
 
 Result<Strings> judge_drift(const Checkpoint& from, const Versions& now,
@@ -72,7 +89,12 @@ Result<Strings> judge_drift(const Checkpoint& from, const Versions& now,
 
 // The work as it stood stays, as the checkpoint before.
 Result<> go_back(store::Store& store, StoredWork& work, const Checkpoint& to) {
-  TRY(seal(work));
+  if (Result<> sealed = seal(work); !sealed) {
+    sealed.error().message.insert(0, "the work as it stands cannot be saved first: ");
+    sealed.error().hint =
+        fmt::format("Go on in a new task: mayfly fork {}@{}", work.record.id, to.number);
+    return sealed;
+  }
   const Checkpoint copy = adopt(work.record, to, fmt::format("from {}", to.number));
   TRY(TRY(FileHistory::open(work.folder, to.number + 1)).copy_to(work.folder, copy.number));
   TRY(store.add_checkpoint(work.record, copy));
@@ -94,9 +116,7 @@ std::vector<Event> resumed_events(const Spec& before, const Spec& after, int64_t
 }
 
 void revive(TaskRecord& record, Versions versions) {
-  const bool only_verifying_is_left =
-      record.has_finished && (record.state() == State::interrupted ||
-                              record.state() == State::stopped || record.state() == State::error);
+  const bool only_verifying_is_left = has_only_verifying_left(record);
   forget_attempt(record);
   if (only_verifying_is_left) {
     record.has_finished = true;
@@ -105,6 +125,7 @@ void revive(TaskRecord& record, Versions versions) {
   record.verdict = {State::preparing};
   record.is_settled = false;
   record.warnings.clear();
+  record.usage.memory = record.usage.processes = 0;
   record.notes.clear();
   record.versions = std::move(versions);
   record.resumed = os::unix_milliseconds();
@@ -126,6 +147,13 @@ Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumptio
       TRY(find_checkpoint(store, work->record, request.from.number.value_or(sound.value_or(last))));
 
   Task task{host, store, proposal.repository, proposal.spec, options.progress, work->record};
+  if (!request.message.empty()) {
+    if (!task.record.agent || task.record.agent->interactive) {
+      return refuse("usage", "only an agent with an objective can be given a message",
+                    "Leave it out.");
+    }
+    task.record.has_finished = work->record.has_finished = false;
+  }
   TRY(refuse_spent_budget(task));
   Versions versions = versions_of(host, proposal);
   const Strings differences = TRY(judge_drift(from, versions, request));
@@ -148,12 +176,17 @@ Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumptio
 
   task.record = work->record;
   task.is_resumed = true;
-  task.next_prompt = agents::resume_prompt(task.spec, task.record, from.number != last);
+  // An agent that has yet to start is told of the baseline, which has yet to run.
+  if (task.record.agent && (task.record.agent->attempts > 0 || !request.message.empty())) {
+    task.next_prompt =
+        agents::resume_prompt(task.spec, task.record, from.number != last, request.message);
+  }
   task.earlier_time = task.record.usage.time;
   revive(task.record, std::move(versions));
   task.record.notes = std::move(notes);
-  TRY(store.revive(task.record, proposal.layers,
-                   resumed_events(spec_before, task.spec, from.number, differences)));
+  std::vector<Event> events = resumed_events(spec_before, task.spec, from.number, differences);
+  if (!request.message.empty()) events.front().data["message"] = request.message;
+  TRY(store.revive(task.record, proposal.layers, events));
   task.folder = std::move(work->folder);
   return supervise_task(task, proposal, std::move(options));
 }

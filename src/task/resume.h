@@ -10,6 +10,7 @@ namespace mayfly::task {
 struct Resumption {
   CheckpointName from;
   std::vector<Flag> budgets;  // New totals.
+  std::string message;        // For the agent.
   bool accepts_drift = false;
 };
 

@@ -158,7 +158,8 @@ Result<bool> fits(Task& task, const os::Dir& entry) {
 }
 
 Verdict unready(Task& task) {
-  task.record.gates = review::skipped_gates();
+  // A resumed task has work from before, which is captured when someone looks at it.
+  if (!task.is_resumed) task.record.gates = review::skipped_gates();
   if (task.stop) return {State::stopped, task.stop};
   return {State::failed,
           Reason{"setup", fmt::format("the set-up exited with status {}", *task.record.exit_code)}};
@@ -172,7 +173,8 @@ Result<std::optional<Verdict>> set_up(Task& task, const Console& console) {
   const workspace::Oid& tree = task.base.visible_tree;
   const std::string traits = TRY(traits_of(task));
   const SetupCache cache = TRY(SetupCache::open(task.store.home()));
-  std::string name = TRY(cache.name_for(traits, setup.key, *task.objects, tree));
+  std::string name = SetupCache::pinned(task.folder);  // What a resumed task's edits lie over.
+  if (name.empty()) name = TRY(cache.name_for(traits, setup.key, *task.objects, tree));
   std::optional<os::Dir> entry = TRY(enter(task, cache, name));
   if (entry && !TRY(fits(task, *entry))) {
     name = TRY(cache.name_for(traits, std::nullopt, *task.objects, tree));
@@ -192,6 +194,7 @@ Result<std::optional<Verdict>> set_up(Task& task, const Console& console) {
     task.progress("saving the set-up's result");
     TRY(SetupCache::publish(*entry, task.folder, run.folder));
   }
+  TRY(SetupCache::pin(task.folder, name));
   task.setup = TRY(load_result(TRY(SetupCache::result_of(*entry))));
   task.setup.lock = std::move(*entry);
   return std::optional<Verdict>();

@@ -77,7 +77,8 @@ Result<> clear_away(Task& task) {
     TRY(task.store.forget_checkpoints(task.record.id));
     (void)os::remove_tree(task.folder, layout::checkpoints);
   }
-  (void)os::remove_tree(task.folder, layout::pin);
+  for (const char* name : {layout::pin, layout::setup_pin})
+    (void)os::remove_tree(task.folder, name);
   return {};
 }
 
@@ -134,6 +135,9 @@ Result<> run_command(Task& task, const Console& console) {
   const Ending ending = TRY(
       (task.equipment.agent ? run_agent : execute)(task, room, std::move(program), supervision));
   vigil.set_time_used(ending.time);
+  if (Duration& used = task.record.usage.command_time; ending.cause == Ending::Cause::deadline) {
+    used = std::max(used, task.spec.budget.time);
+  }
 
   stop_for_budget(task, ending, "command");
   // At a terminal Ctrl-C goes to the command, so only its death by SIGINT tells of it.

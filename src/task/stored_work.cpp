@@ -40,6 +40,11 @@ Result<os::Dir> claim_ended(store::Store& store, const std::string& id) {
 Result<> harvest_late(store::Store& store, StoredWork& work) {
   const Harvest harvested =
       TRY(harvest({work.repository, *work.base, work.folder}, *work.objects, work.record));
+  if (work.folder.contains(fmt::format("{}/.git/index", store::layout::work))) {
+    work.record.notes.emplace_back(
+        "This was captured from its files alone, without its own commits or forced additions. A "
+        "resume captures those too.");
+  }
   const Spec rules = TRY(stored_spec(store, work.record.id));
   work.record.gates = review::run_gates(rules, harvested.work);
   TRY(os::remove_tree(work.folder, store::layout::scratch));

@@ -58,7 +58,7 @@ Result<Tidied> collect_garbage(store::Store& store, Duration idle) {
   TRY(discard_expired(store, tidied));
   TRY(remove_leftovers(store, tidied));
   tidied.layers = TRY(TRY(workspace::BaseCache::open(store.home())).evict(store.tasks(), idle));
-  tidied.layers += TRY(TRY(workspace::SetupCache::open(store.home())).evict(idle));
+  tidied.layers += TRY(TRY(workspace::SetupCache::open(store.home())).evict(store.tasks(), idle));
   return tidied;
 }
 

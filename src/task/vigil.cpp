@@ -59,7 +59,7 @@ Result<> Vigil::look_at(Budget budget) {
   const Warning warning{
       code, fmt::format("the {} budget is nearly spent: {} of {}", to_name(budget),
                         rough_amount(budget, one.used), rough_amount(budget, *one.limit))};
-  TRY(try_checkpoint(task_, CheckpointCause::budget, code));
+  TRY(try_checkpoint(task_, CheckpointCause::budget, std::string(to_name(budget))));
   TRY(warn(task_, warning, sum_up));
   return escalate(task_, code, warning.message);
 }

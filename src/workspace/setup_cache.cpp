@@ -3,6 +3,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <set>
+
 #include <fmt/core.h>
 
 #include "os/path.h"
@@ -90,13 +92,28 @@ Result<> SetupCache::publish(const os::Dir& entry, const os::Dir& parent, const 
   return os::lock(entry.fd(), os::Lock::shared);
 }
 
-Result<int> SetupCache::evict(Duration idle) const {
+Result<> SetupCache::pin(const os::Dir& task, const std::string& name) {
+  if (name == pinned(task)) return {};
+  TRY(os::remove_tree(task, "setup"));
+  return task.make_link("setup", "../../setups/" + name);
+}
+
+std::string SetupCache::pinned(const os::Dir& task) {
+  return std::string(os::name_of(task.read_link("setup").value_or("")));
+}
+
+Result<int> SetupCache::evict(const os::Dir& tasks, Duration idle) const {
+  std::set<std::string> pins;
+  for (const std::string& id : TRY(tasks.list())) {
+    if (const Result<os::Dir> task = tasks.open_dir(id)) pins.insert(pinned(*task));
+  }
   int removed = 0;
   const Strings names = TRY(dir_.list());
   for (const std::string& name : names) {
     const Result<os::Dir> entry = dir_.open_dir(name);
     const std::optional<struct stat> found = TRY(dir_.status(name));
-    if (!entry || !found || Duration(os::unix_milliseconds() - (found->st_mtime * 1000)) < idle ||
+    if (!entry || !found || pins.contains(name) ||
+        Duration(os::unix_milliseconds() - (found->st_mtime * 1000)) < idle ||
         !TRY(os::try_lock(entry->fd(), os::Lock::exclusive))) {
       continue;
     }

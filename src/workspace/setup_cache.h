@@ -34,8 +34,13 @@ class SetupCache {
   // Moves the folder `name` in as the result.
   static Result<> publish(const os::Dir& entry, const os::Dir& parent, const std::string& name);
 
-  // Removes the results that nothing uses now or has used for `idle`, and returns how many.
-  Result<int> evict(Duration idle) const;
+  // A link called "setup" in a task's folder keeps that result. The name is empty without one.
+  static Result<> pin(const os::Dir& task, const std::string& name);
+  static std::string pinned(const os::Dir& task);
+
+  // Removes the results that no folder in `tasks` has pinned, and that nothing uses now or has used
+  // for `idle`. Returns how many.
+  Result<int> evict(const os::Dir& tasks, Duration idle) const;
 
  private:
   explicit SetupCache(os::Dir dir) : dir_(std::move(dir)) {}

@@ -100,6 +100,18 @@ def test_a_rejection_goes_back_to_the_same_conversation(user, repo, toy):
     assert [event["reason"] for event in events_of(user, task, "agent.retried")] == ["check"]
 
 
+def test_a_blocked_agent_is_resumed_with_the_answer(user, repo, toy):
+    task = toy.run("echo Asking.; rm ~/.toy/rules; mayfly task blocked 'Which word?'",
+                   f"{FIX}; cp ~/.toy/rules $MAYFLY_OUT", flags=CHECK)
+    assert task["state"] == "blocked"
+    task = ended(user.mayfly("resume", "--json", task["id"], "Say fixed.", "--budget", "time=3h"))
+    kept = toy.kept(task)
+    assert kept["arguments2"] == "--resume=talk-1\n" and "You have 3h" in kept["rules"]
+    for told in ("Which word?", "Say fixed.", "Fix the app."):
+        assert told in kept["prompt2"]
+    assert user.refusal("resume", repo.run("false")["id"], "Say fixed.")["code"] == "usage"
+
+
 def test_a_gates_findings_go_back_too(toy):
     task = toy.run("rm docs/guide.md; touch new", "git checkout docs", flags=("--protect", "docs/"))
     assert task["state"] == "accepted" and task.changes == {"new": "added"}

@@ -29,8 +29,8 @@ def test_of_many_that_pass_at_once_one_is_delivered(user, repo, script):
 
 
 def test_a_rejection_stops_no_sibling(user, repo):
-    task = repo.run("echo $MAYFLY_ATTEMPT > n; [ $MAYFLY_ATTEMPT = 1 ] || exit 1", "--attempts", "2",
-                    "--check", "false")
+    task = repo.run("echo $MAYFLY_ATTEMPT > n; [ $MAYFLY_ATTEMPT = 1 ] || exit 1",
+                    "--attempts", "2", "--check", "false")
     assert task["state"] == "rejected"
     assert states(user) == [("failed", "command"), ("rejected", "check")]
 

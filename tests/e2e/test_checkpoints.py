@@ -7,6 +7,7 @@ import pytest
 
 from harness import Task, ended, eventually, write
 from servers import events_of
+from test_metering import COST, PRICES, call, provider
 
 # All that a checkpoint has to keep of a file, as a task can see it.
 LISTING = ("find . ~ $MAYFLY_OUT -name .git -prune -o -type d -printf '%p %m\\n' "
@@ -77,8 +78,9 @@ def test_files_come_back_exactly(user, repo, way):
 
 
 def test_going_back_loses_nothing(user, repo):
-    task = repo.run(first_and_then("echo 1 > n; mayfly task note --next two; mayfly task checkpoint;"
-                                   "echo 2 > n; mayfly task note --next three; exit 1",
+    task = repo.run(first_and_then("echo 1 > n; mayfly task note --next two;"
+                                   "mayfly task checkpoint; echo 2 > n;"
+                                   "mayfly task note --next three; exit 1",
                                    "echo again >> n; exit 1"))
     back = resume(user, f"{task['id']}@1")
     assert "+1\n+again\n" in user.mayfly("diff", task["id"]).stdout
@@ -198,10 +200,10 @@ def test_a_spent_budget_has_to_be_raised_and_counts_on(user, repo):
 
 
 def test_a_command_that_had_finished_is_not_run_again(user, repo):
-    process = repo.start(user.executable, "run", "--name", "live", 
+    process = repo.start(user.executable, "run", "--name", "live",
                          "--check", 'test -n "${MAYFLY_RESUMED-}" || sleep 300', "--",
                          "sh", "-c", "echo once >> count")
-    eventually(lambda: b"check.started" in user.mayfly("events", "live", status=None).stdout.encode())
+    eventually(lambda: "check.started" in user.mayfly("events", "live", status=None).stdout)
     process.terminate()
     assert user.wait("live").verdict == ("stopped", "signal")
     assert repo.read(resume(user, "live")["branch"], "count") == "once\n"
@@ -247,3 +249,47 @@ def test_a_damaged_checkpoint_is_refused_and_the_work_stays(user, repo):
     assert "+2\n" in user.mayfly("diff", task["id"]).stdout
     assert resume(user, f"{task['id']}@2")["state"] == "failed"
     assert user.show(user.json("fork", f"{task['id']}@2")["id"]).changes == {"n": "added"}
+
+
+def test_a_held_task_keeps_its_set_up_and_its_work_if_that_is_lost(user, repo):
+    write(user / "input/works", "")
+    task = repo.run("cat build/made >> seen; exit 1", "--mount", user / "input", "--setup",
+                    f"mkdir build; date +%N > build/made; test -e {user / 'input/works'}")
+    fork = user.json("fork", task["id"])["id"]
+    user.mayfly("rm", task["id"])
+    user.mayfly("gc", "--cache")
+    resume(user, fork, env={"LANG": "C"})
+    first, second = user.mayfly("diff", fork).stdout.splitlines()[-2:]
+    assert first == second
+
+    user.sh("rm input/works; rm -r store/setups")
+    failed = resume(user, fork, "--accept-drift")
+    assert failed.verdict == ("failed", "setup") and failed.changes == {"seen": "added"}
+
+
+def test_a_task_cannot_fill_the_disk_with_checkpoints(user, repo):
+    task = repo.deliver("for n in 1 2 3 4; do head -c 3M /dev/urandom > big.log;"
+                        "mayfly task checkpoint || true; done; touch new", "--budget", "disk=5M")
+    assert causes(user, task["id"]) == ["agent", "agent"] and "budget.disk" in user.log(task)
+
+
+def test_a_resume_is_not_warned_of_an_earlier_peak(user, repo):
+    task = repo.run(first_and_then("for n in $(seq 15); do sleep 300 & done; wait", "sleep 0.1"),
+                    "--budget", "processes=10")
+    assert task.verdict == ("stopped", "budget.processes")
+    assert resume(user, task["id"])["warnings"] == []
+
+
+def test_time_that_ran_out_stays_spent_in_a_fork(user, repo):
+    task = repo.run("sleep 300", "--budget", "time=0.3s")
+    for name in (task["id"], user.json("fork", task["id"])["id"]):
+        assert user.refusal("resume", name, status=3)["code"] == "budget.time"
+
+
+def test_a_price_can_be_added_for_a_resume(user, repo, outside):
+    spec = '[prices.other]\ninput = 1\noutput = 1\n'
+    spec += outside.rule(outside.serve(v1=provider), model="anthropic")
+    task = repo.run(call(), "--budget", "cost=5", spec=spec)
+    assert task.verdict == ("stopped", "budget.no_price")
+    write(user.config, PRICES)
+    assert resume(user, task["id"])["usage"]["cost"] == pytest.approx(COST)

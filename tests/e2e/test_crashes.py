@@ -142,7 +142,8 @@ FULL_DISK = r"""
     fill() { cat /dev/zero > $MAYFLY_HOME/filler 2>/dev/null || true; }
     $0 run --name live -- sh -ec '
         test -z "${MAYFLY_RESUMED-}" || exit 0
-        echo early > work; mayfly task checkpoint; while mayfly task note more || sleep 0.1; do :; done
+        echo early > work; mayfly task checkpoint
+        while mayfly task note more || sleep 0.1; do :; done
     ' >/dev/null 2>&1 &
     until $0 show --json live 2>/dev/null | grep -q '"checkpoint":1'; do sleep 0.05; done
     eval "$1"; wait $! || true

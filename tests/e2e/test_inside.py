@@ -12,7 +12,7 @@ ESCALATE = 'escalate = "{ echo $MAYFLY_EVENT; cat; } >> calls"\n'
 
 def calls(user):
     lines = (user / "calls").read_text().splitlines() if (user / "calls").exists() else []
-    return sorted((event, json.loads(task)["state"]) for event, task in zip(lines[::2], lines[1::2]))
+    return sorted(zip(lines[::2], (json.loads(task)["state"] for task in lines[1::2])))
 
 
 def test_status_gives_the_objective_the_budget_and_the_notes(repo):
