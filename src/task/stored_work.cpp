@@ -41,6 +41,11 @@ Result<os::Dir> claim_ended(store::Store& store, const std::string& id) {
 Result<> harvest_late(const Host& host, store::Store& store, StoredWork& work) {
   const Harvest harvested =
       TRY(harvest({work.repository, *work.base, work.folder}, *work.objects, work.record));
+  if (work.folder.contains(fmt::format("{}/.git/index", store::layout::work))) {
+    work.record.notes.emplace_back(
+        "This was captured from its files alone, without its own commits or forced additions. A "
+        "resume captures those too.");
+  }
   const Spec rules = TRY(stored_spec(store, work.record.id));
   work.record.gates = run_gates_late(host, rules, work, harvested);
   TRY(os::remove_tree(work.folder, store::layout::scratch));
