@@ -1,8 +1,14 @@
 // `mayfly task`, as a task's own command or agent runs it.
 
+#include <unistd.h>
+
 #include <array>
 
+#include <nlohmann/json.hpp>
+
 #include "cli/verb.h"
+#include "mcp/inside.h"
+#include "model/mcp_protocol.h"
 #include "task/desk.h"
 
 namespace mayfly::cli {
@@ -45,6 +51,28 @@ Result<Exit> note(const Invocation& invocation) {
   return ask_desk(invocation, words);
 }
 
+Result<Exit> call_tool(const Invocation& invocation) {
+  Strings words{"call", invocation.value("TOOL"), invocation.value("--key")};
+  if (const auto given = invocation.given.find("KEY=VALUE"); given != invocation.given.end()) {
+    words.insert(words.end(), given->second.begin(), given->second.end());
+  }
+  const task::Response response = TRY(task::call_desk(words));
+  const Json result = mcp_protocol::parse(response.json);
+  const std::string message = mcp_protocol::text_of(result, "message");
+  if (invocation.output.json()) {
+    TRY(Output::print(response.json + "\n"));
+  } else {
+    TRY(Output::print(mcp_protocol::text_of(result, "output")));
+    if (!message.empty()) invocation.output.remark("mayfly: " + message + "\n");
+  }
+  return mcp_protocol::text_of(result, "status") == "failed" ? Exit::fault : Exit::success;
+}
+
+Result<Exit> serve_inside(const Invocation& /*invocation*/) {
+  TRY(mcp::serve(STDIN_FILENO, STDOUT_FILENO, mcp::inside_offer()));
+  return Exit::success;
+}
+
 std::vector<Parameter> note_parameters() {
   std::vector<Parameter> parameters;
   parameters.reserve(note_kinds.size());
@@ -72,6 +100,19 @@ std::vector<Verb> inside_verbs() {
          return ask_desk(invocation, {"blocked", invocation.value("REASON")});
        },
        {{Kind::positional, "REASON", "", "What is in the way"}}},
+      {"task tools", inside_group, "List the tools that the host performs for this task",
+       [](const Invocation& invocation) { return ask_desk(invocation, {"tools"}); }},
+      {"task call",
+       inside_group,
+       "Have the host perform a tool, and print its output",
+       call_tool,
+       {{Kind::positional, "TOOL", "", "One from `mayfly task tools`"},
+        {Kind::positionals, "KEY=VALUE", "", "Its arguments"},
+        {Kind::value, "--key", "KEY",
+         "The call's idempotency key; by default, from its arguments"}},
+       "A write that was made before gives its recorded result. A new --key makes it anew."},
+      {"task mcp", inside_group, "Offer the tools and these commands to an agent, over MCP",
+       serve_inside},
   };
 }
 

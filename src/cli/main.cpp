@@ -6,6 +6,7 @@
 #include "gateway/errand.h"
 #include "gateway/serve.h"
 #include "sandbox/init.h"
+#include "task/tool_runner.h"
 
 namespace mayfly::cli {
 namespace {
@@ -64,6 +65,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     mayfly::gateway::gateway_main();
   if (argc == 2 && arguments[0] == mayfly::gateway::errand_argument) {
     return mayfly::gateway::errand_main(mayfly::os::current_environment());
+  }
+  if (argc == 2 && arguments[0] == mayfly::task::tool_runner_argument) {
+    return mayfly::task::tool_runner_main(mayfly::os::current_environment());
   }
   return mayfly::cli::run_command_line(arguments);
 }

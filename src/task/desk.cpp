@@ -114,17 +114,53 @@ Result<Response> blocked(Task& task, const Strings& arguments) {
                   R"({"blocked":true})"};
 }
 
+Result<Response> list_tools(Task& task, const Strings& /*arguments*/) {
+  Json tools = Json::array();
+  for (const Tool& tool : task.spec.tools) {
+    const bool has_params = tool.params || !tool.is_mcp();
+    tools.push_back(
+        {{"name", tool.name},
+         {"description", tool.description},
+         {"class", to_name(tool.tool_class)},
+         {"terms", agents::tool_terms(tool)},
+         {"writes", tool.writes()},
+         {"params", has_params ? Json(tool.params.value_or(ToolArguments())) : Json()}});
+  }
+  const Strings lines = agents::tool_lines(task.spec);
+  return Response{lines.empty() ? "This task has no tools.\n" : joined(lines, "\n") + "\n",
+                  json_text(tools)};
+}
+
+// What a request is taken with. Whoever answers later moves `caller` away.
+struct Visit {
+  Task& task;
+  Toolbox& toolbox;
+  const Strings& arguments;
+  Caller& caller;
+};
+
+template <Result<Response> (*Answer)(Task&, const Strings&)>
+Result<> at_once(const Visit& visit) {
+  visit.caller.answer(TRY(Answer(visit.task, visit.arguments)));
+  return {};
+}
+
 struct DeskRequest {
   std::string_view name;
   double price;
-  Result<Response> (*answer)(Task&, const Strings& arguments);
+  Result<> (*take)(const Visit&);  // An error is the answer.
 };
 
 constexpr auto desk_requests = std::to_array<DeskRequest>({
-    {"status", 1, status},
-    {"note", 2, note},
-    {"checkpoint", 10, checkpoint},
-    {"blocked", 2, blocked},
+    {"status", 1, at_once<status>},
+    {"note", 2, at_once<note>},
+    {"checkpoint", 10, at_once<checkpoint>},
+    {"blocked", 2, at_once<blocked>},
+    {"tools", 1, at_once<list_tools>},
+    {"describe", 1,
+     [](const Visit& visit) { return visit.toolbox.describe(visit.arguments, visit.caller); }},
+    {"call", 2,
+     [](const Visit& visit) { return visit.toolbox.call(visit.arguments, visit.caller); }},
 });
 
 }  // namespace
@@ -145,12 +181,11 @@ Result<> Desk::attend(Supervision& supervision) {
     return take(std::move(words), std::move(caller));
   };
   supervision.services.push_back({counter_.fd(), [=, this] { return counter_.serve(handle); }});
-  return {};
+  return toolbox_.attend(supervision);
 }
 
 Result<> Desk::close() {
-  counter_ = Counter();
-  return {};
+  return toolbox_.end_all(refuse("tool.stopped", "the task's workbench ended").value());
 }
 
 Result<> Desk::take(Strings words, Caller caller) {
@@ -161,9 +196,9 @@ Result<> Desk::take(Strings words, Caller caller) {
     caller.answer(refuse("task.too_often", "the task asks too often", "Wait a second or two."));
   } else {
     words.erase(words.begin());
-    const Result<Response> response = request->answer(task_, words);
-    caller.answer(response);
-    if (!response && response.error().code.starts_with("store.")) return Failure(response.error());
+    const Result<> taken = request->take({task_, toolbox_, words, caller});
+    if (!taken && caller.fd() >= 0) caller.answer(Failure(taken.error()));
+    if (!taken && ends_task(taken.error())) return taken;
   }
   return {};
 }
@@ -178,9 +213,12 @@ bool Desk::can_afford(double price) {
 }
 
 Result<Response> call_desk(const Strings& words) {
-  const Result<os::Fd> call = place_call(sandbox::desk_socket, words);
-  if (call) return await_response(*call);
-  if (call.error().kind == Error::Kind::refusal) return Failure(call.error());
+  return await_response(TRY(place_desk_call(words)));
+}
+
+Result<os::Fd> place_desk_call(const Strings& words) {
+  Result<os::Fd> call = place_call(sandbox::desk_socket, words);
+  if (call || call.error().kind == Error::Kind::refusal) return call;
   return refuse("task.outside", "`mayfly task` works only for a task's own command or agent",
                 "From outside, use `mayfly show ID` and `mayfly checkpoint ID`.");
 }

@@ -6,6 +6,7 @@
 #include "task/counter.h"
 #include "task/supervise.h"
 #include "task/task.h"
+#include "task/toolbox.h"
 
 namespace mayfly::task {
 
@@ -14,7 +15,7 @@ void offer_mayfly(sandbox::Blueprint& blueprint, os::Environment& variables);
 
 class Desk {
  public:
-  Desk(Task& task, Counter counter) : task_(task), counter_(std::move(counter)) {}
+  Desk(Task& task, Counter counter) : task_(task), counter_(std::move(counter)), toolbox_(task) {}
 
   // Adds what has to be served while the command runs.
   Result<> attend(Supervision& supervision);
@@ -28,11 +29,15 @@ class Desk {
 
   Task& task_;
   Counter counter_;
+  Toolbox toolbox_;
   double debt_ = 0;
   os::Clock::time_point paid_ = os::Clock::now();
 };
 
 // From inside a workbench.
 Result<Response> call_desk(const Strings& words);
+
+// The same in two steps. Returns the connection, for await_response.
+Result<os::Fd> place_desk_call(const Strings& words);
 
 }  // namespace mayfly::task

@@ -1,0 +1,1 @@
+mayfly_library(mcp mayfly_task)

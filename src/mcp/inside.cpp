@@ -1,0 +1,171 @@
+#include "mcp/inside.h"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "model/mcp_protocol.h"
+#include "task/desk.h"
+
+namespace mayfly::mcp {
+namespace {
+
+using mcp_protocol::member;
+using mcp_protocol::text_of;
+
+constexpr const char* key_parameter = "idempotency_key";
+
+// For all servers together. Agents wait only so long for the list.
+constexpr Duration time_to_describe = std::chrono::seconds(20);
+
+// Offered as "task_<name>". Its parameters are texts.
+struct DeskVerb {
+  std::string name;
+  std::string description;
+  std::vector<std::pair<std::string, std::string>> parameters;
+  bool takes_pairs = false;  // Each is optional, and is sent after its name.
+};
+
+const std::vector<DeskVerb>& desk_verbs() {
+  static const std::vector<DeskVerb> verbs{
+      {"status", "Show the objective, what is left of the budget, and your notes."},
+      {"note",
+       "Record your progress. You get it back if the task is stopped and resumed.",
+       {{"plan", "The plan; replaces the last one"},
+        {"done", "A step that is finished"},
+        {"decision", "A choice that was made, and why"},
+        {"unfinished", "Something that is left undone"},
+        {"next", "The next action; replaces the last one"},
+        {"remark", "Anything else that is worth keeping"}},
+       true},
+      {"checkpoint", "Save your work now, for a person to go back to."},
+      {"blocked", "End the task, if only a person can help.", {{"reason", "What is in the way"}}},
+  };
+  return verbs;
+}
+
+Json object_schema() {
+  return {{"type", "object"}, {"properties", Json::object()}};
+}
+
+void add_text(Json& schema, const std::string& name, const std::string& about, bool is_required) {
+  schema["properties"][name] = {{"type", "string"}, {"description", about}};
+  if (is_required) schema["required"].push_back(name);
+}
+
+Json verb_entry(const DeskVerb& verb) {
+  Json schema = object_schema();
+  for (const auto& [name, about] : verb.parameters)
+    add_text(schema, name, about, !verb.takes_pairs);
+  return {
+      {"name", "task_" + verb.name}, {"description", verb.description}, {"inputSchema", schema}};
+}
+
+// Null if the server does not say in time.
+Json entry_at_server(const std::string& tool, os::Deadline deadline) {
+  const Result<os::Fd> call = task::place_desk_call({"describe", tool});
+  if (!call) return {};
+  const Result<task::Response> response = task::await_response(*call, deadline);
+  return response ? mcp_protocol::parse(response->json) : Json();
+}
+
+Json tool_entry(const Json& tool, os::Deadline deadline) {
+  const std::string name = text_of(tool, "name");
+  std::string description = text_of(tool, "description");
+  Json schema = object_schema();
+  if (member(tool, "params").is_null()) {
+    const Json entry = entry_at_server(name, deadline);
+    if (description.empty()) description = text_of(entry, "description");
+    if (member(member(entry, "inputSchema"), "properties").is_object()) {
+      schema = member(entry, "inputSchema");
+    }
+  } else {
+    // In words, since providers refuse a `pattern` in any dialect but their own.
+    for (const auto& [parameter, pattern] : member(tool, "params").items()) {
+      const std::string text = pattern.get<std::string>();
+      add_text(schema, parameter, "All of it must match " + text, !matches_whole(text, ""));
+    }
+  }
+  const bool writes = member(tool, "writes") == true;
+  if (writes && !schema["properties"].contains(key_parameter)) {
+    add_text(schema, key_parameter,
+             "Leave this out. Only to make an earlier call a second time, give a new word here.",
+             false);
+  }
+  return {
+      {"name", name},
+      {"description", trim(description + " (Done by the host; " + text_of(tool, "terms") + ".)")},
+      {"inputSchema", schema},
+      {"annotations", {{"readOnlyHint", !writes}}}};
+}
+
+Result<Json> declared_tools() {
+  return mcp_protocol::parse(TRY(task::call_desk({"tools"})).json);
+}
+
+Result<Json> list_inside() {
+  Json entries = Json::array();
+  const os::Deadline deadline = os::Clock::now() + time_to_describe;
+  for (const Json& tool : TRY(declared_tools())) entries.push_back(tool_entry(tool, deadline));
+  for (const DeskVerb& verb : desk_verbs()) entries.push_back(verb_entry(verb));
+  return entries;
+}
+
+Strings verb_words(const DeskVerb& verb, const Json& arguments) {
+  Strings words{verb.name};
+  for (const auto& [name, about] : verb.parameters) {
+    const std::string text = text_of(arguments, name);
+    if (verb.takes_pairs && text.empty()) continue;
+    if (verb.takes_pairs) words.push_back(name);
+    words.push_back(text);
+  }
+  return words;
+}
+
+Result<Strings> tool_words(const std::string& name, const Json& arguments) {
+  const Json tools = TRY(declared_tools());
+  const auto tool = std::find_if(tools.begin(), tools.end(),
+                                 [&](const Json& one) { return text_of(one, "name") == name; });
+  if (tool == tools.end())
+    return refuse("tool.not_found", "there is no tool " + shortened(name, 60));
+  Strings words{"call", name, text_of(arguments, key_parameter)};
+  for (const auto& [parameter, value] : arguments.items()) {
+    const bool is_the_tools_own = member(*tool, "params").contains(parameter);
+    if (value.is_null() || (parameter == key_parameter && !is_the_tools_own)) continue;
+    words.push_back(parameter + "=" +
+                    (value.is_string() ? value.get<std::string>() : json_text(value)));
+  }
+  return words;
+}
+
+Reply desk_reply(const os::Fd& call) {
+  const Result<task::Response> response = task::await_response(call);
+  if (!response) return reply_for(response.error());
+  if (!response->text.empty()) return {response->text};
+  const Json result = mcp_protocol::parse(response->json);
+  std::string text = text_of(result, "output");
+  if (const std::string message = text_of(result, "message"); !message.empty()) {
+    text.insert(0, message + "\n");
+  }
+  return {text.empty() ? "Done." : text, text_of(result, "status") == "failed"};
+}
+
+Result<Progress> call_inside(const std::string& name, const Json& arguments) {
+  const auto verb = std::ranges::find_if(
+      desk_verbs(), [&](const DeskVerb& one) { return name == "task_" + one.name; });
+  const Result<Strings> words =
+      verb == desk_verbs().end() ? tool_words(name, arguments) : verb_words(*verb, arguments);
+  if (!words && words.error().code == "tool.not_found") return Failure(words.error());
+  Result<os::Fd> call = words ? task::place_desk_call(*words) : Failure(words.error());
+  if (!call) return Progress(reply_for(call.error()));
+  return Progress(Pending{std::move(*call), desk_reply});
+}
+
+}  // namespace
+
+Offer inside_offer() {
+  return {"Actions that the host performs for this task, and the task's own status and notes.",
+          list_inside, call_inside};
+}
+
+}  // namespace mayfly::mcp

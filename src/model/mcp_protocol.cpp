@@ -1,0 +1,45 @@
+#include "model/mcp_protocol.h"
+
+#include <nlohmann/json.hpp>
+
+#include "model/version.h"
+
+namespace mayfly::mcp_protocol {
+namespace {
+
+// Copying and printing a value both recurse.
+constexpr int max_depth = 64;
+
+}  // namespace
+
+Json parse(std::string_view text) {
+  bool is_too_deep = false;
+  const auto keeps = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    is_too_deep |= depth > max_depth;
+    return !is_too_deep;
+  };
+  Json value = Json::parse(text, keeps, false);
+  if (is_too_deep) value = Json(Json::value_t::discarded);
+  return value;
+}
+
+const Json& member(const Json& object, const std::string& name) {
+  static const Json null;
+  const auto found = object.find(name);
+  return found == object.end() ? null : *found;
+}
+
+std::string text_of(const Json& object, const std::string& name) {
+  const Json& value = member(object, name);
+  return value.is_string() ? value.get<std::string>() : "";
+}
+
+Json error_reply(const Json& id, int code, std::string_view message) {
+  return {{"jsonrpc", "2.0"}, {"id", id}, {"error", {{"code", code}, {"message", message}}}};
+}
+
+Json implementation() {
+  return {{"name", "mayfly"}, {"version", mayfly_version}};
+}
+
+}  // namespace mayfly::mcp_protocol

@@ -1,0 +1,100 @@
+#include "task/proposals.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "model/json.h"
+#include "task/tool_grants.h"
+
+namespace mayfly::task {
+namespace {
+
+constexpr ptrdiff_t max_waiting_proposals = 32;
+
+Failure changed_proposal(const std::string& request) {
+  return refuse("approval.changed",
+                fmt::format("the call behind the request {} is not the one proposed", request),
+                fmt::format("Drop it: mayfly deny {}", request));
+}
+
+// The caller writes the row, and then the record.
+ApprovalRequest offer_proposal(TaskRecord& record, ToolCall& call) {
+  ApprovalRequest request = add_request(record, petition_for(call, false), std::nullopt);
+  call.row.state = store::CallState::proposed;
+  call.row.request = request.id;
+  call.row.content = json_text(assignments_of(call));
+  return request;
+}
+
+}  // namespace
+
+Result<ApprovalRequest> add_proposal(store::Store& store, TaskRecord& record, ToolCall& call) {
+  const auto is_proposal = [](const ApprovalRequest& one) {
+    return one.petition.kind == RequestKind::proposal;
+  };
+  if (std::ranges::count_if(record.requests, is_proposal) >= max_waiting_proposals) {
+    return refuse("approval.too_many",
+                  fmt::format("{} proposals already wait", max_waiting_proposals));
+  }
+  const ApprovalRequest request = offer_proposal(record, call);
+  if (const Result<> claimed = claim(store, call, std::nullopt); !claimed) {
+    record.requests.pop_back();
+    return Failure(claimed.error());
+  }
+  set_effect(record, call, EffectStatus::requested);
+  const std::vector events{call_event("tool.proposed", call), requested_event(request)};
+  TRY(store.save(record, events, store::Durability::power_loss));
+  return request;
+}
+
+Result<ToolCall> proposed_call(store::Store& store, const TaskRecord& record, const Spec& spec,
+                               const std::string& request) {
+  const auto row = TRY(store::find_proposal(store, family_of(record).id, request));
+  if (!row) return changed_proposal(request);
+  Strings assignments;
+  for (const Json& one : Json::parse(row->content, nullptr, false)) {
+    if (one.is_string()) assignments.push_back(one.get<std::string>());
+  }
+  const Tool* tool = TRY(find_tool(spec, row->tool));
+  Result<ToolCall> call = prepare_call(record, *tool, assignments, row->key);
+  const ApprovalRequest* shown = find_request(record, request);
+  if (!call || call->row.digest != (shown == nullptr ? row->digest : shown->petition.digest)) {
+    return changed_proposal(request);
+  }
+  call->row = *row;
+  return call;
+}
+
+Result<> decide_proposal(store::Store& store, TaskRecord& record, const Spec& spec,
+                         const std::string& request, const Decision& decision) {
+  if (decision.ruling != Ruling::approved) {
+    const auto row = TRY(store::find_proposal(store, family_of(record).id, request));
+    const Event dropped = settle_request(record, request, decision);
+    TRY(store.save(record, {&dropped, 1}, store::Durability::power_loss));
+    return row ? store::forget_call(store, *row) : Result<>();
+  }
+  TRY(require_tools_allowed(store, record));
+  ToolCall call = TRY(proposed_call(store, record, spec, request));
+  set_effect(record, call, EffectStatus::unknown);
+  const std::vector events{settle_request(record, request, decision),
+                           call_event("tool.started", call)};
+  TRY(store.save(record, events, store::Durability::power_loss));
+  call.row.state = store::CallState::released;
+  return store::save_call(store, call.row);
+}
+
+Result<> conclude_proposal(store::Store& store, TaskRecord& record, const Spec& spec,
+                           const std::string& request, const ToolOutcome& outcome) {
+  ToolCall call = TRY(proposed_call(store, record, spec, request));
+  std::vector events{note_outcome(record, call, outcome)};
+  if (outcome.end == ToolEnd::not_done) {
+    events.push_back(requested_event(offer_proposal(record, call)));
+    set_effect(record, call, EffectStatus::requested);
+    TRY(store::save_call(store, call.row));
+  }
+  return store.save(record, events, store::Durability::power_loss);
+}
+
+}  // namespace mayfly::task

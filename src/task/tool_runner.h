@@ -1,0 +1,92 @@
+// The process that performs tool calls, so that the supervisor never waits for one.
+//
+// A runner adopts whatever a tool starts, and ends it all as soon as the socket to its owner
+// closes, however the owner came to die. It has no terminal. It keeps an MCP server between calls.
+
+#pragma once
+
+#include "model/spec.h"
+#include "os/channel.h"
+#include "os/process.h"
+#include "task/host.h"
+
+namespace mayfly::task {
+
+inline constexpr const char* tool_runner_argument = "--internal-tool-runner";
+inline constexpr size_t max_tool_output_size = 64 * 1024;
+
+struct ToolJob {
+  enum class Kind {
+    command,
+    mcp_call,
+    mcp_description,  // The output is the tool's entry in the server's list, as JSON.
+  };
+
+  Kind kind = Kind::command;
+  std::string program;
+  Strings words;
+  std::string directory;
+  std::string name;  // At the server.
+  ToolArguments arguments;
+  bool writes = false;
+  Duration timeout{};  // Of each attempt.
+  std::string task;
+  std::string key;
+  Secrets secrets;  // To scrub.
+  Strings values;   // More to scrub: those that were fetched for the task.
+
+  void fields(auto& visit) {
+    visit(kind, program, words, directory, name, arguments, writes, timeout, task, key, secrets,
+          values);
+  }
+};
+
+enum class ToolEnd {
+  succeeded,
+  failed,    // By its own account.
+  not_done,  // It is certain that nothing happened.
+  unknown,
+};
+constexpr auto names_of(ToolEnd) {
+  return name_list("succeeded", "failed", "not_done", "unknown");
+}
+
+// Its texts are scrubbed, bounded and valid UTF-8.
+struct ToolOutcome {
+  ToolEnd end = ToolEnd::unknown;
+  std::string problem;  // Unless it succeeded. Mayfly's own words, so fit for the journal.
+  std::string output;
+  bool may_pass = false;  // The fault may be gone in a moment.
+  int64_t attempts = 1;
+
+  void fields(auto& visit) { visit(end, problem, output, may_pass, attempts); }
+};
+
+// For arguments that have been checked.
+Result<ToolJob> job_for(const Host& host, const Spec& spec, const Tool& tool,
+                        const ToolArguments& arguments);
+
+class ToolRunner {
+ public:
+  static Result<ToolRunner> start(const Host& host);
+
+  ToolRunner(ToolRunner&&) = default;
+  ~ToolRunner();
+
+  // One job at a time.
+  Result<> send(const ToolJob& job) { return channel_.send<ToolJob>(job); }
+
+  // Readable when receive() will not wait.
+  int fd() const { return channel_.fd(); }
+  ToolOutcome receive();
+
+ private:
+  ToolRunner() = default;
+
+  os::Child child_;
+  os::Channel channel_;
+};
+
+int tool_runner_main(const os::Environment& environment);
+
+}  // namespace mayfly::task
