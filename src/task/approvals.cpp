@@ -110,6 +110,9 @@ Result<> Approvals::refuse_flood(const Petition& petition) const {
 
 Result<std::string> Approvals::request(Petition petition, Decided decided) {
   TRY(refuse_flood(petition));
+  for (std::string* text : {&petition.action, &petition.target, &petition.data}) {
+    *text = task_.log.masked(*text);
+  }
   const ApprovalRequest request =
       add_request(task_.record, std::move(petition), task_.spec.approval_timeout);
   ++unanswered_;

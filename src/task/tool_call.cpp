@@ -8,6 +8,7 @@
 
 #include "model/json.h"
 #include "os/digest.h"
+#include "review/masking.h"
 
 namespace mayfly::task {
 namespace {
@@ -142,6 +143,7 @@ Result<> record_outcome(store::Store& store, ToolCall& call, const ToolOutcome& 
     return before ? store::save_call(store, *before) : store::forget_call(store, call.row);
   }
   call.row = finished_row(std::move(call.row), outcome);
+  call.row.content = review::masked(call.row.content);
   if (outcome.end == ToolEnd::unknown) call.row.state = CallState::unknown;
   return store::save_call(store, call.row);
 }

@@ -9,10 +9,9 @@
 #include <fmt/core.h>
 
 #include "gateway/scrubber.h"
-#include "gateway/secret_source.h"
 #include "task/escalation.h"
 #include "task/mcp_client.h"
-#include "task/reach.h"
+#include "task/own_secrets.h"
 #include "task/tool_process.h"
 
 namespace mayfly::task {
@@ -23,13 +22,14 @@ constexpr int try_again_status = 75;
 
 constexpr int64_t max_tool_attempts = 4;
 constexpr Duration first_back_off = std::chrono::milliseconds(200);
+constexpr Duration time_to_fetch_secret = std::chrono::minutes(2);
 constexpr int time_to_clean_up_ms = 2000;
 
 // More than is passed on, so that a secret which lies across the cut is still known as one.
 constexpr size_t kept_output_size = 2 * max_tool_output_size;
 
 ToolOutcome run_tool_command(const ToolJob& job, os::Environment environment) {
-  environment["MAYFLY_IDEMPOTENCY_KEY"] = job.key;
+  if (!job.key.empty()) environment["MAYFLY_IDEMPOTENCY_KEY"] = job.key;
   ToolProcess process;
   if (const Result<> started = process.start(job, std::move(environment)); !started) {
     return unstarted(started.error());
@@ -74,18 +74,20 @@ ToolOutcome attempt_with_retries(const ToolJob& job, McpClient& client,
   }
 }
 
-// A stored value is read even if the task never used it: the tool may well have.
-void make_fit_to_pass_on(std::string& output, const ToolJob& job,
-                         const os::Environment& environment) {
-  if (output.empty()) return;
+// Empty if it fails. A value is fetched even if the task never uses it: a tool may well.
+std::string value_from_command(const StoredSecret& source, const os::Environment& environment) {
+  const ToolJob job{.program = "/bin/sh",
+                    .words = shell_command(source.where),
+                    .directory = source.directory,
+                    .timeout = time_to_fetch_secret};
+  const ToolOutcome outcome = run_tool_command(job, environment);
+  return outcome.end == ToolEnd::succeeded ? std::string(trim(outcome.output)) : "";
+}
+
+void make_fit_to_pass_on(ToolOutcome& outcome, const ToolJob& job) {
+  std::string& output = outcome.output;
   Strings values = job.values;
-  const gateway::Trust no_trust;
-  const gateway::Proxies no_proxies;
-  for (const Secret& secret : job.secrets) {
-    const Secret stored{.env = secret.env, .from = stored_part(secret.from)};
-    const auto fetched = gateway::fetch_secret(stored, {environment, no_trust, no_proxies, {}});
-    if (fetched) values.push_back(fetched->value);
-  }
+  for (const auto& [variable, value] : outcome.fetched) values.push_back(value);
   Strings needles;
   for (const std::string& value : values) {
     for (std::string& one : gateway::spellings_of(value)) needles.push_back(std::move(one));
@@ -106,8 +108,13 @@ Result<ToolJob> job_for(const Host& host, const Spec& spec, const Tool& tool,
               .directory = tool.command().directory,
               .name = tool.name_at_server(),
               .writes = tool.writes(),
-              .timeout = tool.timeout,
-              .secrets = agent_reach(spec).secrets};
+              .timeout = tool.timeout};
+  for (const Secret& secret : all_secrets(spec)) {
+    if (stored_part(secret.from).kind == StoredSecret::Kind::command) job.secrets.push_back(secret);
+  }
+  for (review::OwnSecret& own : values_at_hand(all_secrets(spec), host.environment)) {
+    job.values.push_back(std::move(own.text));
+  }
   const Result<std::string> program =
       locate_host_program(host, tool.command(), "the tool " + tool.name);
   if (!program) return refuse("tool.missing", program.error().message, program.error().hint);
@@ -154,8 +161,15 @@ int tool_runner_main(const os::Environment& environment) {
   while (const Result<ToolJob> job = owner.receive<ToolJob>()) {
     os::Environment for_tool = environment;
     for_tool["MAYFLY_TASK"] = job->task;
+    // First, since a process's end takes every other with it, a server too.
+    std::map<std::string, std::string> fetched;
+    if (!job->secrets.empty()) client.close();
+    for (const Secret& secret : job->secrets) {
+      fetched[secret.env] = value_from_command(stored_part(secret.from), environment);
+    }
     ToolOutcome outcome = attempt_with_retries(*job, client, for_tool);
-    make_fit_to_pass_on(outcome.output, *job, environment);
+    outcome.fetched = std::move(fetched);
+    make_fit_to_pass_on(outcome, *job);
     if (!owner.send<ToolOutcome>(outcome)) break;
   }
   client.close();

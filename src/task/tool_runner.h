@@ -32,8 +32,8 @@ struct ToolJob {
   Duration timeout{};  // Of each attempt.
   std::string task;
   std::string key;
-  Secrets secrets;  // To scrub.
-  Strings values;   // More to scrub: those that were fetched for the task.
+  Strings values;   // To scrub.
+  Secrets secrets;  // Those whose values only a command gives, which the runner has to run.
 
   void fields(auto& visit) {
     visit(kind, program, words, directory, name, arguments, writes, timeout, task, key, secrets,
@@ -58,8 +58,9 @@ struct ToolOutcome {
   std::string output;
   bool may_pass = false;  // The fault may be gone in a moment.
   int64_t attempts = 1;
+  std::map<std::string, std::string> fetched;  // The values of the job's secrets, by variable.
 
-  void fields(auto& visit) { visit(end, problem, output, may_pass, attempts); }
+  void fields(auto& visit) { visit(end, problem, output, may_pass, attempts, fetched); }
 };
 
 // For arguments that have been checked.

@@ -8,6 +8,7 @@
 
 #include "os/digest.h"
 #include "task/approvals.h"
+#include "task/own_secrets.h"
 #include "task/proposals.h"
 #include "task/tool_grants.h"
 
@@ -24,7 +25,7 @@ bool has_news(int fd) {
 }
 
 Event refusal_event(std::string_view tool, const Error& error) {
-  return {"tool.refused", {{"tool", shortened(tool, 60)}, {"reason", error.code}}};
+  return {"tool.refused", {{"tool", shortened(review::masked(tool), 60)}, {"reason", error.code}}};
 }
 
 Failure under_way() {
@@ -70,6 +71,12 @@ Result<> Toolbox::take_call(const Strings& words, Caller& caller) {
   TRY(require_tools_allowed(task_.store, task_.record));
   Errand errand;
   errand.call = TRY(prepare_call(task_.record, tool, {words.begin() + 2, words.end()}, words[1]));
+  // Masked, it could not be shown to a person, nor stored for a proposal.
+  for (const auto& [name, value] : errand.call.arguments) {
+    if (task_.log.masked(value) == value) continue;
+    return refuse("tool.secret", fmt::format("the value of {} holds a secret or a token", name),
+                  "Leave it out. The tool has its own credentials.");
+  }
   for (const Errand& other : errands_) {
     const store::CallRow& row = other.call.row;
     if (!other.is_over && row.tool == tool.name && row.key == errand.call.row.key)
@@ -208,11 +215,7 @@ Result<> Toolbox::start(Errand& errand) {
   ToolJob job = TRY(job_for(task_.host, task_.spec, *call.tool, call.arguments));
   job.task = task_.record.id;
   job.key = call.row.key;
-  for (const Secret& secret : job.secrets) {
-    for (std::string& value : task_.vault.values_of(secret.env)) {
-      job.values.push_back(std::move(value));
-    }
-  }
+  add_known_values(job);
   if (!runners_.contains(errand.runner)) {
     ToolRunner runner = TRY(ToolRunner::start(task_.host));
     TRY(poller_.add(runner.fd()));
@@ -232,7 +235,19 @@ Result<> Toolbox::start(Errand& errand) {
   return finish(errand, {ToolEnd::not_done, "the process to run it died"});
 }
 
+// So that a secret's command, which may ask for a passphrase, does not run for every call.
+void Toolbox::add_known_values(ToolJob& job) const {
+  for (const Secret& secret : all_secrets(task_.spec)) {
+    Strings values = task_.vault.values_of(secret.env);
+    if (fetched_.contains(secret.env)) values.push_back(fetched_.at(secret.env));
+    if (values.empty()) continue;
+    job.values.insert(job.values.end(), values.begin(), values.end());
+    std::erase_if(job.secrets, [&](const Secret& one) { return one.env == secret.env; });
+  }
+}
+
 Result<> Toolbox::finish(Errand& errand, const ToolOutcome& outcome) {
+  fetched_.insert(outcome.fetched.begin(), outcome.fetched.end());
   errand.is_running = false;
   errand.is_over = true;
   if (!errand.call.tool->is_mcp()) runners_.erase(errand.runner);

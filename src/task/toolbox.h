@@ -57,6 +57,7 @@ class Toolbox {
   Result<> serve();
   Result<> advance();
   Result<> start(Errand& errand);
+  void add_known_values(ToolJob& job) const;
   Result<> finish(Errand& errand, const ToolOutcome& outcome);
   Result<> turn_away(Errand& errand, const Error& error);
 
@@ -64,6 +65,7 @@ class Toolbox {
   Poller poller_;
   std::list<Errand> errands_;
   std::map<std::string, ToolRunner> runners_;
+  std::map<std::string, std::string> fetched_;  // As ToolOutcome's.
 };
 
 // Whether an error in serving a task is Mayfly's own, which ends the task, and not the caller's.

@@ -107,7 +107,8 @@ def test_waiting_uses_no_time_budget(user, repo):
     assert repo.run(str(sleep), "--budget", "time=2s").verdict == ("stopped", "budget.time")
     user.mayfly("approve", request["id"])
     task = running.end()
-    assert task["state"] == "unchanged" and task["usage"]["command_time"] < 2 < task["usage"]["time"]
+    assert task["state"] == "unchanged"
+    assert task["usage"]["command_time"] < 2 < task["usage"]["time"]
 
 
 def test_unanswered_requests_do_not_buy_time_for_ever(user, repo):
@@ -119,9 +120,9 @@ def test_unanswered_requests_do_not_buy_time_for_ever(user, repo):
 
 def start_at_terminal(user, repo, script, redirection):
     terminal = Terminal(repo)
-    write(user / "job.sh", script)
+    job = write(user / "job.sh", script)
     flag, spec = user.spec(tracker(user, "irreversible"))
-    terminal.type(f'{user.executable} run --name job {flag} {spec} -- sh -c "$(cat {user / "job.sh"})"'
+    terminal.type(f'{user.executable} run --name job {flag} {spec} -- sh -c "$(cat {job})"'
                   f" {redirection}\n")
     return terminal
 

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from model_server import (Step, anthropic_events, gemini_reply, objects_in, openai_events)
+from model_server import Step, anthropic_events, gemini_reply, objects_in, openai_events
 from test_real_agents import KEY, VARIABLES
 from tool_support import Running, effects, tickets, tracker, waiting
 
@@ -14,7 +14,7 @@ CALLS = [("ticket", {"title": "Red build"}), ("task_note", {"done": "Opened it"}
 
 
 def next_step(request):
-    """As model_server's, but each turn calls the next of CALLS, by the name that the agent gives."""
+    """As model_server's, but each turn calls the next of CALLS, by the agent's name for it."""
     step = Step(request, [])
     turn = int(step.text.split()[1])
     if not step.tool or turn >= len(CALLS):
@@ -52,7 +52,8 @@ def answer(web):
 
 @pytest.mark.parametrize("agent", VARIABLES)
 def test_an_agent_waits_for_approval_and_gets_the_result(user, repo, outside, agent):
-    user.env |= {"PATH": f"{os.environ['E2E_AGENTS']}/bin:{user.env['PATH']}", VARIABLES[agent]: KEY}
+    user.env["PATH"] = f"{os.environ['E2E_AGENTS']}/bin:{user.env['PATH']}"
+    user.env[VARIABLES[agent]] = KEY
     server = outside.serve(v1=answer, v1beta=answer)
     spec = user.spec(tracker(user, "irreversible", top=f'agent.base_url = "http://{server.to}"'))
     running = Running(repo, "run", "--agent", agent, *spec, "Open a ticket.")

@@ -75,6 +75,14 @@ def test_output_is_bounded_and_scrubbed(user, repo):
     assert "made" not in output and len(output) < 66000 and "left the rest out" in output
 
 
+def test_a_secrets_command_runs_once_and_no_secret_is_an_argument(user, repo):
+    secret = '[[secret]]\nenv = "T"\nfrom = "cmd:echo >> asked; echo 4711"\nhosts = ["a.test"]\n'
+    spec = command_tool(["echo", "{v}"], 'params = { v = ".+" }') + secret
+    output = repo.inside(call("show v=a", "show v=b", "show v=$T"), spec=spec)
+    assert answers(output) == ["succeeded", "succeeded", "tool.secret"]
+    assert (user / "asked").read_text() == "\n"
+
+
 def test_uses_are_shared_with_resumes_and_forks(user, repo):
     script = call("ticket title=$(od -An -N4 -tx4 /dev/urandom | tr -d ' ')") + "exit 1"
     task = repo.run(script, spec=tracker(user, "reversible", "uses = 2"))

@@ -14,9 +14,9 @@ STATELESS = {"_meta": {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}}
 
 def peer(*options):
     server = json.dumps(["python3", str(PEER), *options])
-    return "".join(
-        f'[[tool]]\nname = "{name}"\nmcp_name = "{at_server}"\nclass = "reversible"\nmcp = {server}\n'
-        for name, at_server in (("add", "issues.add"), ("fail",) * 2, ("crash",) * 2, ("gone",) * 2))
+    names = {"add": "issues.add", "fail": "fail", "crash": "crash", "gone": "gone"}
+    return "".join(f'[[tool]]\nname = "{name}"\nmcp_name = "{at_server}"\n'
+                   f'class = "reversible"\nmcp = {server}\n' for name, at_server in names.items())
 
 
 def heard(user):
@@ -40,8 +40,8 @@ class Client:
     """Talks to `mayfly task mcp` as a task's command."""
 
     def __init__(self, repo, spec):
-        self.process = repo.start(repo.user.executable, "run", *repo.user.spec(spec), "--name", "job",
-                                  "--", "mayfly", "task", "mcp", bufsize=0)
+        self.process = repo.start(repo.user.executable, "run", *repo.user.spec(spec),
+                                  "--name", "job", "--", "mayfly", "task", "mcp", bufsize=0)
 
     def send(self, method, params, number=None):
         message = {"jsonrpc": "2.0", "method": method, "params": params}
