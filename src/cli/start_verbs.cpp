@@ -14,6 +14,7 @@
 #include "model/json.h"
 #include "task/attempts.h"
 #include "task/looking.h"
+#include "task/reach.h"
 #include "task/recovery.h"
 
 namespace mayfly::cli {
