@@ -12,6 +12,7 @@
 #include "os/terminal.h"
 #include "store/orders.h"
 #include "task/looking.h"
+#include "task/proving.h"
 #include "task/recovery.h"
 
 namespace mayfly::cli {
@@ -67,6 +68,12 @@ Result<Exit> show(const Invocation& invocation) {
   const Output& output = invocation.output;
   store::Store store = TRY(task::open_store(invocation.host));
   const TaskRecord task = TRY(task::describe(invocation.host, store, invocation.value("ID")));
+  if (invocation.has("--markdown")) {
+    const std::string text = TRY(task::markdown_report(invocation.host, store, task.id));
+    TRY(Output::print(output.json() ? json_text({{"id", task.id}, {"markdown", text}}) + "\n"
+                                    : text));
+    return Exit::success;
+  }
   TRY(Output::print(output.json() ? record_json(task) + "\n"
                                   : summary(task, output.out_colours(), Detail::full)));
   return Exit::success;
@@ -162,7 +169,7 @@ std::vector<Verb> look_verbs() {
        "Look",
        "Show a task's verdict, changes, gates and checks",
        show,
-       {task_parameter()}},
+       {task_parameter(), {Kind::flag, "--markdown", "", "Print a report for a pull request"}}},
       {"logs",
        "Look",
        "Print what a task's command and checks printed",

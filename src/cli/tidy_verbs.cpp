@@ -31,14 +31,23 @@ Result<Exit> gc(const Invocation& invocation) {
   const task::Tidied tidied = TRY(
       task::collect_garbage(store, invocation.has("--cache") ? Duration::min() : cache_lifetime));
   output.progress("");
+  Json kinds = Json::object();
+  Strings parts;
+  for (const Kept kind : all_kept) {
+    const Strings ids = tidied.kinds.contains(kind) ? tidied.kinds.at(kind) : Strings();
+    kinds[to_name(kind)] = ids;
+    if (ids.empty()) continue;
+    parts.push_back(fmt::format("the {} of {}", to_name(kind), counted(ids.size(), "task")));
+  }
+  if (parts.empty()) parts.emplace_back("nothing of any task");
   TRY(Output::print(
       output.json()
           ? json_text({{"expired", tidied.expired},
+                       {"removed", kinds},
                        {"leftovers", tidied.leftovers},
                        {"layers", tidied.layers}}) +
                 "\n"
-          : fmt::format("Removed the files of {}, {} and {}.\n",
-                        counted(tidied.expired.size(), "expired task"),
+          : fmt::format("Removed {}, {} and {}.\n", joined(parts, ", "),
                         counted(static_cast<uint64_t>(tidied.leftovers), "leftover folder"),
                         counted(static_cast<uint64_t>(tidied.layers), "cached layer"))));
   return Exit::success;
@@ -56,7 +65,7 @@ std::vector<Verb> tidy_verbs() {
        "A branch that it delivered stays."},
       {"gc",
        "Tidy",
-       "Remove the files of tasks past their retention, and unused caches",
+       "Remove what is past its retention, and unused caches",
        gc,
        {{Parameter::Kind::flag, "--cache", "", "Remove every cached base that no task holds"}},
        "Without --cache, a cached base goes once it has been unused for 7 days."},

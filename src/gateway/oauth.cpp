@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "gateway/base64.h"
 #include "gateway/documents.h"
 #include "gateway/pool.h"
 #include "model/network_match.h"
+#include "os/base64.h"
 
 namespace mayfly::gateway {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "gateway/base64.h"
+#include "os/base64.h"
 #include "os/digest.h"
 
 namespace mayfly::gateway {

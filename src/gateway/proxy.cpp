@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "gateway/base64.h"
 #include "model/network_address.h"
 #include "model/network_match.h"
+#include "os/base64.h"
 
 namespace mayfly::gateway {
 namespace {

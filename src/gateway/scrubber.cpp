@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "gateway/base64.h"
 #include "model/network_match.h"
+#include "os/base64.h"
 
 namespace mayfly::gateway {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "gateway/base64.h"
 #include "gateway/cursor.h"
+#include "os/base64.h"
 #include "os/digest.h"
 #include "os/dir.h"
 

@@ -20,6 +20,10 @@ struct Event {
 
   std::string type;  // Dotted, subject first: "check.ended".
   std::map<std::string, Value> data;
+
+  // Empty, or zero, if it has none of that name and kind.
+  std::string text(const std::string& name) const;
+  int64_t number(const std::string& name) const;
 };
 
 struct JournalEntry {
@@ -34,5 +38,17 @@ struct JournalEntry {
 // The entry that follows `previous`. A default JournalEntry stands before the first.
 JournalEntry chain(const JournalEntry& previous, const std::string& task, const Event& event,
                    std::string time);
+
+// What `entry.hash` has to be.
+std::string hash_of(const JournalEntry& entry, const std::string& task);
+
+// Without whatever in its data is no Event::Value.
+Event event_of(const JournalEntry& entry);
+
+// Whether a command of the user's caused it, and not the task.
+bool is_a_persons_act(const Event& event);
+
+// With `uid`, and with `login_uid` if the user logged in as another, as under sudo.
+Event by_this_user(Event event);
 
 }  // namespace mayfly

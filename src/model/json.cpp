@@ -66,6 +66,7 @@ void describe(auto& key, CheckResult& check) {
 void describe(auto& key, Artifact& artifact) {
   key("path", artifact.path);
   key("size", artifact.size);
+  key("sha256", OrNull{artifact.sha256});
 }
 
 void describe(auto& key, Effect& effect) {
@@ -208,6 +209,7 @@ void describe(auto& key, TaskRecord& task) {
   key("artifacts", task.artifacts);
   key("warnings", task.warnings);
   key("notes", task.notes);
+  key("expired", task.expired);
   key("override", task.overridden);
   key("title", task.title);
   key("owner", OrNull{task.owner});

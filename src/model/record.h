@@ -119,6 +119,7 @@ struct CheckResult {
 struct Artifact {
   std::string path;
   uint64_t size = 0;
+  std::string sha256;  // As it was captured. Empty if there was too much to read.
 };
 
 enum class EffectStatus { requested, approved, performed, unknown };
@@ -249,6 +250,8 @@ struct TaskRecord {
   std::vector<Artifact> artifacts;
   std::vector<Warning> warnings;
   Strings notes;  // What the user should know that is not a verdict.
+
+  Strings expired;  // What gc has removed of it; see model/retention.h.
 
   std::string model;  // As last named in the agent's own calls.
   Usage usage;

@@ -12,6 +12,7 @@
 #include "model/gates.h"
 #include "model/names.h"
 #include "model/network.h"
+#include "model/retention.h"
 #include "model/tool.h"
 #include "model/units.h"
 #include "os/environment.h"
@@ -128,7 +129,7 @@ struct Spec {
   Strings prohibitions;
   Strings inputs;
   bool require_change = false;
-  Duration retention = std::chrono::days(30);
+  Retention retention;
   Duration checkpoint_interval = std::chrono::minutes(10);
   Duration approval_timeout = std::chrono::hours(1);
   HostCommand escalate;

@@ -3,6 +3,7 @@
 #include "model/spec_budget.h"
 #include "model/spec_gates.h"
 #include "model/spec_network.h"
+#include "model/spec_retention.h"
 #include "model/spec_tools.h"
 
 namespace mayfly::spec {
@@ -77,7 +78,7 @@ Keys<Spec> general_keys() {
           key<Spec>("prohibitions", MEMBER(prohibitions), list_of(text())),
           key<Spec>("inputs", MEMBER(inputs), list_of(host_path())),
           key<Spec>("require_change", MEMBER(require_change), boolean()),
-          key<Spec>("retention", MEMBER(retention), duration()),
+          retention_key(),
 
           key<Spec>("workspace.ref", MEMBER(workspace.ref), text()),
           key<Spec>("workspace.dirty", MEMBER(workspace.dirty), boolean()),

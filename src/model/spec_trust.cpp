@@ -54,9 +54,9 @@ const std::map<std::string_view, Rule>& rules() {
       {"prohibitions", WHEN(holds_all(after.prohibitions, before.prohibitions))},
       {"inputs", WHEN(holds_all(before.inputs, after.inputs))},
       {"require_change", WHEN(after.require_change)},
-      {"retention", WHEN(after.retention >= before.retention)},
       {"approval_timeout", WHEN(after.approval_timeout <= before.approval_timeout)},
       {"tool", WHEN(after.tools.empty())},
+      {"retention", WHEN(after.retention.keeps_as_long_as(before.retention))},
       {"workspace.dirty", WHEN(!after.workspace.dirty)},
       {"workspace.history", WHEN(after.workspace.history <= before.workspace.history)},
       {"workspace.write", WHEN(!before.workspace.write ||

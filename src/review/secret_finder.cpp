@@ -4,8 +4,8 @@
 #include <bit>
 #include <cctype>
 
-#include "gateway/base64.h"
 #include "gateway/scrubber.h"
+#include "os/base64.h"
 #include "review/private_keys.h"
 
 namespace mayfly::review {
@@ -153,7 +153,7 @@ class SecretFinder::Pass {
       leave_open(at, at + anchor.text.size());
       return;
     }
-    const std::string decoded = gateway::from_base64(digits).value_or("");
+    const std::string decoded = from_base64(digits).value_or("");
     bool is_reported = false;
     const Visitor report = [&](const Sighting& inner) {
       // The task's own are found by their spellings in base64.
@@ -178,7 +178,7 @@ class SecretFinder::Pass {
 SecretFinder::SecretFinder(const OwnSecrets& own) {
   for (const OwnSecret& secret : own) add_own(secret);
   const auto add_encoded = [&](std::string_view prefix) {
-    std::string digits = gateway::to_base64(prefix.substr(0, 3));
+    std::string digits = to_base64(prefix.substr(0, 3));
     if (std::ranges::count(anchors_, digits, &Anchor::text) == 0)
       add({Anchor::Kind::encoded, std::move(digits)});
   };

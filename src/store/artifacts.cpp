@@ -1,5 +1,6 @@
 #include "store/artifacts.h"
 
+#include "os/digest.h"
 #include "os/path.h"
 #include "os/tree.h"
 
@@ -44,6 +45,22 @@ Result<Artifacts> list_artifacts(const os::Dir& out) {
   size_t seen = 0;
   TRY(walk(out, "", 0, seen, found));
   return found;
+}
+
+Result<> digest_artifacts(const os::Dir& out, std::vector<Artifact>& files) {
+  uint64_t left = gibibyte;
+  for (Artifact& file : files) {
+    if (file.size > left) continue;
+    left -= file.size;
+    const os::Fd content = TRY(out.open_file(file.path));
+    os::Hasher hasher(os::HashKind::sha256);
+    TRY(os::read_pieces(content.get(), out.path(file.path), [&](std::string_view piece) {
+      hasher.update(piece);
+      return Result<>();
+    }));
+    file.sha256 = hasher.finish();
+  }
+  return {};
 }
 
 Result<> copy_artifacts(const os::Dir& out, const std::vector<Artifact>& files,

@@ -8,20 +8,6 @@
 
 namespace mayfly::store {
 
-Result<> Store::insert_layers(const std::string& id, const std::vector<SpecLayer>& layers) {
-  int64_t position = 0;
-  for (const SpecLayer& layer : layers) {
-    std::string content;
-    for (const std::string& value : layer.values) content.append(value).push_back('\0');
-    const SpecSource& source = layer.source;
-    TRY(database_.run(
-        "INSERT OR IGNORE INTO layers SELECT number, ?, ?, ?, ?, ?, CAST(? AS BLOB) FROM tasks "
-        "WHERE id = ?",
-        {position++, source.name, source.directory, source.home, layer.key, content, id}));
-  }
-  return {};
-}
-
 Result<std::vector<SpecLayer>> Store::layers(const std::string& id) {
   std::vector<SpecLayer> found;
   const auto add = [&](const Row& row) -> Result<> {
@@ -43,43 +29,45 @@ Result<std::vector<SpecLayer>> Store::layers(const std::string& id) {
 Result<> Store::revive(const TaskRecord& record, const std::vector<SpecLayer>& layers,
                        std::span<const Event> events) {
   keep_reserve();
-  return database_.transaction(Durability::power_loss, [&]() -> Result<> {
+  return amend(record.id, Durability::power_loss, [&](Amendment& amendment) -> Result<> {
     TRY(refuse_live_namesake(record, TRY(contract(record.id)).repository));
-    TRY(update_record(record));
-    TRY(insert_layers(record.id, layers));
-    return insert_events(record.id, events);
+    TRY(update_record(amendment, record));
+    TRY(amendment.set_layers(layers));
+    return amendment.append(events);
   });
 }
 
 Result<> Store::create_fork(TaskRecord& record, const Contract& contract, const Event& event,
                             const Checkpoint& first) {
   TRY(checked(::fsync(tasks_.fd()), "sync", tasks_.path()));
-  return database_.transaction(Durability::power_loss, [&]() -> Result<> {
-    TRY(insert_task(record, contract));
-    TRY(insert_events(record.id, {&event, 1}));
-    return insert_checkpoint(record, first);
-  });
+  return insert_task(record, contract, Durability::power_loss,
+                     [&](Amendment& amendment) -> Result<> {
+                       TRY(amendment.append({&event, 1}));
+                       return insert_checkpoint(amendment, record, first);
+                     });
 }
 
-Result<> Store::insert_checkpoint(TaskRecord& record, const Checkpoint& checkpoint) {
+Result<> Store::insert_checkpoint(Amendment& amendment, TaskRecord& record,
+                                  const Checkpoint& checkpoint) {
   record.checkpoint = checkpoint.number;
   record.is_settled = !is_live(record.state());
-  TRY(update_record(record));
+  TRY(update_record(amendment, record));
   TRY(database_.run("INSERT INTO checkpoints SELECT number, ?, ? FROM tasks WHERE id = ?",
                     {checkpoint.number, checkpoint_json(checkpoint), record.id}));
   Event event{"checkpoint.taken",
               {{"number", checkpoint.number}, {"cause", std::string(to_name(checkpoint.cause))}}};
   if (!checkpoint.detail.empty()) event.data["detail"] = checkpoint.detail;
-  return insert_events(record.id, {&event, 1});
+  return amendment.append({&event, 1});
 }
 
 Result<> Store::add_checkpoint(TaskRecord& record, const Checkpoint& checkpoint,
                                std::span<const Event> events) {
   const auto before = std::pair(record.checkpoint, record.is_settled);
-  Result<> added = transaction(record, Durability::power_loss, [&]() -> Result<> {
-    TRY(insert_checkpoint(record, checkpoint));
-    return insert_events(record.id, events);
-  });
+  Result<> added =
+      amend_with_reserve(record, Durability::power_loss, [&](Amendment& amendment) -> Result<> {
+        TRY(insert_checkpoint(amendment, record, checkpoint));
+        return amendment.append(events);
+      });
   if (!added) std::tie(record.checkpoint, record.is_settled) = before;
   return added;
 }

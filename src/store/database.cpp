@@ -28,6 +28,10 @@ int bind(sqlite3_stmt* statement, int index, std::string_view value) {
 
 }  // namespace
 
+int Row::size() const {
+  return sqlite3_column_count(statement_);
+}
+
 int64_t Row::integer(int column) const {
   return sqlite3_column_int64(statement_, column);
 }
@@ -56,7 +60,8 @@ Result<Database> Database::open(const std::string& path) {
   // syncs, so it stays; and it is kept short, because the next one to open it reads it through.
   sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   sqlite3_wal_autocheckpoint(connection, 128);
-  TRY(database.script("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON"));
+  TRY(database.script(
+      "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"));
   return database;
 }
 
@@ -106,6 +111,29 @@ Result<int64_t> Database::integer(std::string_view sql, Parameters parameters) {
     return {};
   }));
   return value;
+}
+
+Result<std::string> Database::text(std::string_view sql, Parameters parameters) {
+  std::string value;
+  TRY(run(sql, parameters, [&](const Row& row) -> Result<> {
+    value = row.text(0);
+    return {};
+  }));
+  return value;
+}
+
+Result<> Database::truncate_log() {
+  sqlite3_busy_timeout(connection_.get(), 1000);
+  Result<> done = script("PRAGMA wal_checkpoint(TRUNCATE)");
+  sqlite3_busy_handler(connection_.get(), wait_while_busy, nullptr);
+  return done;
+}
+
+Result<> Database::snapshot(const std::function<Result<>()>& body) {
+  TRY(script("BEGIN"));
+  Result<> result = body();
+  (void)script("ROLLBACK");  // It fails only if SQLite has rolled back already.
+  return result;
 }
 
 Result<> Database::transaction(Durability durability, const std::function<Result<>()>& body) {

@@ -21,6 +21,7 @@ class Row {
  public:
   explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
 
+  int size() const;
   int64_t integer(int column) const;
   std::string text(int column) const;
 
@@ -44,8 +45,15 @@ class Database {
   Result<> run(std::string_view sql, Parameters parameters = {},
                const std::function<Result<>(const Row&)>& each_row = {});
 
-  // The first column of the last row, or zero without one.
+  // The first column of the last row, or zero or nothing without one.
   Result<int64_t> integer(std::string_view sql, Parameters parameters = {});
+  Result<std::string> text(std::string_view sql, Parameters parameters = {});
+
+  // Everything that `body` reads is of one instant. Writers do not wait for it.
+  Result<> snapshot(const std::function<Result<>()>& body);
+
+  // Empties the write-ahead log. Writers wait meanwhile, so it gives up on a reader after a second.
+  Result<> truncate_log();
 
   // Takes the write lock at once, and rolls back if `body` fails.
   Result<> transaction(Durability durability, const std::function<Result<>()>& body);

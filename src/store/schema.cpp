@@ -16,7 +16,7 @@ CREATE TABLE tasks (
   name    TEXT NOT NULL,           -- Empty without one.
   sibling TEXT NOT NULL,           -- Its group of attempts; empty without one.
   live    INTEGER NOT NULL,
-  expires INTEGER NOT NULL,        -- When gc may discard its files, in Unix milliseconds; 0: never.
+  expires INTEGER NOT NULL,        -- When gc next has work with it, in Unix milliseconds; 0: never.
   record  TEXT NOT NULL            -- JSON, as `show` prints it.
 ) STRICT;
 CREATE INDEX tasks_by_name ON tasks (name) WHERE name != '';
@@ -41,7 +41,22 @@ CREATE TABLE contracts (
   spec       TEXT NOT NULL,        -- JSON, with every key.
   repository TEXT NOT NULL,        -- The exact bytes of its path.
   prefix     TEXT NOT NULL,        -- Where in it the command starts.
-  retention  INTEGER NOT NULL      -- Milliseconds.
+  keep_content   INTEGER NOT NULL, -- Milliseconds, like the next three.
+  keep_artifacts INTEGER NOT NULL,
+  keep_events    INTEGER NOT NULL,
+  keep_metrics   INTEGER NOT NULL
+) STRICT;
+
+-- See seal.h.
+CREATE TABLE seals (
+  task     INTEGER PRIMARY KEY REFERENCES tasks ON DELETE CASCADE,
+  first    INTEGER NOT NULL,
+  last     INTEGER NOT NULL,
+  head     TEXT NOT NULL,
+  record   TEXT NOT NULL,
+  contract TEXT NOT NULL,
+  key      TEXT NOT NULL,
+  mac      TEXT NOT NULL
 ) STRICT;
 
 -- The files and flags that the spec was made of, and those of later resumes, lowest first.

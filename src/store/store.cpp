@@ -82,25 +82,37 @@ Result<os::Dir> Store::create(TaskRecord& record, const Contract& contract,
                               std::span<const Event> events) {
   keep_reserve();
   os::Dir folder = TRY(new_folder(record));
-  const Result<> created = database_.transaction(Durability::process_crash, [&]() -> Result<> {
-    TRY(insert_task(record, contract));
-    return insert_events(record.id, events);
-  });
+  const Result<> created =
+      insert_task(record, contract, Durability::process_crash,
+                  [&](Amendment& amendment) { return amendment.append(events); });
   if (created) return folder;
   ::unlinkat(tasks_.fd(), record.id.c_str(), AT_REMOVEDIR);
   return Failure(created.error());
 }
 
-Result<> Store::insert_task(const TaskRecord& record, const Contract& contract) {
-  TRY(refuse_live_namesake(record, contract.repository));
-  const int64_t number = TRY(database_.integer(
-      "INSERT INTO tasks (id, name, sibling, live, expires, record) VALUES (?, ?, ?, 1, 0, ?) "
-      "RETURNING number",
-      {record.id, record.name, group_of(record), record_json(record)}));
-  TRY(database_.run(
-      "INSERT INTO contracts VALUES (?, ?, ?, ?, ?)",
-      {number, contract.spec, contract.repository, contract.prefix, contract.retention.count()}));
-  return insert_layers(record.id, contract.layers);
+Result<> Store::load_key() {
+  if (!key_) key_ = TRY(UserKey::obtain(home_));
+  return {};
+}
+
+Result<> Store::insert_task(const TaskRecord& record, const Contract& contract,
+                            Durability durability, const Amending& body) {
+  TRY(load_key());
+  return database_.transaction(durability, [&]() -> Result<> {
+    TRY(refuse_live_namesake(record, contract.repository));
+    Amendment amendment = TRY(Amendment::of_new(database_, *key_, record, contract));
+    TRY(body(amendment));
+    return amendment.finish();
+  });
+}
+
+Result<> Store::amend(const std::string& id, Durability durability, const Amending& body) {
+  TRY(load_key());
+  return database_.transaction(durability, [&]() -> Result<> {
+    Amendment amendment = TRY(Amendment::of(database_, *key_, id));
+    TRY(body(amendment));
+    return amendment.finish();
+  });
 }
 
 // The two would want the same branch. Of siblings, only one gets it.
@@ -124,49 +136,40 @@ void Store::keep_reserve() const {
   }
 }
 
-Result<> Store::transaction(const TaskRecord& record, Durability durability,
-                            const std::function<Result<>()>& body) {
-  Result<> done = database_.transaction(durability, body);
+Result<> Store::amend_with_reserve(const TaskRecord& record, Durability durability,
+                                   const Amending& body) {
+  Result<> done = amend(record.id, durability, body);
   if (done || is_live(record.state()) || ::unlinkat(home_.fd(), reserve_file, 0) < 0) return done;
-  return database_.transaction(durability, body);
+  return amend(record.id, durability, body);
 }
 
-Result<> Store::update_record(const TaskRecord& record) {
-  return database_.run(
-      "UPDATE tasks SET record = ?1, live = ?2, expires = iif(?2, 0, ?3 + "
-      "(SELECT retention FROM contracts WHERE task = number)) WHERE id = ?4",
-      {record_json(record), is_live(record.state()) ? 1 : 0, record.ended, record.id});
+Result<> Store::update_record(Amendment& amendment, const TaskRecord& record) {
+  if (is_live(record.state())) return amendment.set_record(record, 0);
+  return amendment.set_record(record, next_expiry(TRY(retention(record.id)), record));
 }
 
 Result<> Store::save(const TaskRecord& record, std::span<const Event> events,
                      Durability durability) {
-  return transaction(record, durability, [&]() -> Result<> {
-    TRY(update_record(record));
-    return insert_events(record.id, events);
+  return amend_with_reserve(record, durability, [&](Amendment& amendment) -> Result<> {
+    TRY(update_record(amendment, record));
+    return amendment.append(events);
   });
 }
 
 Result<> Store::append(const std::string& id, std::span<const Event> events) {
-  return database_.transaction(Durability::process_crash,
-                               [&] { return insert_events(id, events); });
+  if (events.empty()) return {};
+  return amend(id, Durability::process_crash,
+               [&](Amendment& amendment) { return amendment.append(events); });
 }
 
-Result<> Store::insert_events(const std::string& id, std::span<const Event> events) {
-  const int64_t number = TRY(database_.integer("SELECT number FROM tasks WHERE id = ?", {id}));
-  JournalEntry last;
-  TRY(database_.run("SELECT seq, hash FROM events WHERE task = ? ORDER BY seq DESC LIMIT 1",
-                    {number}, [&](const Row& row) -> Result<> {
-                      last = {.sequence = row.integer(0), .hash = row.text(1)};
-                      return {};
-                    }));
-  const std::string now = os::format_time(os::unix_milliseconds());
-  for (const Event& event : events) {
-    last = chain(last, id, event, now);
-    TRY(database_.run(
-        "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
-        {number, last.sequence, last.time, last.type, last.data, last.previous_hash, last.hash}));
-  }
-  return {};
+Result<Audit> Store::audit(const std::string& id, const EntryVisitor& visit) {
+  const std::optional<UserKey> key = TRY(UserKey::find(home_));
+  Audit found;
+  TRY(database_.snapshot([&]() -> Result<> {
+    found = TRY(store::audit(database_, key, id, visit));
+    return {};
+  }));
+  return found;
 }
 
 Result<std::optional<os::Dir>> Store::try_claim(const std::string& id) const {
@@ -186,7 +189,9 @@ Result<std::vector<TaskRecord>> Store::records(std::string_view sql,
   std::vector<TaskRecord> found;
   TRY(database_.run(sql, parameters, [&](const Row& row) -> Result<> {
     found.push_back(TRY(parse_record(row.text(0))));
-    return {};
+    if (row.size() == 1 || row.text(1) == found.back().id) return {};
+    return fail("store.damaged", fmt::format("the task {} has another's record", row.text(1)),
+                "Restore mayfly.db from a backup.");
   }));
   return found;
 }
@@ -202,14 +207,15 @@ Result<Strings> Store::texts(std::string_view sql, Database::Parameters paramete
 
 Result<TaskRecord> Store::find(const std::string& handle) {
   for (const char* query : {
-           "SELECT record FROM tasks WHERE id = ?1",
-           "SELECT record FROM tasks JOIN contracts ON task = number WHERE name = ?1 AND name != "
-           "'' "
+           "SELECT record, id FROM tasks WHERE id = ?1",
+           "SELECT record, id FROM tasks JOIN contracts ON task = number "
+           "WHERE name = ?1 AND name != '' "
            "AND instr(?2 || '/', repository || '/') = 1 ORDER BY length(repository) DESC, "
            "sibling != '' AND record ->> '$.reason.code' IS 'attempt.lost', number DESC LIMIT 1",
-           "SELECT record, max(number) FROM tasks JOIN contracts ON task = number "
+           "SELECT record, id, max(number) FROM tasks JOIN contracts ON task = number "
            "WHERE name = ?1 AND name != '' GROUP BY repository LIMIT 2",
-           "SELECT record FROM tasks WHERE length(?1) >= 4 AND id > ?1 AND id < ?1 || '~' LIMIT 2",
+           "SELECT record, id FROM tasks "
+           "WHERE length(?1) >= 4 AND id > ?1 AND id < ?1 || '~' LIMIT 2",
        }) {
     std::vector<TaskRecord> found = TRY(records(query, {handle, viewpoint_}));
     if (found.size() == 1) return std::move(found.front());
@@ -238,12 +244,13 @@ Result<std::vector<TaskRecord>> Store::siblings(const TaskRecord& record) {
 Result<Contract> Store::contract(const std::string& id) {
   Contract contract;
   TRY(database_.run(
-      "SELECT spec, repository, retention, prefix FROM contracts JOIN tasks ON task = number "
+      "SELECT spec, repository, prefix FROM contracts JOIN tasks ON task = number "
       "WHERE id = ?",
       {id}, [&](const Row& row) -> Result<> {
-        contract = {row.text(0), row.text(1), Duration(row.integer(2)), row.text(3)};
+        contract = {.spec = row.text(0), .repository = row.text(1), .prefix = row.text(2)};
         return {};
       }));
+  contract.retention = TRY(retention(id));
   contract.layers = TRY(layers(id));
   return contract;
 }
@@ -275,20 +282,6 @@ Result<bool> Store::knows(const std::string& id) {
 
 Result<Strings> Store::live_ids() {
   return texts("SELECT id FROM tasks WHERE live", {});
-}
-
-Result<Strings> Store::expired_ids(int64_t now) {
-  return texts("SELECT id FROM tasks WHERE expires BETWEEN 1 AND ?", {now});
-}
-
-Result<> Store::mark_discarded(const std::string& id) {
-  TRY(forget_checkpoints(id));
-  return database_.run("UPDATE tasks SET expires = 0 WHERE id = ?", {id});
-}
-
-Result<bool> Store::is_discarded(const std::string& id) {
-  return TRY(database_.integer("SELECT NOT live AND expires = 0 FROM tasks WHERE id = ?", {id})) ==
-         1;
 }
 
 Result<> Store::forget(const std::string& id) {

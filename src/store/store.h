@@ -1,6 +1,7 @@
 // Everything Mayfly remembers, in one folder that only its user can enter:
 //
 //   mayfly.db      tasks, their journals, and trust
+//   key.pem        the user's key; see user_key.h
 //   reserve        space that is given up to record a task's end on a full disk
 //   tasks/<id>/    a task's log, artifacts and held work
 //   bases/         the cache of checkouts, which workspace/ manages
@@ -19,17 +20,11 @@
 #include "model/event.h"
 #include "model/spec_text.h"
 #include "os/dir.h"
+#include "store/amendment.h"
+#include "store/audit.h"
 #include "store/database.h"
 
 namespace mayfly::store {
-
-struct Contract {
-  std::string spec;
-  std::string repository;
-  Duration retention{};
-  std::string prefix;
-  std::vector<SpecLayer> layers;
-};
 
 class Store {
  public:
@@ -90,9 +85,19 @@ class Store {
 
   Result<bool> knows(const std::string& id);
   Result<Strings> live_ids();
+
+  // It may be live, and is not disturbed.
+  Result<Audit> audit(const std::string& id, const EntryVisitor& visit = {});
+
+  // A task stays among the expired ids from expire(), which removes from the database what is due,
+  // until mark_tidied(). The caller removes the files in between.
   Result<Strings> expired_ids(int64_t now);
-  Result<> mark_discarded(const std::string& id);
+  Result<std::vector<Kept>> expire(TaskRecord& record, int64_t now);
+  Result<> mark_tidied(const TaskRecord& record);
   Result<bool> is_discarded(const std::string& id);
+
+  // Until then, what was removed can still be read in the write-ahead log.
+  Result<> erase_old_pages();
 
   // The record and journal. The caller removes the folder.
   Result<> forget(const std::string& id);
@@ -105,24 +110,32 @@ class Store {
   Store(os::Dir home, os::Dir tasks, Database database)
       : home_(std::move(home)), tasks_(std::move(tasks)), database_(std::move(database)) {}
 
+  using Amending = std::function<Result<>(Amendment&)>;
+
+  // One transaction, which leaves the task sealed.
+  Result<> amend(const std::string& id, Durability durability, const Amending& body);
+  Result<> insert_task(const TaskRecord& record, const Contract& contract, Durability durability,
+                       const Amending& body);
+
   // If it fails for a task that has ended, the reserve is given up and it is tried again.
-  Result<> transaction(const TaskRecord& record, Durability durability,
-                       const std::function<Result<>()>& body);
+  Result<> amend_with_reserve(const TaskRecord& record, Durability durability,
+                              const Amending& body);
   void keep_reserve() const;
+  Result<> load_key();
 
   Result<> refuse_live_namesake(const TaskRecord& record, const std::string& repository);
-  Result<> insert_task(const TaskRecord& record, const Contract& contract);
-  Result<> insert_layers(const std::string& id, const std::vector<SpecLayer>& layers);
-  Result<> insert_checkpoint(TaskRecord& record, const Checkpoint& checkpoint);
-  Result<> update_record(const TaskRecord& record);
+  Result<> insert_checkpoint(Amendment& amendment, TaskRecord& record,
+                             const Checkpoint& checkpoint);
+  Result<> update_record(Amendment& amendment, const TaskRecord& record);
   Result<std::vector<SpecLayer>> layers(const std::string& id);
-  Result<> insert_events(const std::string& id, std::span<const Event> events);
+  Result<Retention> retention(const std::string& id);
   Result<std::vector<TaskRecord>> records(std::string_view sql, Database::Parameters parameters);
   Result<Strings> texts(std::string_view sql, Database::Parameters parameters);
 
   os::Dir home_;
   os::Dir tasks_;
   Database database_;
+  std::optional<UserKey> key_;  // Read before the first write.
   std::string viewpoint_;
 };
 

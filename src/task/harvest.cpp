@@ -32,7 +32,9 @@ Result<os::Dir> open_written(const os::Dir& folder, const std::string& name) {
 }
 
 Result<> add_artifacts(const os::Dir& folder, TaskRecord& record, review::Work& work) {
-  const store::Artifacts found = TRY(store::list_artifacts(TRY(open_written(folder, layout::out))));
+  const os::Dir out = TRY(open_written(folder, layout::out));
+  store::Artifacts found = TRY(store::list_artifacts(out));
+  TRY(store::digest_artifacts(out, found.files));
   work.artifacts = record.artifacts = found.files;
   if (found.incomplete) {
     work.oversized.push_back(

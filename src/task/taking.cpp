@@ -124,6 +124,8 @@ Result<TaskRecord> export_artifacts(const Host& host, store::Store& store,
   // Listed anew, because the record has only the readable form of a name that is not UTF-8.
   const store::Artifacts found = TRY(store::list_artifacts(out));
   const os::Dir target = TRY(os::Dir::create(os::absolute(destination, host.directory), 0777));
+  const Event event{"artifacts.exported", {{"to", target.path()}}};
+  TRY(store.append(work->record.id, {&event, 1}));
   TRY(store::copy_artifacts(out, found.files, target));
   return work->record;
 }

@@ -1,6 +1,7 @@
 #include "task/tidying.h"
 
 #include "os/tree.h"
+#include "store/layout.h"
 #include "task/stored_work.h"
 #include "workspace/base.h"
 #include "workspace/setup_cache.h"
@@ -8,20 +9,32 @@
 namespace mayfly::task {
 namespace {
 
-Result<> discard_expired(store::Store& store, Tidied& tidied) {
-  for (const std::string& id : TRY(store.expired_ids(os::unix_milliseconds()))) {
-    const std::optional<os::Dir> lock = TRY(store.try_claim(id));
-    if (!lock || !TRY(store.knows(id))) continue;
-    TaskRecord record = TRY(store.find(id));
-    record.notes.emplace_back(
-        "Its retention has ended: its log, artifacts and held work are gone.");
-    const Event event{"work.discarded"};
-    TRY(store.save(record, {&event, 1}, store::Durability::power_loss));
-    TRY(os::remove_tree(store.tasks(), id));
-    TRY(store.mark_discarded(id));
-    tidied.expired.push_back(id);
+Result<> remove_expired_files(const os::Dir& tasks, const os::Dir& folder,
+                              const TaskRecord& record) {
+  const bool loses_content = has_expired(record, Kept::content);
+  for (const std::string& name : TRY(folder.list())) {
+    if (name.starts_with("order-")) continue;  // A freeze must outlast whatever could still leave.
+    const bool goes = name == store::layout::out           ? has_expired(record, Kept::artifacts)
+                      : name == store::layout::checkpoints ? loses_checkpoints(record)
+                                                           : loses_content;
+    if (goes) TRY(os::remove_tree(folder, name));
   }
-  return {};
+  return TRY(folder.list()).empty() ? os::remove_tree(tasks, record.id) : Result<>();
+}
+
+Result<> discard_expired(store::Store& store, Tidied& tidied) {
+  const int64_t now = os::unix_milliseconds();
+  for (const std::string& id : TRY(store.expired_ids(now))) {
+    const std::optional<os::Dir> folder = TRY(store.try_claim(id));
+    if (!folder || !TRY(store.knows(id))) continue;
+    TaskRecord record = TRY(store.find(id));
+    const std::vector<Kept> removed = TRY(store.expire(record, now));
+    TRY(remove_expired_files(store.tasks(), *folder, record));
+    TRY(store.mark_tidied(record));
+    if (!removed.empty()) tidied.expired.push_back(id);
+    for (const Kept kind : removed) tidied.kinds[kind].push_back(id);
+  }
+  return tidied.expired.empty() ? Result<>() : store.erase_old_pages();
 }
 
 // Folders without a record: of a task that died as it was created, or of an unfinished `rm`.

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "store/store.h"
@@ -12,12 +13,13 @@ namespace mayfly::task {
 Result<TaskRecord> remove(store::Store& store, const std::string& handle);
 
 struct Tidied {
-  Strings expired;  // The tasks whose files were discarded. Their records stay.
+  Strings expired;                // The tasks of which something was removed. Their records stay.
+  std::map<Kept, Strings> kinds;  // The same, by what it was.
   int leftovers = 0;
   int layers = 0;
 };
 
-// Discards the files of tasks past their retention, what crashes left behind, and the cached bases
+// Discards what is past its retention, what crashes left behind, and the cached bases
 // that no task holds and none has used for `idle`. Live tasks are not disturbed.
 Result<Tidied> collect_garbage(store::Store& store, Duration idle);
 

@@ -1,8 +1,27 @@
 """The journal is a hash chain from its first event, and is only ever added to."""
 
+import contextlib
 import hashlib
 import json
+import os
+import re
 import signal
+import sqlite3
+
+from harness import PROJECT
+from servers import events_of
+
+
+def sql(user, statement, *parameters):
+    with contextlib.closing(sqlite3.connect(user.store / "mayfly.db")) as database, database:
+        return database.execute(statement, parameters).fetchall()
+
+
+def fault(user, task_id, *flags):
+    result = user.json("audit", task_id, *flags, status=1)
+    assert not result["intact"]
+    assert result["fault"]["message"] in user.mayfly("audit", task_id, *flags, status=1).stdout
+    return result["fault"]["code"], result["fault"]["seq"]
 
 
 def verified_events(user, task_id):
@@ -16,6 +35,7 @@ def verified_events(user, task_id):
         assert event["prev"] == previous
         assert event["hash"] == hashlib.sha256(text.encode()).hexdigest()
         previous = event["hash"]
+    assert user.json("audit", task_id)["head"] == previous
     return events
 
 
@@ -41,6 +61,92 @@ def test_recovery_and_accept_extend_the_chain(user, repo):
 
     for earlier, later in zip(journals, journals[1:]):
         assert earlier and len(later) > len(earlier) and later[:len(earlier)] == earlier
+
+
+def test_a_persons_acts_name_the_user_and_leave_the_task_intact(user, repo):
+    task = repo.run('touch "$MAYFLY_OUT/a"; test -e once || { touch once; exit 1; }',
+                    "--check", "false")
+    fork = user.json("fork", task["id"])
+    verified_events(user, fork["id"])
+    user.mayfly("resume", task["id"], "--budget", "time=1h", status=1)
+    verified_events(user, task["id"])
+    user.mayfly("accept", task["id"], "--reason", "Wanted")
+    repo.mayfly("apply", task["id"])
+    user.mayfly("artifacts", task["id"], "copies")
+
+    acts = {event["type"]: event["data"]["uid"] for event in verified_events(user, task["id"])
+            if "uid" in event["data"]}
+    assert acts == dict.fromkeys(["task.created", "task.resumed", "work.applied",
+                                  "override.decided", "artifacts.exported"], os.getuid())
+    assert events_of(user, fork, "task.created")[0]["uid"] == os.getuid()
+
+
+def test_the_manual_has_every_type_of_event():
+    manual = (PROJECT / "docs/proof.md").read_text()
+    source = "".join(path.read_text() for folder in ("task", "store")
+                     for path in (PROJECT / "src" / folder).glob("*.cpp"))
+    name = r'"([a-z]+\.[a-z_]+)"'
+    types = {*re.findall(rf"(?:Event \w+|save\(\{{|events\{{)\{{{name}", source),
+             *re.findall(rf"\{{{name},\s*\{{\{{", source), *re.findall(rf"type = {name}", source)}
+    assert len(types) > 25
+    assert [one for one in types if f"`{one}`" not in manual] == []
+
+
+def test_audit_finds_a_chain_that_was_rewritten_or_extended_with_good_hashes(user, repo):
+    task_id = repo.deliver("touch new")["id"]
+    rows = sql(user, "SELECT seq, time, type, data FROM events ORDER BY seq")
+
+    def write_chain(entries):
+        sql(user, "DELETE FROM events")
+        previous = "0" * 64
+        for entry in entries:
+            digest = hashlib.sha256("\n".join(map(str, (previous, task_id, *entry))).encode())
+            sql(user, "INSERT INTO events VALUES (1, ?, ?, ?, ?, ?, ?)", *entry, previous,
+                previous := digest.hexdigest())
+
+    write_chain((*row[:3], row[3].replace("touch new", "true")) for row in rows)
+    assert fault(user, task_id) == ("journal.rewritten", 1)
+    write_chain([*rows, (len(rows) + 1, rows[0][1], "work.applied", "{}")])
+    assert fault(user, task_id) == ("journal.unsealed", len(rows) + 1)
+    write_chain(rows)
+    verified_events(user, task_id)
+
+
+def test_a_tail_cut_from_a_dead_supervisors_journal_is_not_hidden_by_recovery(user, repo):
+    live = repo.hold()
+    assert user.json("audit", "live")["live"]
+    live.signal(signal.SIGKILL)
+    sql(user, "DELETE FROM events WHERE type = 'command.started'")
+    assert user.wait("live")["state"] == "interrupted"
+    assert fault(user, "live") == ("journal.rewritten", 1)
+
+
+def test_only_a_head_noted_elsewhere_shows_a_rollback(user, repo):
+    task_id = repo.deliver("touch new")["id"]
+    early = user.json("audit", task_id)
+    [seal] = sql(user, "SELECT * FROM seals")
+    repo.mayfly("apply", task_id)
+    late = user.json("audit", task_id, "--head", early["head"])
+
+    sql(user, "DELETE FROM events WHERE seq > ?", early["last"])
+    assert fault(user, task_id) == ("journal.cut", late["last"])
+    sql(user, "REPLACE INTO seals VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *seal)
+    assert user.json("audit", task_id) == early
+    assert fault(user, task_id, "--head", late["head"]) == ("journal.head", None)
+    for head in ("", "abc"):
+        assert user.refusal("audit", task_id, "--head", head)["code"] == "usage"
+
+
+def test_a_lost_key_fails_the_audit_but_costs_no_work(user, repo):
+    held = repo.run("touch new; exit 1")
+    key = user.store / "key.pem"
+    key.write_text("damaged")
+    assert "Restore" in repo.refusal("run", "--", "true", status=125)["hint"]
+    key.unlink()
+    assert fault(user, held["id"]) == ("seal.key", None)
+    verified_events(user, repo.deliver("touch new")["id"])
+    user.mayfly("accept", held["id"], "--reason", "Wanted")
+    assert fault(user, held["id"]) == ("seal.key", None)
 
 
 def test_a_passed_variables_value_is_not_stored(user, repo):

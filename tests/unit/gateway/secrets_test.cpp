@@ -3,10 +3,10 @@
 #include <gmock/gmock.h>
 #include <zlib.h>
 
-#include "gateway/base64.h"
 #include "gateway/documents.h"
 #include "gateway/placeholder.h"
 #include "gateway/reply_filter.h"
+#include "os/base64.h"
 #include "support/testing.h"
 
 namespace mayfly::gateway {

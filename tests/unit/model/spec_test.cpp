@@ -85,7 +85,7 @@ TEST(Spec, EachKeyReachesItsMember) {
   EXPECT_EQ((Strings{spec.name, spec.task_class, spec.workspace.ref}),
             (Strings{"fix", "bugfix", "v1"}));
   EXPECT_EQ(spec.inputs, (Strings{"/home/me/notes", "/data"}));
-  EXPECT_TRUE(spec.retention == 24h && spec.budget.time == 90s);
+  EXPECT_TRUE(spec.retention.content == 24h && spec.budget.time == 90s);
   EXPECT_TRUE(spec.workspace.history == full_history && spec.workspace.commits == Commits::keep);
   EXPECT_EQ(spec.workspace.write, Strings{});
   EXPECT_EQ(spec.workspace.hide, Strings{"infra/"});

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "gateway/base64.h"
+#include "os/base64.h"
 #include "review/masking.h"
 
 namespace mayfly::review {
@@ -81,7 +81,7 @@ TEST(SecretFinder, APrivateKeyIsFoundAndMaskedHoweverItIsQuoted) {
   }
   EXPECT_THAT(rules_in(pem("PGP PRIVATE KEY BLOCK", {"Version: 2", "", lines[0]})),
               ElementsAre("private-key"));
-  EXPECT_THAT(rules_in(gateway::to_base64(pem("PRIVATE KEY", lines))), ElementsAre("private-key"));
+  EXPECT_THAT(rules_in(to_base64(pem("PRIVATE KEY", lines))), ElementsAre("private-key"));
   EXPECT_THAT(rules_in(pem("CERTIFICATE", lines)), IsEmpty());
   EXPECT_THAT(rules_in(pem("PRIVATE KEY", {"..."}) + lines[0]), IsEmpty());
 }
@@ -89,7 +89,7 @@ TEST(SecretFinder, APrivateKeyIsFoundAndMaskedHoweverItIsQuoted) {
 TEST(SecretFinder, AnOwnValueIsFoundAnywhereInBase64ThatIsBrokenIntoLines) {
   const OwnSecrets own{{"KEY", "made up/" + made_up(12)}};
   for (size_t offset = 0; offset < 60; ++offset) {
-    std::string digits = gateway::to_base64(std::string(offset, '.') + own[0].text + made_up(60));
+    std::string digits = to_base64(std::string(offset, '.') + own[0].text + made_up(60));
     digits.insert(76, offset % 2 == 0 ? "\n" : "\r\n");
     EXPECT_THAT(rules_in(digits, own), ElementsAre("own-secret")) << offset;
     EXPECT_THAT(rules_in(digits), IsEmpty());
@@ -104,8 +104,7 @@ TEST(Masker, GivesWhatAWholeTextWouldHoweverItIsCut) {
   const std::string text =
       "sk-learn " + token + "\n" + pem("EC PRIVATE KEY", {made_up(64), made_up(64), made_up(9)}) +
       std::string(200, '.') + pem("PRIVATE KEY", {made_up(64), made_up(12)}, "\\n") +
-      " SECRET_ACCESS_KEY = " + made_up(40) + " " + gateway::to_base64(token) + " hf_short " +
-      token;
+      " SECRET_ACCESS_KEY = " + made_up(40) + " " + to_base64(token) + " hf_short " + token;
   const std::string expected = masked(text, finder);
   ASSERT_EQ(std::ranges::count(expected, '*'), 36 + 137 + 76 + 40 + 50 + 36);
   for (size_t step = 1; step < 150; ++step) {

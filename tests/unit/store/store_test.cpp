@@ -12,7 +12,8 @@ class Stores : public ::testing::Test {
  public:
   TaskRecord start(const std::string& name = {}) {
     TaskRecord task{.name = name};
-    must(store.create(task, {.spec = "{}", .repository = "/a\xff", .retention = Duration(500)},
+    const Retention retention{.content = Duration(500), .artifacts = Duration(700)};
+    must(store.create(task, {.spec = "{}", .repository = "/a\xff", .retention = retention},
                       std::array{Event{"task.created"}}));
     return task;
   }
@@ -76,7 +77,7 @@ TEST_F(Stores, EachTaskHasAChainOfItsOwn) {
   ASSERT_EQ(entries.size(), 3U);
   JournalEntry previous;
   for (const JournalEntry& entry : entries) {
-    previous = chain(previous, task.id, {entry.type}, entry.time);
+    previous = chain(previous, task.id, event_of(entry), entry.time);
     EXPECT_EQ(entry.hash, previous.hash);
   }
   const std::vector<JournalEntry> page = must(store.journal(task.id, 1, 1));
@@ -107,8 +108,14 @@ TEST_F(Stores, RetentionCountsFromTheEnd) {
   end(task, 1000);
   EXPECT_EQ(must(store.expired_ids(1499)), Strings{});
   EXPECT_EQ(must(store.expired_ids(1500)), Strings{task.id});
-  must(store.mark_discarded(task.id));
-  EXPECT_EQ(must(store.expired_ids(1500)), Strings{});
+  EXPECT_EQ(must(store.expire(task, 1500)), std::vector{Kept::content});
+  EXPECT_TRUE(must(store.is_discarded(task.id)));
+  EXPECT_EQ(must(store.expired_ids(1500)), Strings{task.id}) << "its files may still be there";
+  must(store.mark_tidied(task));
+  EXPECT_EQ(must(store.expired_ids(1699)), Strings{});
+  EXPECT_EQ(must(store.expire(task, 1700)), std::vector{Kept::artifacts});
+  must(store.mark_tidied(task));
+  EXPECT_EQ(must(store.expired_ids(INT64_MAX)), Strings{});
 }
 
 TEST_F(Stores, AForgottenTaskLeavesNothingForTheNextToInherit) {
@@ -165,7 +172,13 @@ TEST_F(Stores, ManyFirstUsersAtOnceAllSucceed) {
     }
   }
   for (const std::string& problem : problems) EXPECT_EQ(problem, "");
-  EXPECT_EQ(must(must(Store::open(dir->path("cold"))).list(100)).size(), problems.size());
+  Store cold = must(Store::open(dir->path("cold")));
+  const std::vector<TaskRecord> tasks = must(cold.list(100));
+  EXPECT_EQ(tasks.size(), problems.size());
+  for (const TaskRecord& task : tasks) {
+    const std::optional<AuditFault> fault = must(cold.audit(task.id)).fault;
+    EXPECT_FALSE(fault && fault->code.starts_with("seal.")) << "they did not share one key";
+  }
 }
 
 }  // namespace

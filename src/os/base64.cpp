@@ -1,8 +1,8 @@
-#include "gateway/base64.h"
+#include "os/base64.h"
 
 #include <openssl/evp.h>
 
-namespace mayfly::gateway {
+namespace mayfly {
 
 std::string to_base64(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4, '\0');
@@ -26,4 +26,4 @@ std::optional<std::string> from_base64(std::string_view text) {
   return bytes;
 }
 
-}  // namespace mayfly::gateway
+}  // namespace mayfly

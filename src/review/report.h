@@ -1,0 +1,25 @@
+// A task's report for a pull request, in Markdown. It stays under the 65,536 characters that GitHub
+// takes for a description.
+
+#pragma once
+
+#include "model/record.h"
+#include "model/spec.h"
+#include "review/markdown.h"
+#include "review/sources.h"
+#include "review/statement.h"
+
+namespace mayfly::review {
+
+struct ReportFacts {
+  const TaskRecord& task;
+  const Spec& spec;
+  SourcesRead sources;
+  JournalHead head;
+  std::string audit_fault;  // Empty if there is none.
+  std::vector<PrivatePath> hidden;
+};
+
+std::string markdown_report(const ReportFacts& facts);
+
+}  // namespace mayfly::review
