@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "cli/parser.h"
+#include "drill/actors.h"
 #include "gateway/errand.h"
 #include "gateway/serve.h"
 #include "sandbox/init.h"
@@ -68,6 +69,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   }
   if (argc == 2 && arguments[0] == mayfly::task::tool_runner_argument) {
     return mayfly::task::tool_runner_main(mayfly::os::current_environment());
+  }
+  if (argc > 2 && arguments[0] == mayfly::drill::actor_argument) {
+    return mayfly::drill::actor_main(arguments, mayfly::os::current_environment());
   }
   return mayfly::cli::run_command_line(arguments);
 }
