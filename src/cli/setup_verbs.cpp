@@ -8,6 +8,7 @@
 #include "cli/plan.h"
 #include "cli/sheet.h"
 #include "cli/verb.h"
+#include "drill/drill.h"
 #include "model/json.h"
 #include "task/doctor.h"
 #include "task/recovery.h"
@@ -64,7 +65,43 @@ Result<Exit> trust(const Invocation& invocation) {
   return Exit::success;
 }
 
+Result<Exit> play_drills(const Invocation& invocation) {
+  const Output& output = invocation.output;
+  const Result<drill::Report> report =
+      drill::play_all(invocation.host, [&](std::string_view step) { output.progress(step); });
+  output.progress("");
+  if (!report) return Failure(report.error());
+
+  size_t failures = 0;
+  Json drills = Json::array();
+  Sheet sheet(output.out_colours());
+  for (const drill::Played& played : report->drills) {
+    const auto add = [&](std::string_view prefix, const drill::Outcome& outcome) {
+      const Status status = outcome.passed ? Status::passed : Status::failed;
+      sheet.add(played.name,
+                fmt::format("{}  {}{}: {}", output.out_colours()(tone_of(status), to_name(status)),
+                            prefix, outcome.tried, printable(outcome.happened)));
+      return Json{
+          {"status", to_name(status)}, {"tried", outcome.tried}, {"happened", outcome.happened}};
+    };
+    drills.push_back({{"name", played.name},
+                      {"incident", add("", played.incident)},
+                      {"control", add("(control) ", played.control)}});
+    if (!played.incident.passed || !played.control.passed) ++failures;
+  }
+  const std::string summary =
+      failures == 0
+          ? fmt::format("All {} drills passed.\n", drills.size())
+          : fmt::format("{} of {} drills failed. `mayfly doctor` checks what they all rest on.\n",
+                        failures, drills.size());
+  const Json document{
+      {"ok", failures == 0}, {"own_network", report->had_own_network}, {"drills", drills}};
+  TRY(Output::print(output.json() ? json_text(document) + "\n" : sheet.text() + summary));
+  return failures == 0 ? Exit::success : Exit::fault;
+}
+
 Result<Exit> doctor(const Invocation& invocation) {
+  if (invocation.has("--drill")) return play_drills(invocation);
   const Output& output = invocation.output;
   const std::vector<task::Diagnosis> found = task::diagnose(invocation.host);
   const bool ok =
@@ -80,9 +117,11 @@ Result<Exit> doctor(const Invocation& invocation) {
                             printable(one.detail));
     if (!one.hint.empty()) sheet.add(one.name, printable(one.hint));
   }
+  const char* summary =
+      ok ? "Mayfly works here. To see it meet attacks and mishaps: mayfly doctor --drill\n"
+         : "Mayfly does not work here yet.\n";
   TRY(Output::print(output.json() ? json_text({{"ok", ok}, {"checks", checks}}) + "\n"
-                                  : sheet.text() + (ok ? "Mayfly works here.\n"
-                                                       : "Mayfly does not work here yet.\n")));
+                                  : sheet.text() + summary));
   return ok ? Exit::success : Exit::fault;
 }
 
@@ -99,8 +138,13 @@ std::vector<Verb> setup_verbs() {
         {Kind::flag, "--revoke", "", "Withdraw all trust in this repository"}},
        "Trust binds to the repository's path and to the values that widen a task. To read them\n"
        "first, run `mayfly plan`."},
-      {"doctor", "Start", "Run a real task beside a planted secret, to show that Mayfly works here",
-       doctor},
+      {"doctor",
+       "Start",
+       "Run a real task beside a planted secret, to show that Mayfly works here",
+       doctor,
+       {{Kind::flag, "--drill", "", "Play eleven incidents instead, each beside a control"}},
+       "The drill uses a scripted agent, made-up files and secrets, and servers of its own on\n"
+       "loopback. It takes a few seconds."},
   };
 }
 

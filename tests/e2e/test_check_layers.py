@@ -14,6 +14,8 @@ from harness import PROJECT, write
     ("store/tasks.cpp", '"sandbox/init.h"', False),
     ("os/fd.cpp", '"os/../cli/main.h"', False),
     ("os/fd.cpp", '"fd.h"', False),
+    ("drill/stage.cpp", '"task/host.h"', True),
+    ("task/doctor.cpp", '"drill/drill.h"', False),
     ("unlisted/new.cpp", "<string>", False),
 ])
 def test_includes(user, file, include, allowed):

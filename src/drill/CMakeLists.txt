@@ -1,0 +1,1 @@
+mayfly_library(drill mayfly_task)
