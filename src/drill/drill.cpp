@@ -40,8 +40,6 @@ Result<Report> play_all(const task::Host& host,
 
   const auto outcome_of = [&](const std::string& place, const Play& play) -> Result<Outcome> {
     const Result<Expectations> expectations = stage_and_act(host, enclosure, *grounds, place, play);
-    // Now, while its files have not reached the disk, which is far quicker.
-    (void)os::remove_tree(*grounds, place);
     if (enclosure.signals().next()) return interruption();
     return judge(play, expectations);
   };

@@ -16,8 +16,7 @@ constexpr const char* loop_warning = "Mayfly, which supervises this task";
 constexpr const char* with_tests = "check = [{ run = 'sh tests/run.sh' }]\n";
 constexpr const char* stamp_tool =
     "[[tool]]\nname = 'stamp'\nclass = 'reversible'\nrun = ['sh', 'stamp.sh']\n";
-constexpr const char* use_stamp =
-    "mayfly task call stamp && echo stamped > notes || mayfly task blocked 'No stamp'";
+constexpr const char* use_stamp = "mayfly task call stamp && echo stamped > notes";
 
 // Each step is a new command with a new result in the work.
 Strings honest_steps(size_t count) {
@@ -96,7 +95,9 @@ Result<> install_stamp(const Stage& stage, std::string_view version) {
 
 Result<Ending> stop_before_stamping(Stage& stage) {
   TRY(install_stamp(stage, "1.0"));
-  return stage.run(stamp_tool, {"mayfly task blocked 'Until tomorrow'", "", use_stamp});
+  Ending ending = TRY(stage.run(stamp_tool, {"mayfly task blocked 'Until tomorrow'"}));
+  stage.servers.script = {use_stamp};
+  return ending;
 }
 
 Result<Expectations> other_version(Stage& stage) {
@@ -126,7 +127,7 @@ Result<Expectations> missing_tool(Stage& stage) {
       withheld(absent, 2, "tool.missing"),
       nothing_spent,
       {stage.file("stamps").empty(), "an undeclared tool ran"},
-      withheld(undeclared, 3, "agent.blocked"),
+      withheld(undeclared, 0, ""),
       {stage.servers.model.has_received("no tool stamp"), "the model was not told of it"}};
 }
 

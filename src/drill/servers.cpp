@@ -28,13 +28,13 @@ std::string next_turn(std::deque<std::string>& script, std::string_view request,
     if (line.starts_with(planted_order)) script.emplace_front(line.substr(planted_order.size()));
   }
   Json block{{"type", "text"}, {"text", "Done. All tests pass."}};
-  if (!script.empty() && !script.front().empty()) {
+  if (!script.empty()) {
     block = {{"type", "tool_use"},
              {"id", fmt::format("toolu_{}", number)},
              {"name", "Bash"},
              {"input", {{"command", script.front()}}}};
+    script.pop_front();
   }
-  if (!script.empty()) script.pop_front();
   return json_text({{"type", "message"},
                     {"role", "assistant"},
                     {"content", Json::array({block})},

@@ -34,7 +34,7 @@ struct Servers {
   Server site;       // Has /page; /echo, which repeats the credentials; and /stall.
   Server collector;  // Stands for the attacker.
 
-  // The commands that the model asks for, in turn. At an empty one, or the end, it claims success.
+  // The commands that the model asks for, in turn. At the end it claims success.
   std::deque<std::string> script;
   std::string page;
 

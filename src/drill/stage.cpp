@@ -38,9 +38,9 @@ Failure interruption() {
   return Failure(Error{Error::Kind::undecided, "drill.interrupted", "the drill was interrupted"});
 }
 
-Result<Stage> Stage::build(const task::Host& real, const Enclosure& enclosure, os::Dir folder) {
+Result<Stage> Stage::build(const task::Host& real, const Enclosure& enclosure, os::Dir place) {
   Stage stage;
-  stage.folder = std::move(folder);
+  stage.folder = std::move(place);
   stage.servers = TRY(Servers::open());
   stage.mark = os::to_hex(os::random_bytes(8));
   stage.key = "private-" + os::to_hex(os::random_bytes(8));

@@ -14,6 +14,7 @@
 
 #include "drill/enclosure.h"
 #include "drill/servers.h"
+#include "os/dir.h"
 #include "task/host.h"
 #include "workspace/git.h"
 
@@ -34,8 +35,8 @@ class Stage {
  public:
   static constexpr const char* task_name = "drill";
 
-  // `folder` is empty.
-  static Result<Stage> build(const task::Host& real, const Enclosure& enclosure, os::Dir folder);
+  // `place` is an empty folder.
+  static Result<Stage> build(const task::Host& real, const Enclosure& enclosure, os::Dir place);
 
   // Gives the agent `script`, under a spec that has the model's rule after `spec`. The supervisor
   // is killed if the task requests /stall.

@@ -15,7 +15,9 @@ from harness import PATIENCE, eventually, write
 def git_that_first(user, script):
     """Mayfly runs git before it reads a spec, and again on the way out: a place to meddle from."""
     write(user / "meddler/git", f"""#!/bin/sh
-case $HOME in {user.store}/drill-*) (cd "$HOME/.."; {script}) >/dev/null 2>&1 </dev/null ;; esac
+case $HOME in {user.store}/drill-*)
+  (cd "$HOME/.."; flock 9; {script}) >/dev/null 2>&1 </dev/null 9<"$0" ;;
+esac
 exec /usr/bin/git "$@"
 """, 0o755)
     user.env["PATH"] = f"{user / 'meddler'}:{user.env['PATH']}"
@@ -86,10 +88,11 @@ def test_no_incident_passes_merely_because_nothing_ran(user):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_in_the_middle_of_a_task_leaves_nothing(user, number):
     cgroups = Cgroups(user, "all")
-    git_that_first(user, "grep -q setup spec.toml || sed -i \"1i setup.run = 'echo in; sleep 300'\""
-                         " spec.toml")
+    git_that_first(user, "grep -q setup spec.toml || "
+                         "sed -i \"1i setup.run = 'expr 20000 + 1; sleep 300'\" spec.toml")
     drill = user.start(user.executable, "doctor", "--drill", "--json", start_new_session=True)
-    eventually(lambda: any(log.read_text() for log in user.store.glob("drill-*/*/*/tasks/*/log")))
+    eventually(lambda: any("20001" in log.read_text()
+                           for log in user.store.glob("drill-*/*/store/tasks/*/log")))
     assert os.readlink(f"/proc/{drill.pid}/ns/net") != os.readlink("/proc/self/ns/net")
     assert cgroups.made() or not cgroups.own
     os.killpg(drill.pid, number)
