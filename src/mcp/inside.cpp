@@ -123,14 +123,14 @@ Strings verb_words(const DeskVerb& verb, const Json& arguments) {
 }
 
 Result<Strings> tool_words(const std::string& name, const Json& arguments) {
-  const Json tools = TRY(declared_tools());
-  const auto tool = std::find_if(tools.begin(), tools.end(),
-                                 [&](const Json& one) { return text_of(one, "name") == name; });
-  if (tool == tools.end())
-    return refuse("tool.not_found", "there is no tool " + shortened(name, 60));
+  Json tool;
+  for (Json& one : TRY(declared_tools())) {
+    if (text_of(one, "name") == name) tool = std::move(one);
+  }
+  if (tool.is_null()) return refuse("tool.not_found", "there is no tool " + shortened(name, 60));
   Strings words{"call", name, text_of(arguments, key_parameter)};
   for (const auto& [parameter, value] : arguments.items()) {
-    const bool is_the_tools_own = member(*tool, "params").contains(parameter);
+    const bool is_the_tools_own = member(tool, "params").contains(parameter);
     if (value.is_null() || (parameter == key_parameter && !is_the_tools_own)) continue;
     words.push_back(parameter + "=" +
                     (value.is_string() ? value.get<std::string>() : json_text(value)));

@@ -38,7 +38,7 @@ Result<ApprovalRequest> add_proposal(store::Store& store, TaskRecord& record, To
     return refuse("approval.too_many",
                   fmt::format("{} proposals already wait", max_waiting_proposals));
   }
-  const ApprovalRequest request = offer_proposal(record, call);
+  ApprovalRequest request = offer_proposal(record, call);
   if (const Result<> claimed = claim(store, call, std::nullopt); !claimed) {
     record.requests.pop_back();
     return Failure(claimed.error());

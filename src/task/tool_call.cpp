@@ -1,7 +1,6 @@
 #include "task/tool_call.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -70,7 +69,8 @@ Strings assignments_of(const ToolCall& call) {
   Strings assignments;
   for (const auto& [name, value] : call.arguments) {
     // An empty parameter of a command is the same as one left out, and may have been.
-    if (!value.empty() || call.tool->is_mcp()) assignments.push_back(name + "=" + value);
+    if (!value.empty() || call.tool->is_mcp())
+      assignments.push_back(fmt::format("{}={}", name, value));
   }
   return assignments;
 }
@@ -151,9 +151,9 @@ Result<> record_outcome(store::Store& store, ToolCall& call, const ToolOutcome& 
 Event note_outcome(TaskRecord& record, const ToolCall& call, const ToolOutcome& outcome) {
   const std::string what = effect_text(call);
   std::vector<Effect>& effects = record.effects;
-  const auto effect = std::find_if(effects.rbegin(), effects.rend(), [&](const Effect& one) {
-    return one.key == call.row.key && one.what == what;
-  });
+  const auto effect = std::ranges::find_if(
+      effects.rbegin(), effects.rend(),
+      [&](const Effect& one) { return one.key == call.row.key && one.what == what; });
   // A write that failed may have got halfway, so it stays unknown.
   if (effect != effects.rend() && outcome.end == ToolEnd::succeeded) {
     effect->status = EffectStatus::performed;

@@ -106,12 +106,11 @@ Result<> Toolbox::describe(const Strings& words, Caller& caller) {
 
 Result<std::optional<Response>> Toolbox::consult_ledger(Errand& errand) {
   const ToolCall& call = errand.call;
-  const std::optional<Response> none;
-  if (!call.is_in_ledger) return none;
+  if (!call.is_in_ledger) return std::nullopt;
   errand.seen = TRY(store::find_call(task_.store, call.row));
   if (!errand.seen) {
     if (TRY(store::count_calls(task_.store, call.row)) >= call.uses()) return used_up(call);
-    return none;
+    return std::nullopt;
   }
   const store::CallRow& row = *errand.seen;
   if (row.digest != call.row.digest) {
@@ -119,25 +118,26 @@ Result<std::optional<Response>> Toolbox::consult_ledger(Errand& errand) {
                   "Give each call a key of its own, or none.");
   }
   if (row.state == CallState::started && row.task != task_.record.id &&
-      TRY(task_.store.knows(row.task)) && is_live(TRY(task_.store.find(row.task)).state())) {
-    return under_way();
+      TRY(task_.store.knows(row.task))) {
+    if (is_live(TRY(task_.store.find(row.task)).state())) return under_way();
   }
   const bool is_proposal = call.tool->tool_class == ToolClass::proposal;
   if (!is_proposal && (row.state == CallState::started || row.state == CallState::unknown)) {
-    return none;
+    return std::nullopt;
   }
   // A crash between the ledger and the record leaves a proposal that nobody was shown.
   if (row.state == CallState::proposed && row.task == task_.record.id &&
       find_request(task_.record, row.request) == nullptr) {
     TRY(store::forget_call(task_.store, row));
-    return none;
+    return std::nullopt;
   }
   TRY(task_.save({call_event("tool.replayed", call)}));
   return std::optional(recorded_response(row, true));
 }
 
 Result<Response> Toolbox::propose(ToolCall& call) {
-  TRY(announce_request(task_, TRY(add_proposal(task_.store, task_.record, call))));
+  const ApprovalRequest request = TRY(add_proposal(task_.store, task_.record, call));
+  TRY(announce_request(task_, request));
   return recorded_response(call.row, false);
 }
 

@@ -150,6 +150,16 @@ def test_a_proposal_released_while_the_task_runs_gives_it_the_result(user, repo)
     assert effects(task) == [("a", "performed")]
 
 
+def test_a_revoked_tasks_proposal_cannot_be_released(user, repo):
+    live = repo.hold(call("ticket title=a", "ticket title=b"), spec=tracker(user, "proposal"))
+    first, second = waiting(user, 2)
+    user.mayfly("approve", first["id"])
+    user.mayfly("revoke", "live")
+    live.release()
+    assert user.refusal("approve", second["id"])["code"] == "tool.revoked"
+    assert tickets(user) == ["a"]
+
+
 def test_a_proposal_that_could_not_start_is_not_lost(user, repo):
     spec = tracker(user, "proposal")
     repo.run(call("ticket title=a"), spec=spec)
