@@ -218,7 +218,10 @@ void receive_from_task(Context& context, os::Fd connection) {
   const bool is_forwarded =
       destination.host == "localhost" && std::ranges::count(network.forward, destination.port) > 0;
   auto target = is_forwarded ? Target{destination, {&forwarding}}
-                             : Target::of(destination, network.allow, context.config.secrets);
+                             : Target::of(destination, context.rules(), context.config.secrets);
+  // The gateway plays the server until it has a request to show, so that the client waits for a
+  // reply, for which it has far more patience than for a connection.
+  if (!target && is_unlisted(network, destination)) target = Target{destination};
   if (target) {
     context.loop.start<Arrival>(context, std::move(connection), std::move(*target), is_forwarded);
   } else {

@@ -19,4 +19,9 @@ void Context::restrict(Restrictions changed) {
   loop.wake_all();
 }
 
+void Context::allow(AllowRule rule) {
+  names.address_of(rule.host);  // The supervisor may have to listen there.
+  editions_.emplace_back(rules()).push_back(std::move(rule));
+}
+
 }  // namespace mayfly::gateway

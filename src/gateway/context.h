@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <list>
 #include <map>
 
 #include "gateway/names.h"
@@ -21,7 +22,7 @@ struct Context {
       : config(settings),
         loop(event_loop),
         supervisor(link),
-        names(config.network.allow, config.names,
+        names(config.network, config.names,
               [&link](const std::string& name) { link.tell_name(name); }),
         tls(config.trust, config.authority),
         outside{loop, tls, config.proxies,
@@ -31,10 +32,17 @@ struct Context {
     link.download.limit_to(config.download_left);
     link.upload.limit_to(config.upload_left);
     link.on_restrictions = [this](Restrictions changed) { restrict(changed); };
+    link.on_approved = [this](AllowRule rule) { allow(std::move(rule)); };
+    for (const AllowRule& rule : config.approved) allow(rule);
   }
 
   // Resets the connections that may no longer be. Each actor sees to the rest at its next step.
   void restrict(Restrictions changed);
+
+  // The config's, and those approved since. A pointer to a rule stays good.
+  const AllowRules& rules() const {
+    return editions_.empty() ? config.network.allow : editions_.back();
+  }
 
   const Config& config;
   Loop& loop;
@@ -54,6 +62,11 @@ struct Context {
   size_t exchanges = 0;
   size_t held_bytes = 0;
   size_t conduits = 0;
+
+ private:
+  void allow(AllowRule rule);
+
+  std::list<AllowRules> editions_;
 };
 
 }  // namespace mayfly::gateway

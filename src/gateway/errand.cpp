@@ -41,12 +41,25 @@ Result<Answer> look_up(const std::string& name) {
 }
 
 // The workbench's user namespace belongs to this user, who may therefore enter it.
-Result<Answer> make_inner_sockets(const os::Fd& sample, std::vector<os::Fd>& made) {
+Result<> enter_network_of(const os::Fd& sample) {
   const os::Fd network = TRY(os::own(::ioctl(sample.get(), SIOCGSKNS), "find the task's network"));
   const os::Fd owner =
       TRY(os::own(::ioctl(network.get(), NS_GET_USERNS), "find the task's network"));
   TRY(checked(::setns(owner.get(), CLONE_NEWUSER), "enter the task's user namespace"));
   TRY(checked(::setns(network.get(), CLONE_NEWNET), "enter the task's network"));
+  return {};
+}
+
+Result<Answer> make_listener(const os::Fd& sample, const std::string& where,
+                             std::vector<os::Fd>& made) {
+  const Endpoint endpoint = TRY(parse_endpoint(where));
+  TRY(enter_network_of(sample));
+  made.push_back(TRY(os::bind_socket(SOCK_STREAM, endpoint.host, endpoint.port)));
+  return Answer{};
+}
+
+Result<Answer> make_inner_sockets(const os::Fd& sample, std::vector<os::Fd>& made) {
+  TRY(enter_network_of(sample));
   const int family = os::make_socket(AF_INET6, SOCK_STREAM) ? AF_INET6 : AF_INET;
   while (made.size() < sockets_at_once) made.push_back(TRY(os::make_socket(family, SOCK_STREAM)));
   return Answer{};
@@ -57,6 +70,7 @@ Result<Answer> run(const Errand& errand, const os::Environment& environment,
   switch (errand.question.kind) {
     case Question::Kind::addresses: return look_up(errand.question.subject);
     case Question::Kind::inner_sockets: return make_inner_sockets(given.at(0), made);
+    case Question::Kind::listener: return make_listener(given.at(0), errand.question.subject, made);
     case Question::Kind::secret: break;
   }
   const auto resolve = [](const std::string& name) {

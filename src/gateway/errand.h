@@ -33,8 +33,8 @@ struct Helper {
   void wait_as_usual() const;
 };
 
-// The whole of an errand's process: it receives an Errand and sends an Answer. For inner sockets,
-// one socket of that network comes with the Errand.
+// The whole of an errand's process: it receives an Errand and sends an Answer. For inner sockets
+// or a listener, one socket of that network comes with the Errand.
 int errand_main(const os::Environment& environment);
 
 }  // namespace mayfly::gateway

@@ -6,6 +6,7 @@
 #include "gateway/documents.h"
 #include "gateway/metered_call.h"
 #include "gateway/placeholder.h"
+#include "gateway/plea.h"
 #include "gateway/reply_filter.h"
 #include "model/network_address.h"
 
@@ -13,10 +14,18 @@ namespace mayfly::gateway {
 namespace {
 
 constexpr size_t max_recorded_size = 512;
-constexpr size_t max_model_request = 64 * 1024 * 1024;
-constexpr size_t max_held_bytes = 2 * max_model_request;
+constexpr size_t max_held_request = 64 * 1024 * 1024;
+constexpr size_t max_held_bytes = 2 * max_held_request;
 constexpr int max_attempts = 3;
 constexpr uint64_t min_bulk_size = 1024 * 1024;
+
+// A body that stalls for this long is taken for a stream, whose sender waits for a reply.
+constexpr Duration stall_limit = std::chrono::seconds(60);
+constexpr Duration grpc_stall_limit = std::chrono::seconds(3);
+
+bool is_grpc(const Head& request) {
+  return value_of(request.fields, "content-type").starts_with("application/grpc");
+}
 
 Route route_for(const Origin& origin, const AllowRule& rule, const Head& request) {
   using enum Route::Protocol;
@@ -25,9 +34,8 @@ Route route_for(const Origin& origin, const AllowRule& rule, const Head& request
   if (has_tls)
     return {&rule, origin.target.destination, origin.is_http2 ? https_offering_http2 : https};
   // Without TLS the server cannot be asked, so it takes the task's word or gRPC's need.
-  const bool is_grpc = value_of(request.fields, "content-type").starts_with("application/grpc");
   return {&rule, origin.target.destination,
-          origin.is_http2 && (!origin.has_tls || is_grpc) ? http2 : http};
+          origin.is_http2 && (!origin.has_tls || is_grpc(request)) ? http2 : http};
 }
 
 // A request can carry as much in its target and fields as in a body.
@@ -67,10 +75,11 @@ class Exchange final : public Actor {
   }
 
   Step step() override {
-    static constexpr std::array stages{&Exchange::screen,          &Exchange::classify,
-                                       &Exchange::read_model_call, &Exchange::put_secrets,
-                                       &Exchange::seek_leave,      &Exchange::announce,
-                                       &Exchange::await_reply,     &Exchange::pass_reply};
+    static constexpr std::array stages{
+        &Exchange::screen,          &Exchange::seek_host,    &Exchange::classify,
+        &Exchange::read_model_call, &Exchange::find_secrets, &Exchange::seek_approval,
+        &Exchange::put_secrets,     &Exchange::seek_leave,   &Exchange::announce,
+        &Exchange::await_reply,     &Exchange::pass_reply};
     while (stage_ < stages.size()) {
       if (stage_ > 0 && is_restricted()) break;
       // A request that the task gave up on is still screened, so that the journal has it.
@@ -87,14 +96,15 @@ class Exchange final : public Actor {
   enum class Next { wait, go_on, end };
 
   // Only after these is it known whether a request writes.
-  static constexpr size_t stages_of_reading = 3;
+  static constexpr size_t stages_of_reading = 4;
 
+  const Target& target() const { return approved_ ? *approved_ : origin_->target; }
   const AllowRule& rule() const { return *route_.rule; }
 
   bool is_restricted() {
     const bool writes = stage_ >= stages_of_reading && writes_;
-    const auto denial = objection_to(context_.restrictions,
-                                     {.has_secret = !record_.secrets.empty(), .writes = writes});
+    const auto denial =
+        objection_to(context_.restrictions, {.has_secret = !carried_.empty(), .writes = writes});
     if (!denial) return false;
     if (server_) {
       record_.reached = server_.breakage().reached;
@@ -106,22 +116,47 @@ class Exchange final : public Actor {
 
   Next screen() {
     if (!task_.is_alone() && !context_.supervisor.keeps_up(waker())) return Next::wait;
-    const Screening screening = screen_request(origin_->target, request_);
+    // A person is asked only about a request that some rule could permit.
+    static const AllowRule anything;
+    const Endpoint& destination = record_.destination;
+    const bool may_ask = is_unlisted(context_.config.network, destination);
+    const Screening screening = may_ask ? screen_request({destination, {&anything}}, request_)
+                                        : screen_request(target(), request_);
     record_.method = shortened(request_.method, max_recorded_size);
     if (request_.target.starts_with('/')) {
       record_.path = shortened(cut(request_.target, '?').first, max_recorded_size);
     }
     if (screening.rule == nullptr) return deny(screening.denial);
     if (!slot_.grow(1, max_exchanges)) return give_up(503, "too many requests are open at once");
-    route_ = route_for(*origin_, *screening.rule, request_);
+    if (!may_ask) route_ = route_for(*origin_, *screening.rule, request_);
     is_repeatable_ = !screening.writes && !request_.has_body;
     writes_ = screening.writes;
+    writes_by_method_ = screening.writes;
     return Next::go_on;
   }
 
+  Next seek_host() {
+    if (route_.rule != nullptr) return Next::go_on;
+    approved_ = Target::of(record_.destination, context_.rules(), context_.config.secrets);
+    if (const AllowRule* found = approved_ ? screen_request(*approved_, request_).rule : nullptr) {
+      route_ = route_for(*origin_, *found, request_);
+      plea_.reset();
+      return Next::go_on;
+    }
+    if (writes_ && context_.restrictions.frozen) return deny(Denial::frozen);
+    if (!plea_) {
+      if (!context_.supervisor.has_room_for_plea(waker())) return Next::wait;
+      plea_.emplace(context_.supervisor, plea_for(Plea::Kind::host));
+    }
+    // An approval's rule comes before its ruling.
+    const Ruling* ruling = plea_->ruling(waker());
+    if (ruling == nullptr) return Next::wait;
+    return deny(approved_ ? Denial::access : Denial::host, ruling->refusal.value_or(""));
+  }
+
   Next classify() {
-    if (!origin_->target.is_metered()) return Next::go_on;
-    endpoint_ = model_endpoint(origin_->target.rules, cut(request_.target, '?').first);
+    if (!target().is_metered()) return Next::go_on;
+    endpoint_ = model_endpoint(target().rules, cut(request_.target, '?').first);
     const bool is_known = endpoint_.kind != ModelEndpoint::Kind::unknown;
     const bool is_strict = context_.config.refuses_unmetered;
     // Its calls could not be read. This status makes an agent fall back to HTTP at once.
@@ -137,20 +172,32 @@ class Exchange final : public Actor {
     return Next::go_on;
   }
 
+  // Goes on once the request's own body is all of it.
+  Next hold_body() {
+    if (is_whole_) return Next::go_on;
+    Message& message = task_.request();
+    if (held_.size() + message.body.size() > max_held_request) {
+      return give_up(413,
+                     "a request to the model, or one that needs approval, is limited to 64 MiB");
+    }
+    if (!held_share_.grow(message.body.size(), max_held_bytes)) {
+      return give_up(503, "too many large requests are held at once");
+    }
+    if (held_.take(message.body, message.body.size()) > 0) {
+      last_arrival_ = now();
+      task_.notify();
+    }
+    if (!message.ended) return Next::wait;
+    std::swap(held_, message.body);
+    is_whole_ = true;
+    return Next::go_on;
+  }
+
   Next read_model_call() {
     if (!rule().provider && endpoint_.kind == ModelEndpoint::Kind::unknown) return Next::go_on;
-    Message& call = task_.request();
-    if (held_.size() + call.body.size() > max_model_request) {
-      return give_up(413, "a request to the model is limited to 64 MiB");
-    }
-    if (!held_share_.grow(call.body.size(), max_held_bytes)) {
-      return give_up(503, "too many large requests to the model are open at once");
-    }
-    if (held_.take(call.body, call.body.size()) > 0) task_.notify();
-    if (!call.ended) return Next::wait;
-    record_.browses = asks_provider_to_browse(held_.view());
+    if (const Next next = hold_body(); next != Next::go_on) return next;
+    record_.browses = asks_provider_to_browse(task_.request().body.view());
     writes_ = record_.browses;
-    std::swap(held_, call.body);
     // Any other rule counts as untrusted input and a way out already, or is vouched for.
     const bool is_refused = record_.browses && rule().provider && context_.config.refuses_browsing;
     return is_refused ? deny(Denial::browsing) : Next::go_on;
@@ -175,18 +222,66 @@ class Exchange final : public Actor {
     return Next::go_on;
   }
 
-  Next put_secrets() {
-    for (; next_secret_ < origin_->target.secrets.size(); ++next_secret_) {
-      const size_t index = origin_->target.secrets[next_secret_];
-      const Secret& secret = context_.config.secrets[index];
-      const std::string& placeholder = context_.config.placeholders[index];
+  Next find_secrets() {
+    for (const size_t index : target().secrets) {
       // Another rule for the provider's name may lead elsewhere, and is not limited to inference.
-      if (secret.provider && !rule().provider) continue;
-      if (!carries(request_.fields, placeholder)) continue;
-      if (context_.restrictions.revoked) return deny(Denial::revoked);
+      if (context_.config.secrets[index].provider && !rule().provider) continue;
+      if (!carries(request_.fields, context_.config.placeholders[index])) continue;
       if (!route_.has_tls() && !rule().to && !is_loopback_host(route_.destination.host)) {
         return deny(Denial::plain_secret);
       }
+      carried_.push_back(index);
+    }
+    return Next::go_on;
+  }
+
+  Next seek_approval() {
+    const auto is_guarded = [&](size_t index) { return context_.config.secrets[index].approval; };
+    const bool is_guarded_write = (writes_ || writes_by_method_) && target().guards_writes();
+    if (!is_guarded_write && std::ranges::none_of(carried_, is_guarded)) return Next::go_on;
+    if (request_.websocket) return deny(Denial::endless);
+    if (const Next next = hold_body(); next != Next::go_on) {
+      if (next == Next::end) return next;
+      const Time limit = last_arrival_ + (is_grpc(request_) ? grpc_stall_limit : stall_limit);
+      wake_at(limit);
+      return now() < limit ? Next::wait : deny(Denial::endless);
+    }
+    if (is_git_probe(request_, task_.request().body.view())) {
+      record_.method.clear();  // Nothing leaves, so there is nothing to record.
+      return answer(200, "a push waits for a person's approval");
+    }
+    if (task_.is_half_closed()) return deny(Denial::unapproved, "The client has hung up.");
+    if (!plea_) {
+      if (!context_.supervisor.has_room_for_plea(waker())) return Next::wait;
+      plea_.emplace(context_.supervisor,
+                    plea_for(is_guarded_write ? Plea::Kind::write : Plea::Kind::secret));
+    }
+    const Ruling* ruling = plea_->ruling(waker());
+    if (ruling == nullptr) return Next::wait;
+    if (ruling->refusal) return deny(Denial::unapproved, *ruling->refusal);
+    record_.is_approved = true;
+    is_repeatable_ = false;  // It was approved once.
+    return Next::go_on;
+  }
+
+  Plea plea_for(Plea::Kind kind) const {
+    const bool has_tls = kind == Plea::Kind::host ? origin_->has_tls : route_.has_tls();
+    Plea plea{.kind = kind,
+              .request = record_,
+              .shown = first_line_of(record_.destination, has_tls, request_)};
+    plea.request.writes = writes_;
+    if (kind == Plea::Kind::host) return plea;
+    plea.shown += description_of(request_, task_.request());
+    plea.digest = digest_of(record_.destination, has_tls, request_, task_.request());
+    for (const size_t index : carried_)
+      plea.request.secrets.push_back(context_.config.secrets[index].env);
+    return plea;
+  }
+
+  Next put_secrets() {
+    for (; next_secret_ < carried_.size(); ++next_secret_) {
+      const Secret& secret = context_.config.secrets[carried_[next_secret_]];
+      const std::string& placeholder = context_.config.placeholders[carried_[next_secret_]];
       if (!value_) value_ = context_.supervisor.ask({Question::Kind::secret, secret.env});
       const Answer* answer = value_->get(waker());
       if (answer == nullptr) return Next::wait;
@@ -203,6 +298,7 @@ class Exchange final : public Actor {
   }
 
   Next announce() {
+    plea_.reset();
     if (writes_ && !std::exchange(record_.writes, true)) {
       Record begun = record_;
       begun.kind = Record::Kind::begun;
@@ -210,7 +306,7 @@ class Exchange final : public Actor {
     }
     if (!context_.supervisor.is_recorded(ticket_, waker())) return Next::wait;
 
-    scrubs_ = !origin_->target.secrets.empty();
+    scrubs_ = !target().secrets.empty();
     if (const Proxy* proxy = route_.proxy(context_.config.proxies);
         proxy != nullptr && route_.protocol == Route::Protocol::http) {
       request_.target.insert(0, "http://" + request_.authority);
@@ -339,10 +435,11 @@ class Exchange final : public Actor {
     return Next::wait;
   }
 
-  Next deny(Denial denial) {
+  Next deny(Denial denial, const std::string& more = {}) {
     record_.kind = Record::Kind::denied;
     record_.denial = denial;
-    return answer(denial == Denial::malformed ? 400 : 403, explanation_of(record_));
+    return answer(denial == Denial::malformed ? 400 : 403,
+                  explanation_of(record_) + (more.empty() ? "" : "\n" + more));
   }
 
   Next over_budget() { return answer(402, "the task's download or upload budget is used up"); }
@@ -368,21 +465,27 @@ class Exchange final : public Actor {
   size_t stage_ = 0;
 
   Head request_;
+  std::optional<Target> approved_;  // In place of the origin's, for an unlisted host.
   Route route_;
   Record record_;
   Bytes held_;
   Share held_share_{context_.held_bytes};
+  Time last_arrival_ = now();
+  std::vector<size_t> carried_;  // The secrets whose placeholders it has.
   size_t next_secret_ = 0;
   PromisePtr value_;
   uint64_t ticket_ = 0;
   int attempts_ = 0;
   bool writes_ = false;
+  bool writes_by_method_ = false;  // As a metered call does, which is no outward write.
+  bool is_whole_ = false;
   bool is_repeatable_ = false;
   bool scrubs_ = false;
   bool is_cut_ = false;
   std::unique_ptr<ReplyFilter> filter_;
   ModelEndpoint endpoint_;
   std::optional<MeteredCall> call_;
+  std::optional<OpenPlea> plea_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 // The one place where a request is judged and forwarded, whichever HTTP carried it. In order:
-// the rules, a look at a model call's tools, the secrets, the journal, the supervisor's leave for a
-// model call, the server, and the reply's type, size, scrubbing and metering.
+// the rules, a person's leave for an unlisted host, a look at a model call's tools, a person's
+// leave for a guarded write or secret, the secrets, the supervisor's leave for a model call, the
+// journal, the server, and the reply's type, size, scrubbing and metering.
 
 #pragma once
 

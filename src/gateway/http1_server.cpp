@@ -45,6 +45,7 @@ class Http1Server final : public Actor {
     if (const Result<> read = read_request(); !read) return refuse(read.error());
     moved = moved || socket_->input.size() != unread;
     if (turn_.stream) {
+      if (socket_->hung_up) turn_.stream.note_half_close();
       const Progress before(turn_.stream.response());
       if (!write_response()) state_ = State::aborting;
       if (before != Progress(turn_.stream.response())) {

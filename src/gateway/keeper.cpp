@@ -4,16 +4,13 @@
 
 #include <algorithm>
 
+#include "gateway/screen.h"
 #include "gateway/secret_source.h"
 #include "model/network_layout.h"
 #include "model/network_match.h"
 
 namespace mayfly::gateway {
 namespace {
-
-constexpr Duration time_to_restrict{800};
-constexpr Duration time_to_sever{200};
-constexpr Duration time_to_finish{5000};
 
 Failure misbehaved() {
   return fail("gateway.protocol", "the gateway asked for something that it may not have");
@@ -32,13 +29,14 @@ bool is_in_range(const Record& record) {
 }  // namespace
 
 Keeper::Keeper(Config config, Secrets secrets, Vault& vault, const os::Environment& environment,
-               Recorder recorder, Accountant& accountant)
+               Recorder recorder, Accountant& accountant, Arbiter& arbiter)
     : config_(std::move(config)),
       secrets_(std::move(secrets)),
       vault_(vault),
       environment_(environment),
       recorder_(std::move(recorder)),
-      accountant_(accountant) {}
+      accountant_(accountant),
+      arbiter_(arbiter) {}
 
 Result<> Keeper::watch(std::vector<os::Fd> sockets) {
   poller_ = TRY(os::own(::epoll_create1(EPOLL_CLOEXEC), "make an epoll instance"));
@@ -62,93 +60,12 @@ Result<> Keeper::serve() {
   return lost(served.error());
 }
 
-Result<> Keeper::restrict(Restrictions restrictions) {
-  if (std::exchange(config_.restrictions, restrictions) == restrictions || !gateway_) return {};
-  if (TRY(impose_restrictions())) return end_forbidden_errands();
-  TRY(dismiss_gateway({}));
-  open_calls_.clear();
-  for (const os::Fd& socket : sockets_) TRY(add(socket.get()));
-  return accountant_.start_over(config_);
-}
-
-// False if the gateway hangs or has gone.
-Result<bool> Keeper::impose_restrictions() {
-  const auto deadline = os::Clock::now() + time_to_restrict;
-  if (!gateway_->wait_until(deadline) || !gateway_->channel.send<ToGateway>(config_.restrictions)) {
-    return false;
-  }
-  while (gateway_->wait_until(deadline)) {
-    Result<FromGateway> message = gateway_->channel.receive<FromGateway>();
-    if (!message) break;
-    if (std::holds_alternative<Restricted>(*message)) {
-      gateway_->wait_as_usual();
-      return true;
-    }
-    Result<> heard = hear(std::move(*message));
-    if (!heard && heard.error().code == "channel.closed") break;
-    TRY(std::move(heard));
-  }
-  return false;
-}
-
-Result<> Keeper::end_forbidden_errands() {
-  for (auto errand = errands_.begin(); errand != errands_.end();) {
-    const std::optional<Answer> refusal = refusal_of(errand->question);
-    if (refusal) remove(errand->helper.channel.fd());
-    errand = refusal ? errands_.erase(errand) : std::next(errand);
-    if (refusal) TRY(tell(*refusal));
-  }
-  return {};
-}
-
-// The gateway may have asked before it heard of the restrictions.
-std::optional<Answer> Keeper::refusal_of(const Question& question) const {
-  const auto denial =
-      objection_to(config_.restrictions, {.has_secret = question.kind == Question::Kind::secret});
-  if (!denial) return std::nullopt;
-  return Answer{.question = question, .error = Error{.message = std::string(reason_for(*denial))}};
-}
-
-Result<> Keeper::finish() {
-  return close(time_to_finish);
-}
-
-Result<> Keeper::sever() {
-  if (gateway_ && gateway_->wait_until(os::Clock::now() + time_to_sever)) {
-    (void)gateway_->channel.send<ToGateway>(Restrictions{.cut = true});
-  }
-  return close(time_to_sever);
-}
-
-Result<> Keeper::close(Duration patience) {
-  for (const os::Fd& socket : sockets_) remove(socket.get());
-  sockets_.clear();
-  return dismiss_gateway(patience);
-}
-
-Result<> Keeper::dismiss_gateway(Duration patience) {
-  for (const Running& errand : errands_) remove(errand.helper.channel.fd());
-  errands_.clear();
-  std::optional<Helper> gateway = std::exchange(gateway_, std::nullopt);
-  if (!gateway) return {};
-  remove(gateway->channel.fd());
-  const auto deadline = os::Clock::now() + patience;
-  if (gateway->wait_until(deadline)) (void)gateway->channel.send<ToGateway>(Finish{});
-  for (;;) {
-    // What it sent before it was killed can still be read, and then the channel ends.
-    if (!gateway->wait_until(deadline)) gateway->process = {};
-    Result<FromGateway> message = gateway->channel.receive<FromGateway>();
-    if (!message) return {};
-    TRY(note(*message));
-    TRY(account_for(*message));
-  }
-}
-
 Result<> Keeper::start_gateway() {
   // A host can repeat a value that an earlier phase, or an earlier task, sent it.
   config_.known_values.clear();
   for (const Secret& secret : secrets_) {
     Strings& known = config_.known_values.emplace_back(vault_.values_of(secret.env));
+    if (secret.approval) continue;
     if (const auto value = value_at_hand(secret, environment_)) known.push_back(*value);
   }
   gateway_ = TRY(Helper::start(gateway_argument, {}, false));
@@ -164,6 +81,8 @@ Result<> Keeper::hear_gateway() {
 Result<> Keeper::hear(FromGateway message) {
   TRY(note(message));
   if (const auto* question = std::get_if<Question>(&message)) return take(*question);
+  if (const auto* plea = std::get_if<Plea>(&message)) return take(*plea);
+  if (const auto* ended = std::get_if<PleaEnded>(&message)) return take(*ended);
   if (std::holds_alternative<Report>(message)) return tell(Recorded{});
   const Rulings rulings = TRY(account_for(message));
   for (const Ruling& ruling : rulings) TRY(tell(ruling));
@@ -213,6 +132,11 @@ Result<> Keeper::take(const Question& question) {
   std::vector<int> descriptors;
   const auto secret = std::ranges::find(secrets_, question.subject, &Secret::env);
   if (question.kind == Question::Kind::secret && secret != secrets_.end()) {
+    // The request that asked may have ended while its question was queued.
+    if (!is_released(*secret)) {
+      return tell(
+          Answer{.question = question, .error = Error{.message = "nobody has approved it"}});
+    }
     if (const auto known = vault_.recall(question)) return tell(*known);
     errand = {question, *secret, config_.trust, config_.proxies};
   } else if (question.kind == Question::Kind::inner_sockets && !config_.network.publish.empty()) {
@@ -227,6 +151,39 @@ Result<> Keeper::take(const Question& question) {
   TRY(add(helper.channel.fd()));
   errands_.push_back({question, std::move(helper)});
   return {};
+}
+
+Result<> Keeper::take(const Plea& plea) {
+  const bool is_for_host = plea.kind == Plea::Kind::host;
+  if (pleas_.size() >= max_open_pleas || plea.kind > Plea::Kind::secret ||
+      plea.kind < Plea::Kind::host ||
+      (is_for_host && !is_unlisted(config_.network, plea.request.destination)) ||
+      !pleas_.emplace(plea.id, Pleading{is_for_host ? Strings() : plea.request.secrets}).second) {
+    return misbehaved();
+  }
+  return arbiter_.hear(plea);
+}
+
+Result<> Keeper::take(PleaEnded ended) {
+  if (!pleas_.contains(ended.id)) return misbehaved();
+  rule({ended.id, "it was given up"});
+  pleas_.erase(ended.id);
+  return arbiter_.drop(ended.id);
+}
+
+void Keeper::rule(const Ruling& ruling) {
+  const auto plea = pleas_.find(ruling.id);
+  if (plea == pleas_.end() || plea->second.is_granted.has_value()) return;
+  plea->second.is_granted = !ruling.refusal;
+  (void)tell(ruling);  // A gateway that has gone is noticed by serve().
+}
+
+// A guarded secret is fetched only while a request that a person approved is waiting for it.
+bool Keeper::is_released(const Secret& secret) const {
+  return !secret.approval || std::ranges::any_of(pleas_, [&](const auto& entry) {
+    return entry.second.is_granted == true &&
+           std::ranges::count(entry.second.secrets, secret.env) > 0;
+  });
 }
 
 Result<> Keeper::hear_errand(std::list<Running>::iterator errand) {
@@ -251,7 +208,8 @@ bool Keeper::is_to_be_dialled(const std::string& host) const {
   };
   return canonical_host(host) == host &&
          (is_proxy(config_.proxies.for_http) || is_proxy(config_.proxies.for_the_rest) ||
-          std::ranges::any_of(config_.network.allow, leads_there));
+          std::ranges::any_of(config_.network.allow, leads_there) ||
+          std::ranges::any_of(config_.approved, leads_there));
 }
 
 Result<> Keeper::add(int fd) {

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <set>
 
 #include "gateway/errand.h"
@@ -26,6 +27,16 @@ class Accountant {
   virtual Result<> start_over(Config& config) = 0;
 };
 
+// Puts pleas to a person. It answers each, now or later, through Keeper::rule.
+class Arbiter {
+ public:
+  virtual ~Arbiter() = default;
+  virtual Result<> hear(const Plea& plea) = 0;
+
+  // Nobody waits for that one any more.
+  virtual Result<> drop(uint64_t id) = 0;
+};
+
 class Keeper {
  public:
   // Returns once the records are in the journal.
@@ -33,7 +44,7 @@ class Keeper {
 
   // `secrets` are the config's, with their sources; `sockets` are as Config describes.
   Keeper(Config config, Secrets secrets, Vault& vault, const os::Environment& environment,
-         Recorder recorder, Accountant& accountant);
+         Recorder recorder, Accountant& accountant, Arbiter& arbiter);
   Result<> watch(std::vector<os::Fd> sockets);
 
   // Readable when serve() has something to do.
@@ -45,6 +56,12 @@ class Keeper {
   // Returns once they hold. A gateway that is slow to say so is killed, and the next use of a
   // socket starts another.
   Result<> restrict(Restrictions restrictions);
+
+  // On a plea. It does nothing for one that was dropped.
+  void rule(const Ruling& ruling);
+
+  // Returns once the rule holds. A refusal says that its port cannot be listened on.
+  Result<> allow(const AllowRule& rule);
 
   // Ends every connection, and records them. Nothing is served afterwards.
   Result<> finish();
@@ -58,12 +75,22 @@ class Keeper {
     Helper helper;
   };
 
+  struct Pleading {
+    Strings secrets;
+    std::optional<bool> is_granted;
+  };
+
   Result<> start_gateway();
   Result<> hear_gateway();
   Result<> hear(FromGateway message);
   Result<> tell(const ToGateway& message, std::span<const int> descriptors = {});
   Result<> note(FromGateway& message);
-  Result<bool> impose_restrictions();
+  Result<> impose(const ToGateway& message, Duration patience);
+  Result<bool> is_heeded(const ToGateway& message, Duration patience);
+  Result<> listen_for(const AllowRule& rule);
+  Result<> take(const Plea& plea);
+  Result<> take(PleaEnded ended);
+  bool is_released(const Secret& secret) const;
   Result<> dismiss_gateway(Duration patience);
   Result<> close(Duration patience);
   Result<> end_forbidden_errands();
@@ -82,7 +109,10 @@ class Keeper {
   const os::Environment& environment_;
   Recorder recorder_;
   Accountant& accountant_;
+  Arbiter& arbiter_;
   std::set<uint64_t> open_calls_;
+  std::map<uint64_t, Pleading> pleas_;
+  std::set<Endpoint> added_listeners_;
 
   os::Fd poller_;
   std::vector<os::Fd> sockets_;

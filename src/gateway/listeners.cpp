@@ -116,6 +116,9 @@ class RefusalReader final : public Listener {
 }  // namespace
 
 void start_listeners(Context& context, std::vector<os::Fd> sockets) {
+  context.supervisor.on_listener = [&context](os::Fd socket) {
+    context.loop.start<Acceptor>(context, std::move(socket), std::nullopt);
+  };
   const std::vector<uint16_t>& published = context.config.network.publish;
   const size_t inner = sockets.size() - published.size();
   for (size_t index = 0; index < published.size(); ++index) {

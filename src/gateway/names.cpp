@@ -8,8 +8,8 @@
 
 namespace mayfly::gateway {
 
-Names::Names(const AllowRules& rules, const Strings& earlier, Listener on_new)
-    : rules_(rules), on_new_(std::move(on_new)), names_(fixed_names(rules)) {
+Names::Names(const Network& network, const Strings& earlier, Listener on_new)
+    : network_(network), on_new_(std::move(on_new)), names_(fixed_names(network.allow)) {
   names_.insert(names_.end(), earlier.begin(), earlier.end());
   for (size_t index = 0; index < names_.size(); ++index) indexes_.emplace(names_[index], index);
 }
@@ -20,7 +20,11 @@ std::optional<std::string> Names::address_of(const std::string& name) {
     return address_of_name(found->second);
   }
   const auto allows = [&](const AllowRule& rule) { return host_matches(rule.host, name); };
-  if (names_.size() >= max_names || std::ranges::none_of(rules_, allows)) return std::nullopt;
+  const bool may_be_asked_for = network_.unlisted == Unlisted::ask && is_askable(name);
+  if (names_.size() >= max_names ||
+      (!may_be_asked_for && std::ranges::none_of(network_.allow, allows))) {
+    return std::nullopt;
+  }
   indexes_.emplace(name, names_.size());
   names_.push_back(name);
   on_new_(name);
@@ -32,7 +36,8 @@ Endpoint Names::destination_of(const std::string& address, uint16_t port) const 
     return {names_[*index], port};
   }
   const bool is_localhost = address == "127.0.0.1" || address == "::1";
-  if (is_localhost && rules_for(rules_, {address, port}).empty()) return {"localhost", port};
+  if (is_localhost && rules_for(network_.allow, {address, port}).empty())
+    return {"localhost", port};
   return {address, port};
 }
 

@@ -15,16 +15,16 @@ class Names {
 
   // `on_new` hears of each name that is given an address. Passing those as `earlier` gives each the
   // same address again.
-  Names(const AllowRules& rules, const Strings& earlier, Listener on_new);
+  Names(const Network& network, const Strings& earlier, Listener on_new);
 
-  // Nothing if no rule allows the name on any port.
+  // Nothing if no rule allows the name on any port, and it cannot be asked for.
   std::optional<std::string> address_of(const std::string& name);
 
   // What the task meant by dialling this.
   Endpoint destination_of(const std::string& address, uint16_t port) const;
 
  private:
-  const AllowRules& rules_;
+  const Network& network_;
   Listener on_new_;
   Strings names_;
   std::map<std::string, size_t> indexes_;

@@ -5,9 +5,12 @@
 //   Question   ->  Answer, in any order.
 //   CallBegun  ->  Ruling, in any order, and even if the call has ended meanwhile.
 //   CallEnded      follows each CallBegun, however that was ruled on.
+//   Plea       ->  Ruling, likewise.
+//   PleaEnded      follows each Plea.
 //   Named          before the task learns the address that a further name was given.
 //
-// The supervisor may send Restrictions, which Restricted answers once they hold.
+// The supervisor may send Restrictions, or an AllowRule that a person has approved; Heeded answers
+// each once it holds. Listen brings a further socket of the workbench.
 // At Finish the gateway ends every connection, reports what is left, and exits.
 
 #pragma once
@@ -37,6 +40,7 @@ constexpr std::string_view errand_argument = "__errand";
 // The most that a gateway has unanswered.
 constexpr size_t max_questions = 16;
 constexpr size_t max_open_calls = 64;
+constexpr size_t max_open_pleas = 64;
 
 // These keep a message within a channel's limit.
 constexpr size_t max_steps_in_call = 1000;
@@ -58,11 +62,13 @@ struct Config {
   bool refuses_unmetered = false;
   std::vector<uint64_t> known_steps;  // The keys of those that were counted before.
   Restrictions restrictions;
-  Strings names;  // Those that an earlier gateway of this workbench told of, in order.
+  Strings names;        // Those that an earlier gateway of this workbench told of, in order.
+  AllowRules approved;  // Since the workbench was built.
 
   void fields(auto& visit) {
     visit(network, secrets, placeholders, known_values, refuses_browsing, authority, trust, proxies,
-          run_as, download_left, upload_left, refuses_unmetered, known_steps, restrictions, names);
+          run_as, download_left, upload_left, refuses_unmetered, known_steps, restrictions, names,
+          approved);
   }
 };
 
@@ -111,11 +117,35 @@ struct CallEnded {
   void fields(auto& visit) { visit(id, tokens, estimated, failed, status); }
 };
 
+// A request that waits for a person.
+struct Plea {
+  enum class Kind {
+    host,   // No rule allows it. The ruling is on all such requests to that host and port.
+    write,  // For these two, the ruling is on exactly this request.
+    secret,
+  };
+
+  uint64_t id = 0;
+  Kind kind = Kind::host;
+  Record request;  // As it would be recorded, were it sent.
+  std::string shown;
+  std::string digest;
+
+  void fields(auto& visit) { visit(id, kind, request, shown, digest); }
+};
+
+struct PleaEnded {
+  uint64_t id = 0;
+
+  void fields(auto& visit) { visit(id); }
+};
+
 struct Question {
   enum class Kind {
     addresses,      // Of the host `subject`.
     secret,         // The value for the variable `subject`.
     inner_sockets,  // Unconnected ones of the workbench's network, to reach a published port.
+    listener,       // One there that listens on the endpoint `subject`. No gateway may ask.
   };
 
   Kind kind = Kind::addresses;
@@ -140,11 +170,13 @@ struct Named {
   void fields(auto& visit) { visit(name); }
 };
 
-struct Restricted {};
+struct Heeded {};
+struct Listen {};
 struct Recorded {};
 struct Finish {};
 
-using FromGateway = std::variant<Report, Question, CallBegun, CallEnded, Named, Restricted, Error>;
-using ToGateway = std::variant<Recorded, Answer, Ruling, Restrictions, Finish>;
+using FromGateway =
+    std::variant<Report, Question, CallBegun, CallEnded, Plea, PleaEnded, Named, Heeded, Error>;
+using ToGateway = std::variant<Recorded, Answer, Ruling, Restrictions, AllowRule, Listen, Finish>;
 
 }  // namespace mayfly::gateway

@@ -38,6 +38,9 @@ std::string_view reason_for(Denial denial) {
     case Denial::revoked: return "a person has revoked the task's secrets";
     case Denial::frozen:
       return "a person has frozen the task, so only requests that read may leave";
+    case Denial::unapproved: return "it needs a person's approval, and did not get it";
+    case Denial::endless:
+      return "a person can approve only a whole request, which a WebSocket or a stream never is";
   }
   return {};
 }

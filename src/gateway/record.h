@@ -28,11 +28,13 @@ enum class Denial {
   cut,
   revoked,
   frozen,
+  unapproved,
+  endless,
 };
 constexpr auto names_of(Denial) {
   return name_list("host", "port", "private_address", "other_name", "not_http", "malformed",
                    "access", "method", "path", "type", "size", "plain_secret", "browsing",
-                   "unmetered", "cut", "revoked", "frozen");
+                   "unmetered", "cut", "revoked", "frozen", "unapproved", "endless");
 }
 
 struct Record {
@@ -48,17 +50,18 @@ struct Record {
   std::string path;
   Strings secrets;  // The variables whose values were sent.
   Denial denial = Denial::host;
-  bool writes = false;   // A record of its beginning went before.
-  bool browses = false;  // It let the model's provider reach the web.
-  bool reached = false;  // The server may have received it.
-  unsigned status = 0;   // The server's, if it answered.
-  uint64_t sent = 0;     // Bytes of body.
+  bool writes = false;       // A record of its beginning went before.
+  bool is_approved = false;  // A person let it pass.
+  bool browses = false;      // It let the model's provider reach the web.
+  bool reached = false;      // The server may have received it.
+  unsigned status = 0;       // The server's, if it answered.
+  uint64_t sent = 0;         // Bytes of body.
   uint64_t received = 0;
   std::string failure;
 
   void fields(auto& visit) {
-    visit(kind, destination, method, path, secrets, denial, writes, browses, reached, status, sent,
-          received, failure);
+    visit(kind, destination, method, path, secrets, denial, writes, is_approved, browses, reached,
+          status, sent, received, failure);
   }
 };
 

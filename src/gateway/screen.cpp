@@ -79,16 +79,28 @@ bool Target::is_metered() const {
   return std::ranges::any_of(rules, [](auto* rule) { return mayfly::is_metered(*rule); });
 }
 
+bool Target::guards_writes() const {
+  return std::ranges::any_of(rules, &AllowRule::approval);
+}
+
 const AllowRule* Target::open_rule() const {
   // A model's calls are always read, whatever else is allowed on its host.
-  if (is_metered()) return nullptr;
+  if (is_metered() || guards_writes()) return nullptr;
   const auto found =
       std::ranges::find_if(rules, [](auto* rule) { return !needs_inspection(*rule); });
   return found == rules.end() ? nullptr : *found;
 }
 
-bool needs_authority(const AllowRules& rules, const Secrets& secrets) {
-  return !rules.empty() && (!secrets.empty() || std::ranges::any_of(rules, needs_inspection));
+bool is_unlisted(const Network& network, const Endpoint& destination) {
+  return network.unlisted == Unlisted::ask && is_askable(destination.host) &&
+         is_web_port(destination.port) &&
+         std::ranges::all_of(rules_for(network.allow, destination), &AllowRule::is_approved);
+}
+
+bool needs_authority(const Network& network, const Secrets& secrets) {
+  const AllowRules& rules = network.allow;
+  return network.unlisted == Unlisted::ask ||
+         (!rules.empty() && (!secrets.empty() || std::ranges::any_of(rules, needs_inspection)));
 }
 
 std::optional<Denial> screen_opening(const Target& target, const Opening& opening) {

@@ -13,7 +13,7 @@ namespace mayfly::gateway {
 // Where a connection from the task is bound, parsed once from the address that it dialled.
 struct Target {
   Endpoint destination;
-  std::vector<const AllowRule*> rules;  // Never empty.
+  std::vector<const AllowRule*> rules;  // Empty only while a person may yet allow it.
   std::vector<size_t> secrets;          // Which of the task's are for it.
 
   // Nothing if no rule allows the destination.
@@ -23,11 +23,19 @@ struct Target {
   // The rule under which bytes may pass unread, or null.
   const AllowRule* open_rule() const;
   bool is_metered() const;
+
+  // One rule with `approval` is enough, whatever its paths and methods, so that no way of spelling
+  // a request gets it past under another rule.
+  bool guards_writes() const;
   bool decrypts() const { return open_rule() == nullptr || !secrets.empty(); }
 };
 
-// Whether any connection under these rules would be decrypted, so that the task needs an authority.
-bool needs_authority(const AllowRules& rules, const Secrets& secrets);
+// Whether a request there that the rules do not permit goes to a person. Not where the spec
+// has a rule of its own.
+bool is_unlisted(const Network& network, const Endpoint& destination);
+
+// Whether any connection would be decrypted, so that the task needs an authority.
+bool needs_authority(const Network& network, const Secrets& secrets);
 
 std::optional<Denial> screen_opening(const Target& target, const Opening& opening);
 

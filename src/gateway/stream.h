@@ -60,6 +60,12 @@ class StreamEnd {
   }
   bool is_recalled() const { return shared_->is_recalled; }
 
+  // Without TLS, a client that has left cannot be told from one that has closed only its own half.
+  void note_half_close() const {
+    if (!std::exchange(shared_->is_half_closed, true)) notify();
+  }
+  bool is_half_closed() const { return shared_->is_half_closed; }
+
  private:
   struct Shared {
     Message request;
@@ -67,6 +73,7 @@ class StreamEnd {
     Breakage breakage;
     std::array<Waker, 2> owners;
     bool is_recalled = false;
+    bool is_half_closed = false;
   };
 
   StreamEnd(std::shared_ptr<Shared> shared, size_t side)

@@ -78,8 +78,9 @@ PromisePtr SupervisorLink::ask(const Question& question) {
 }
 
 bool SupervisorLink::has_room_for_call(Waker asker) {
-  if (calls_.size() >= max_open_calls) waiting_to_call_.insert(asker);
-  return calls_.size() < max_open_calls;
+  const bool has_room = calls_.size() - open_pleas_ < max_open_calls;
+  if (!has_room) waiting_to_call_.insert(asker);
+  return has_room;
 }
 
 uint64_t SupervisorLink::begin_call(CallBegun call) {
@@ -103,9 +104,30 @@ void SupervisorLink::end_call(const CallEnded& ended) {
   close_call_if_over(ended.id);
 }
 
+bool SupervisorLink::has_room_for_plea(Waker asker) {
+  if (open_pleas_ >= max_open_pleas) waiting_to_call_.insert(asker);
+  return open_pleas_ < max_open_pleas;
+}
+
+uint64_t SupervisorLink::begin_plea(Plea plea) {
+  plea.id = ++last_call_;
+  calls_[last_call_] = {.is_plea = true};
+  ++open_pleas_;
+  call_news_.emplace_back(std::move(plea));
+  watch_.owner.wake();
+  return last_call_;
+}
+
+void SupervisorLink::end_plea(uint64_t id) {
+  call_news_.emplace_back(PleaEnded{id});
+  watch_.owner.wake();
+  calls_.at(id).has_ended = true;
+  close_call_if_over(id);
+}
+
 void SupervisorLink::close_call_if_over(uint64_t id) {
   if (const OpenCall& call = calls_.at(id); !call.has_ended || !call.ruling) return;
-  calls_.erase(id);
+  if (calls_.extract(id).mapped().is_plea) --open_pleas_;
   for (const Waker& waker : std::exchange(waiting_to_call_, {})) waker.wake();
 }
 
@@ -137,7 +159,12 @@ Result<bool> SupervisorLink::receive() {
       close_call_if_over(ruling->id);
     } else if (const auto* restrictions = std::get_if<Restrictions>(&message)) {
       on_restrictions(*restrictions);
-      turns_until_restricted_ = turns_to_restrict;
+      turns_until_heeded_ = turns_to_restrict;
+    } else if (auto* rule = std::get_if<AllowRule>(&message)) {
+      on_approved(std::move(*rule));
+      turns_until_heeded_ = 1;
+    } else if (std::holds_alternative<Listen>(message)) {
+      on_listener(std::move(descriptors.at(0)));
     } else {
       last_recorded_ = unrecorded_.front();
       unrecorded_.pop_front();
@@ -154,8 +181,8 @@ Result<> SupervisorLink::send(Actor& pump) {
     unasked_.pop_front();
   }
   TRY(send_calls());
-  if (turns_until_restricted_ > 0) {
-    if (--turns_until_restricted_ == 0) TRY(channel_.send<FromGateway>(Restricted{}));
+  if (turns_until_heeded_ > 0) {
+    if (--turns_until_heeded_ == 0) TRY(channel_.send<FromGateway>(Heeded{}));
     pump.waker().wake();
   }
   if (has_traffic() && !traffic_due_) traffic_due_ = pump.now() + traffic_interval;

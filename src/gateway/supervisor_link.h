@@ -32,6 +32,11 @@ class SupervisorLink {
   const Ruling* ruling_on(uint64_t id, Waker asker);
   void end_call(const CallEnded& ended);
 
+  // The same for a plea, whose ruling is also had from ruling_on().
+  bool has_room_for_plea(Waker asker);
+  uint64_t begin_plea(Plea plea);
+  void end_plea(uint64_t id);
+
   // An invalid descriptor while there is none; `asker` is woken when there is.
   Result<os::Fd> take_inner_socket(Waker asker);
 
@@ -44,12 +49,15 @@ class SupervisorLink {
   Quota download;
   Quota upload;
   std::function<void(Restrictions)> on_restrictions;
+  std::function<void(AllowRule)> on_approved;
+  std::function<void(os::Fd)> on_listener;
 
  private:
   class Pump;
 
   struct OpenCall {
     std::optional<Ruling> ruling;
+    bool is_plea = false;
     bool has_ended = false;
     Waker asker;
   };
@@ -64,7 +72,7 @@ class SupervisorLink {
 
   os::Channel& channel_;
   Watch watch_;
-  int turns_until_restricted_ = 0;
+  int turns_until_heeded_ = 0;
 
   std::deque<Record> records_;
   Time due_;  // When the records must leave.
@@ -80,6 +88,7 @@ class SupervisorLink {
   std::deque<FromGateway> call_news_;
   std::set<Waker> waiting_to_call_;
   uint64_t last_call_ = 0;
+  size_t open_pleas_ = 0;  // Among calls_.
 
   std::map<Question, PromisePtr> promises_;
   std::deque<Question> unasked_;

@@ -49,7 +49,7 @@ void Composition::add(const Network& network) {
     if (rule.provider) continue;
     const std::string host = to_string(Endpoint{rule.host, rule.port});
     if (!rule.trusted) add_once(untrusted, host);
-    if (permits_writes(rule)) add_once(writes, host);
+    if (permits_writes(rule) && !rule.approval) add_once(writes, host);
   }
   for (const uint16_t port : network.forward) {
     add_once(writes, fmt::format("forwarded port {}", port));
@@ -78,8 +78,9 @@ Result<> admit(const Composition& composition, std::string_view phase) {
       fmt::format("{} would have untrusted input ({}), a secret ({}) and an unattended way to "
                   "write outward ({}): together they let planted text act with your credential",
                   phase, joined(untrusted, ", "), joined(secrets, ", "), joined(writes, ", ")),
-      "take one of the three away: make each host read-only (--allow HOST,read), forward no "
-      "port and set approval = true on each reversible tool; or drop the secret; or set "
+      "take one of the three away: make each host read-only (--allow HOST,read) or guarded "
+      "(--allow HOST,ask), forward no port and set approval = true on each reversible tool; or "
+      "drop the secret; or set "
       "trusted = true on each input that you vouch for");
 }
 

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "model/network_address.h"
+#include "model/network_match.h"
 
 namespace mayfly {
 namespace {
@@ -178,18 +179,36 @@ Result<AllowRule> parse_allow(std::string_view text) {
   if (!path.empty()) rule.paths = {path, path + "/**"};
   for (const std::string_view written : split(options, ',')) {
     const std::string option = to_lower(trim(written));
-    if (option == "ask") {
-      return refuse("spec.unavailable", "\",ask\" is not available yet", "use \",read\"");
-    }
-    if (option != "read") {
+    if (option != "read" && option != "ask") {
       return refuse("network.bad_option",
                     fmt::format("{} is not an option of a host", cited(written)),
-                    "write HOST[:PORT][,read], and one host at a time");
+                    "write HOST[:PORT][,read|,ask], and one host at a time");
     }
-    rule.access = Access::read;
+    if (option == "read") rule.access = Access::read;
+    rule.approval |= option == "ask";
   }
   TRY(validate(rule));
   return rule;
+}
+
+bool is_askable(std::string_view host) {
+  return canonical_host(host) == host && !is_address(host) &&
+         host.find('.') != std::string_view::npos && !host.ends_with(".localhost") &&
+         !host.ends_with(".arpa");
+}
+
+Result<AllowRule> parse_asked(std::string_view text) {
+  AllowRule rule = TRY(parse_allow(text));
+  if (!is_askable(rule.host) || !rule.paths.empty() || rule.approval) {
+    return refuse("network.bad_host", fmt::format("{} cannot be asked for", cited(text)),
+                  "write HOST[:PORT][,read], with one full name and no path, such as example.com");
+  }
+  rule.is_approved = true;
+  return rule;
+}
+
+std::string asked_text(const AllowRule& rule) {
+  return to_string(Endpoint{rule.host, rule.port}) + (rule.access == Access::read ? ",read" : "");
 }
 
 Result<Secret> parse_secret(std::string_view text) {
@@ -221,6 +240,11 @@ Result<> validate(const AllowRule& rule) {
                   fmt::format("{} is not a {}, in the rule for {}", cited(value), what, rule.host),
                   std::move(hint));
   };
+  if (rule.approval && !permits_writes(rule)) {
+    return refuse("network.bad_rule",
+                  fmt::format("the rule for {} permits no write to approve", rule.host),
+                  "choose one: only reads, or approval of each write");
+  }
   for (const std::string& method : rule.methods) {
     if (method.empty() || !std::ranges::all_of(method, is_capital)) {
       return bad("method", method, "write it as GET or POST");
@@ -291,6 +315,7 @@ std::string to_string(const AllowRule& rule) {
   if (rule.access == Access::read) parts.emplace_back("read");
   if (!rule.methods.empty()) parts.push_back(joined(rule.methods, ", "));
   if (parts.empty()) parts.emplace_back("read and write");
+  if (rule.approval) parts.emplace_back("each write waits for a person");
   if (!rule.paths.empty()) parts.push_back("paths " + joined(rule.paths, ", "));
   if (!rule.types.empty()) parts.push_back("types " + joined(rule.types, ", "));
   if (rule.max_response) parts.push_back("at most " + counted(*rule.max_response, "byte"));

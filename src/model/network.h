@@ -58,6 +58,7 @@ struct AllowRule {
   std::optional<Endpoint> to;  // Dialled in the host's place, on the task's port if it names none.
   std::string ca;              // A PEM file of further authorities, by absolute path.
   std::optional<ModelApi> model;  // Calls to the host are metered, whichever rule permits them.
+  bool approval = false;          // A write to the host waits for a person, likewise.
 
   // No spec can set the members below.
 
@@ -69,6 +70,8 @@ struct AllowRule {
   // address. A link-local one still needs `to`.
   bool allow_private = false;
 
+  bool is_approved = false;  // It is not the spec's: a person allowed it while the task ran.
+
   Transport transport = Transport::as_the_task;
 
   // What the server calls itself, if not `host`: its certificate is checked against this, and the
@@ -77,8 +80,8 @@ struct AllowRule {
 
   bool operator==(const AllowRule&) const = default;
   void fields(auto& visit) {
-    visit(host, port, access, methods, paths, types, max_response, trusted, to, ca, model, provider,
-          allow_private, transport, server_name);
+    visit(host, port, access, methods, paths, types, max_response, trusted, to, ca, model, approval,
+          provider, allow_private, is_approved, transport, server_name);
   }
 };
 
@@ -94,12 +97,20 @@ inline bool is_group(const AllowRule& rule) {
   return rule.host.starts_with('@');
 }
 
+// What becomes of a request to a host that no rule allows.
+enum class Unlisted { deny, ask };
+constexpr auto names_of(Unlisted) {
+  return name_list("deny", "ask");
+}
+
 struct Network {
   AllowRules allow;
   std::vector<uint16_t> forward;  // Ports of the host's loopback, seen at localhost inside.
   std::vector<uint16_t> publish;  // Inner ports, each given a free port of the host's loopback.
+  Unlisted unlisted = Unlisted::deny;
 
-  void fields(auto& visit) { visit(allow, forward, publish); }
+  bool leads_out() const { return !allow.empty() || unlisted == Unlisted::ask; }
+  void fields(auto& visit) { visit(allow, forward, publish, unlisted); }
 };
 
 // "env:NAME", "file:PATH" or "cmd:COMMAND".
@@ -138,13 +149,14 @@ struct Secret {
   SecretSource from;
   std::vector<Endpoint> hosts;  // As a rule's host; a port of zero is every allowed port.
   std::optional<Duration> ttl;
+  bool approval = false;  // Each request that would carry it waits for a person.
 
   // No spec can set the members below.
   bool provider = false;           // The model provider's own key.
   std::string placeholder_prefix;  // For a client that looks at the shape of its key.
 
   bool operator==(const Secret&) const = default;
-  void fields(auto& visit) { visit(env, from, hosts, ttl, provider, placeholder_prefix); }
+  void fields(auto& visit) { visit(env, from, hosts, ttl, approval, provider, placeholder_prefix); }
 };
 
 using Secrets = std::vector<Secret>;
@@ -168,9 +180,17 @@ struct Url {
 // An http or https URL. An error never repeats the userinfo.
 Result<Url> parse_url(std::string_view text);
 
-// HOST[:PORT][,read] or @GROUP, as --allow takes it. A pasted URL with a path allows what is
+// HOST[:PORT][,read|,ask] or @GROUP, as --allow takes it. A pasted URL with a path allows what is
 // beneath it.
 Result<AllowRule> parse_allow(std::string_view text);
+
+// A name that a person may be asked for. One without a dot would be completed by the host's own
+// search domains.
+bool is_askable(std::string_view host);
+
+// HOST[:PORT][,read], which is all that a task can ask for, and the reverse.
+Result<AllowRule> parse_asked(std::string_view text);
+std::string asked_text(const AllowRule& rule);
 
 // ENV@HOST[,HOST...], as --secret takes it.
 Result<Secret> parse_secret(std::string_view text);

@@ -63,6 +63,9 @@ Result<NetworkLayout> layout_of(const Network& network) {
     if (rule.port == 0) listen(rule.host, http_port);
     if (is_address(rule.host) && !is_loopback_host(rule.host)) literals.insert(rule.host);
   }
+  if (network.unlisted == Unlisted::ask) {
+    for (const uint16_t port : {http_port, https_port}) listen("*", port);
+  }
   for (const uint16_t port : network.forward) {
     if (std::ranges::count(network.publish, port) > 0) {
       return refuse("network.bad_port", fmt::format("port {} is forwarded and published", port),
@@ -87,6 +90,12 @@ Result<NetworkLayout> layout_of(const Network& network) {
                   "allow fewer different ports");
   }
   return layout;
+}
+
+bool is_listened_on(const NetworkLayout& layout, const Endpoint& endpoint) {
+  return std::ranges::any_of(layout.listeners, [&](const Endpoint& one) {
+    return one.port == endpoint.port && (one.host == endpoint.host || one.host == every_address);
+  });
 }
 
 }  // namespace mayfly

@@ -35,4 +35,6 @@ struct NetworkLayout {
 // the task's own servers.
 Result<NetworkLayout> layout_of(const Network& network);
 
+bool is_listened_on(const NetworkLayout& layout, const Endpoint& endpoint);
+
 }  // namespace mayfly

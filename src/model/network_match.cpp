@@ -8,10 +8,6 @@
 namespace mayfly {
 namespace {
 
-bool is_web_port(uint16_t port) {
-  return port == http_port || port == https_port;
-}
-
 bool is_reading_method(std::string_view method) {
   return method == "GET" || method == "HEAD";
 }
@@ -71,6 +67,10 @@ bool can_escape(std::string_view path) {
 
 }  // namespace
 
+bool is_web_port(uint16_t port) {
+  return port == http_port || port == https_port;
+}
+
 bool host_matches(std::string_view pattern, std::string_view host) {
   if (!pattern.starts_with("*.")) return pattern == host;
   pattern.remove_prefix(1);
@@ -92,6 +92,12 @@ std::vector<const AllowRule*> rules_for(const AllowRules& rules, const Endpoint&
   return found;
 }
 
+bool covers(const AllowRule& rule, const AllowRule& asked) {
+  const bool on_port = rule.port == asked.port || (rule.port == 0 && is_web_port(asked.port));
+  return on_port && host_matches(rule.host, asked.host) && !rule.provider && rule.methods.empty() &&
+         rule.paths.empty() && (rule.access == Access::any || asked.access == Access::read);
+}
+
 bool is_for(const Secret& secret, const Endpoint& destination) {
   return std::ranges::any_of(secret.hosts, [&](const Endpoint& pattern) {
     return (pattern.port == 0 || pattern.port == destination.port) &&
@@ -101,7 +107,7 @@ bool is_for(const Secret& secret, const Endpoint& destination) {
 
 bool needs_inspection(const AllowRule& rule) {
   return rule.access == Access::read || !rule.methods.empty() || !rule.paths.empty() ||
-         !rule.types.empty() || rule.max_response || is_metered(rule) ||
+         !rule.types.empty() || rule.max_response || is_metered(rule) || rule.approval ||
          rule.transport != Transport::as_the_task || rule.server_name;
 }
 

@@ -10,11 +10,16 @@
 
 namespace mayfly {
 
+bool is_web_port(uint16_t port);
+
 // "*.example.com" matches every name beneath example.com, and not example.com itself.
 bool host_matches(std::string_view pattern, std::string_view host);
 
 // The rules for a destination: those that name it exactly, then the longest wildcard first.
 std::vector<const AllowRule*> rules_for(const AllowRules& rules, const Endpoint& destination);
+
+// Whether the rule permits every request that a task would gain by `asked`.
+bool covers(const AllowRule& rule, const AllowRule& asked);
 
 bool is_for(const Secret& secret, const Endpoint& destination);
 

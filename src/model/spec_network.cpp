@@ -65,7 +65,7 @@ const Keys<WrittenRule>& rule_keys() {
       key<WrittenRule>("to", MEMBER(to), optional(endpoint(parse_endpoint))),
       key<WrittenRule>("ca", MEMBER(ca), host_path()),
       key<WrittenRule>("model", MEMBER(model), optional(choice<ModelApi>())),
-      only<WrittenRule>("approval", "false"),
+      key<WrittenRule>("approval", MEMBER(approval), boolean()),
   });
   return keys;
 }
@@ -141,7 +141,7 @@ const Keys<Secret>& secret_keys() {
       key<Secret>("from", MEMBER(from), secret_source()),
       key<Secret>("hosts", MEMBER(hosts), list_of(endpoint(parse_host_pattern))),
       key<Secret>("ttl", MEMBER(ttl), optional(duration())),
-      only<Secret>("approval", "false"),
+      key<Secret>("approval", MEMBER(approval), boolean()),
   });
   return keys;
 }

@@ -80,6 +80,26 @@ bool may_meet(const Endpoint& pattern, const AllowRule& rule) {
          (host_matches(pattern.host, rule.host) || host_matches(rule.host, pattern.host));
 }
 
+// `taken_in` is what the command has read under rules that it may no longer have.
+Result<> admit_phases(const Host& host, const Spec& spec, const Reach& command,
+                      const Strings& taken_in) {
+  const bool has_setup = !spec.setup.run.empty();
+  Strings untrusted;
+  if (has_setup) TRY(admit_phase(host, spec, setup_reach(spec), "the set-up", untrusted));
+  untrusted.insert(untrusted.end(), taken_in.begin(), taken_in.end());
+  TRY(admit_phase(host, spec, command, "the task", untrusted));
+  // It runs again, on the task's own work, if the task changes what it installs from.
+  if (has_setup && !spec.checks.empty()) {
+    TRY(admit_phase(host, spec, setup_reach(spec), "the set-up of the checks", untrusted));
+  }
+  for (const CheckSpec& check : spec.checks) {
+    Strings so_far = untrusted;  // What one check reads does not reach the next.
+    TRY(admit_phase(host, spec, {{check.allow}},
+                    fmt::format("the check `{}`", shortened(check.title(), 60)), so_far));
+  }
+  return {};
+}
+
 }  // namespace
 
 Reach agent_reach(const Spec& spec) {
@@ -90,7 +110,10 @@ Reach agent_reach(const Spec& spec) {
     reach.secrets.push_back(provider->key);
   }
   for (const Secret& secret : spec.secrets) {
-    if (provider && secret.env == provider->key.env && secret.from == provider->key.from) continue;
+    if (provider && secret.env == provider->key.env && secret.from == provider->key.from) {
+      reach.secrets.front().approval |= secret.approval;
+      continue;
+    }
     const auto same = std::ranges::find_if(reach.secrets, [&](const Secret& other) {
       return other.env == secret.env && other.from == secret.from &&
              other.provider == secret.provider;
@@ -99,6 +122,7 @@ Reach agent_reach(const Spec& spec) {
       reach.secrets.push_back(secret);
     } else {
       same->hosts.insert(same->hosts.end(), secret.hosts.begin(), secret.hosts.end());
+      same->approval |= secret.approval;
     }
   }
   return reach;
@@ -149,7 +173,7 @@ Result<> admit_phase(const Host& host, const Spec& spec, const Reach& reach, std
   TRY(layout_of(reach.network));
   gateway::Trust files;
   TRY(files.add_files(reach.network.allow, reach.secrets));
-  if (!reach.network.allow.empty()) TRY(gateway::Proxies::of_host(host.environment));
+  if (reach.network.leads_out()) TRY(gateway::Proxies::of_host(host.environment));
   for (const Secret& secret : reach.secrets) {
     if (std::ranges::count(reach.secrets, secret.env, &Secret::env) > 1) {
       return refuse("spec.invalid", fmt::format("the secret {} has two sources", secret.env),
@@ -164,20 +188,20 @@ Result<> admit_phase(const Host& host, const Spec& spec, const Reach& reach, std
 Result<> admit_reach(const Host& host, const workspace::Repository& repository, const Spec& spec) {
   TRY(check_not_in_workspace(repository, spec));
   TRY(control::admit_metering(spec, agent_reach(spec).network.allow));
-  const bool has_setup = !spec.setup.run.empty();
-  Strings untrusted;
-  if (has_setup) TRY(admit_phase(host, spec, setup_reach(spec), "the set-up", untrusted));
-  TRY(admit_phase(host, spec, agent_reach(spec), "the task", untrusted));
-  // It runs again, on the task's own work, if the task changes what it installs from.
-  if (has_setup && !spec.checks.empty()) {
-    TRY(admit_phase(host, spec, setup_reach(spec), "the set-up of the checks", untrusted));
-  }
-  for (const CheckSpec& check : spec.checks) {
-    Strings so_far = untrusted;  // What one check reads does not reach the next.
-    TRY(admit_phase(host, spec, {{check.allow}},
-                    fmt::format("the check `{}`", shortened(check.title(), 60)), so_far));
-  }
-  return {};
+  return admit_phases(host, spec, agent_reach(spec), {});
+}
+
+Result<AllowRules> approved_rules(const TaskRecord& record) {
+  AllowRules rules;
+  for (const std::string& text : record.approved_hosts) rules.push_back(TRY(parse_asked(text)));
+  return rules;
+}
+
+Result<> admit_approved(const Host& host, const Spec& spec, const TaskRecord& record) {
+  if (record.approved_hosts.empty() && record.untrusted_inputs.empty()) return {};
+  Reach command = agent_reach(spec);
+  for (const AllowRule& rule : TRY(approved_rules(record))) command.network.allow.push_back(rule);
+  return admit_phases(host, spec, command, record.untrusted_inputs);
 }
 
 Strings describe_reach(const Reach& reach) {
@@ -189,6 +213,9 @@ Strings describe_reach(const Reach& reach) {
       if (std::ranges::any_of(secret.hosts, meets)) names.push_back(secret.env);
     }
     lines.push_back(to_string(rule) + (names.empty() ? "" : " as " + joined(names, ", ")));
+  }
+  if (reach.network.unlisted == Unlisted::ask) {
+    lines.emplace_back("any other public host, once a person has approved it");
   }
   for (const uint16_t port : reach.network.forward) {
     lines.push_back(fmt::format("port {} of this machine's loopback (read and write)", port));
@@ -203,8 +230,9 @@ Strings describe_reach(const Reach& reach) {
       const bool allowed = std::ranges::any_of(reach.network.allow, meets);
       hosts.push_back(to_string(pattern) + (allowed ? "" : " (which no rule allows)"));
     }
-    lines.push_back(fmt::format("{} is a placeholder for {}, which goes only to {}", secret.env,
-                                to_string(secret.from), joined(hosts, ", ")));
+    lines.push_back(fmt::format("{} is a placeholder for {}, which goes only to {}{}", secret.env,
+                                to_string(secret.from), joined(hosts, ", "),
+                                secret.approval ? "; each use waits for a person" : ""));
   }
   return lines;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/composition.h"
+#include "model/record.h"
 #include "model/spec.h"
 #include "task/host.h"
 #include "workspace/repository.h"
@@ -37,6 +38,12 @@ Result<> admit_phase(const Host& host, const Spec& spec, const Reach& reach, std
 
 // Every phase of the spec, in order.
 Result<> admit_reach(const Host& host, const workspace::Repository& repository, const Spec& spec);
+
+// The hosts that a person has approved for the task's command.
+Result<AllowRules> approved_rules(const TaskRecord& record);
+
+// Every phase again, with those hosts, and with the untrusted input that the record lists.
+Result<> admit_approved(const Host& host, const Spec& spec, const TaskRecord& record);
 
 // For `plan`: one line for each thing that can be reached, with the secrets that go there.
 Strings describe_reach(const Reach& reach);

@@ -16,7 +16,8 @@ constexpr const char* the_rest = "(others; see the journal)";
 // Each of a list's entries counts the like of it.
 Effect& entry_for(std::vector<Effect>& effects, Effect like) {
   const auto is_like = [&](const Effect& one) {
-    return one.what == like.what && one.as == like.as && one.status == like.status;
+    return one.key.empty() && one.what == like.what && one.as == like.as &&
+           one.status == like.status;
   };
   if (effects.size() >= max_listed && std::ranges::none_of(effects, is_like)) {
     like = {.what = the_rest, .status = like.status};
@@ -25,20 +26,29 @@ Effect& entry_for(std::vector<Effect>& effects, Effect like) {
   return found == effects.end() ? effects.emplace_back(std::move(like)) : *found;
 }
 
+Effect effect_of(const Record& traffic, EffectStatus status) {
+  return {gateway::subject_of(traffic), joined(traffic.secrets, ", "), status};
+}
+
+void take_one(std::vector<Effect>& effects, const Effect& like) {
+  Effect& entry = entry_for(effects, like);
+  if (entry.count > 0) --entry.count;
+  if (entry.count == 0) effects.erase(effects.begin() + (&entry - effects.data()));
+}
+
 // A write is unknown from the moment it may leave until the server answers, so that is also what a
 // supervisor's death leaves on record.
 void tally_write(std::vector<Effect>& effects, const Record& traffic) {
-  Effect effect{gateway::subject_of(traffic), joined(traffic.secrets, ", "), EffectStatus::unknown};
+  Effect effect = effect_of(traffic, EffectStatus::unknown);
   const bool begins = traffic.kind == Record::Kind::begun;
   if (traffic.method.empty()) {
     effect.what.insert(0, "connection to ");
     entry_for(effects, effect).count += !begins && traffic.reached ? 1 : 0;
   } else if (begins) {
+    if (traffic.is_approved) take_one(effects, effect_of(traffic, EffectStatus::approved));
     ++entry_for(effects, effect).count;
   } else if (traffic.status != 0 || !traffic.reached) {
-    Effect& unknown = entry_for(effects, effect);
-    if (unknown.count > 0) --unknown.count;
-    if (unknown.count == 0) effects.erase(effects.begin() + (&unknown - effects.data()));
+    take_one(effects, effect);
     effect.status = EffectStatus::performed;
     if (traffic.status != 0) ++entry_for(effects, effect).count;
   }
@@ -107,6 +117,7 @@ Event traffic_event(const Record& traffic) {
   number("received", traffic.received);
   text("failure", traffic.failure);
   if (!traffic.secrets.empty()) event.data.emplace("as", traffic.secrets);
+  if (traffic.is_approved) event.data.emplace("approved", true);
   if (traffic.browses) event.data.emplace("provider_browses", true);
   return event;
 }
@@ -116,6 +127,15 @@ bool tally(TaskRecord& task, const Reach& reach, const Record& traffic) {
   if (traffic.writes) tally_write(task.effects, traffic);
   if (is_denied) tally_denial(task.denied, reach, traffic);
   return note_failure(task.notes, traffic) || traffic.writes || is_denied;
+}
+
+bool tally_approval(TaskRecord& task, const Record& traffic, EffectStatus status) {
+  if (!traffic.writes) return false;
+  if (status == EffectStatus::approved) {
+    take_one(task.effects, effect_of(traffic, EffectStatus::requested));
+  }
+  ++entry_for(task.effects, effect_of(traffic, status)).count;
+  return true;
 }
 
 void close_tally(TaskRecord& task) {

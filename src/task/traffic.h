@@ -15,6 +15,9 @@ Event traffic_event(const gateway::Record& traffic);
 // whether anything changed.
 bool tally(TaskRecord& task, const Reach& reach, const gateway::Record& traffic);
 
+// The same for a request that has just been `requested` or `approved`.
+bool tally_approval(TaskRecord& task, const gateway::Record& traffic, EffectStatus status);
+
 // Drops the connections that were announced and never made, once the gateway has finished.
 void close_tally(TaskRecord& task);
 

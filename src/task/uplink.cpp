@@ -41,7 +41,11 @@ bool is_expected_denial(const Spec& spec, const gateway::Record& traffic) {
 }  // namespace
 
 Result<> Uplink::furnish(sandbox::Blueprint& blueprint, os::Environment& variables) {
-  blueprint.network = TRY(layout_of(reach_.network));
+  Network& network = config_.network = reach_.network;
+  if (network.unlisted == Unlisted::ask) {
+    for (const AllowRule& rule : TRY(approved_rules(task_.record))) network.allow.push_back(rule);
+  }
+  blueprint.network = TRY(layout_of(network));
   blueprint.files.push_back(
       {"/etc/resolv.conf",
        fmt::format("# Only allowed names exist here. {} says what was denied, and why.\n"
@@ -49,13 +53,14 @@ Result<> Uplink::furnish(sandbox::Blueprint& blueprint, os::Environment& variabl
                    sandbox::network_log, name_server_address)});
   variables["MAYFLY_NETWORK_LOG"] = sandbox::network_log;
 
-  config_.network = reach_.network;
   for (const Secret& secret : reach_.secrets) {
-    config_.secrets.push_back(
-        {.env = secret.env, .hosts = secret.hosts, .provider = secret.provider});
+    config_.secrets.push_back({.env = secret.env,
+                               .hosts = secret.hosts,
+                               .approval = secret.approval,
+                               .provider = secret.provider});
     config_.placeholders.push_back(variables[secret.env] = task_.vault.placeholder_for(secret));
   }
-  if (reach_.network.allow.empty()) return {};
+  if (!network.leads_out()) return {};
   config_.refuses_browsing = !composition_of(task_.host, task_.spec, reach_).secrets.empty();
   config_.proxies = TRY(gateway::Proxies::of_host(task_.host.environment));
   return load_trust(blueprint, variables);
@@ -68,7 +73,7 @@ Result<> Uplink::load_trust(sandbox::Blueprint& blueprint, os::Environment& vari
   TRY(trust.add_files(reach_.network.allow, reach_.secrets));
   Strings extras = trust.user;
   for (const auto& [path, certificates] : trust.files) append(extras, certificates);
-  if (gateway::needs_authority(reach_.network.allow, reach_.secrets)) {
+  if (gateway::needs_authority(reach_.network, reach_.secrets)) {
     config_.authority = TRY(task_.vault.authority());
     extras.push_back(config_.authority.certificate);
   }
@@ -101,7 +106,7 @@ Result<> Uplink::connect(sandbox::NetworkEnds ends) {
   TRY(publish(ends.sockets));
   keeper_.emplace(
       std::move(config_), reach_.secrets, task_.vault, task_.host.environment,
-      [this](const gateway::Report& report) { return record(report); }, meter_);
+      [this](const gateway::Report& report) { return record(report); }, meter_, pleas_);
   return keeper_->watch(std::move(ends.sockets));
 }
 
@@ -147,10 +152,14 @@ Result<> Uplink::record(const gateway::Report& report) {
 void Uplink::tell_task(const gateway::Record& traffic) {
   const bool is_denied = traffic.kind == gateway::Record::Kind::denied;
   if ((!is_denied && traffic.failure.empty()) || told_.size() >= max_notices) return;
-  const std::string line =
+  std::string line =
       is_denied
           ? gateway::explanation_of(traffic)
           : printable(fmt::format("failed {}: {}", gateway::subject_of(traffic), traffic.failure));
+  if (is_denied && task_.ask_for_host && is_askable(traffic.destination.host) &&
+      (traffic.denial == gateway::Denial::port || traffic.denial == gateway::Denial::not_http)) {
+    line += fmt::format(", or you can ask: mayfly task ask {}", to_string(traffic.destination));
+  }
   // The file is the task's, which may have made it unwritable.
   if (told_.insert(line).second) (void)os::write_all(notices_.get(), line + "\n", "a notice");
 }

@@ -7,6 +7,7 @@
 
 #include "gateway/keeper.h"
 #include "task/meter.h"
+#include "task/pleas.h"
 #include "task/reach.h"
 #include "task/task.h"
 
@@ -16,7 +17,8 @@ using Restrictions = gateway::Restrictions;
 
 class Uplink {
  public:
-  Uplink(Task& task, const Reach& reach) : task_(task), reach_(reach), meter_(task, reach.phase) {}
+  Uplink(Task& task, const Reach& reach)
+      : task_(task), reach_(reach), meter_(task, reach.phase), pleas_(task, reach, keeper_) {}
   Uplink(const Uplink&) = delete;
   Uplink& operator=(const Uplink&) = delete;
 
@@ -44,6 +46,7 @@ class Uplink {
   Meter meter_;
   gateway::Config config_;
   std::optional<gateway::Keeper> keeper_;
+  Pleas pleas_;
   os::Fd notices_;
   std::set<std::string> told_;
   int64_t denials_ = 0;

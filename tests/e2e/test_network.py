@@ -284,6 +284,7 @@ def test_the_composition_is_refused_and_any_two_parts_are_not(user, repo):
 
 @pytest.mark.parametrize("text", [
     '[[network.allow]]\nhost = "api.test"', "[network]\nforward = [5432]",
+    '[network]\nunlisted = "ask"',
     "[network]\npublish = [3000]", '[[check]]\nrun = "true"\nallow = ["api.test"]',
     '[[secret]]\nenv = "A"\nfrom = "cmd:true"\nhosts = ["api.test"]'])
 def test_a_repository_cannot_open_the_network_untrusted(repo, text):
@@ -294,9 +295,8 @@ def test_a_repository_cannot_open_the_network_untrusted(repo, text):
 
 
 @pytest.mark.parametrize("text, code", [
-    ('[network]\nunlisted = "ask"', "spec.unavailable"),
-    ('[network]\nallow = ["api.test,ask"]', "spec.unavailable"),
-    ('[[network.allow]]\nhost = "a.test"\napproval = true', "spec.unavailable"),
+    ('[network]\nunlisted = "allow"', "spec.invalid"),
+    ('[network]\nallow = ["api.test,read,ask"]', "network.bad_rule"),
     ('[[network.allow]]\nhost = "a.test"\nprovider = true', "spec.unknown_key"),
     ('[[network.allow]]\nhost = "a.test"\npaths = []', "spec.invalid"),
     ('[[network.allow]]\nhost = "a.test"\nca = "absent.pem"', "network.bad_ca"),

@@ -82,13 +82,13 @@ TEST(Names, EachAllowedNameHasAnAddressWithAListener) {
   const Network network{
       .allow = {{"b.org", 22}, {"*.c.org", 443}, {"localhost", 81}, {"10.0.0.1", 82}}};
   Strings told;
-  Names names(network.allow, {}, [&](const std::string& name) { told.push_back(name); });
+  Names names(network, {}, [&](const std::string& name) { told.push_back(name); });
   EXPECT_EQ(names.address_of("b.org"), "198.18.0.2");
   EXPECT_EQ(names.address_of("x.c.org"), "198.18.0.3");
   EXPECT_EQ(names.address_of("c.org"), std::nullopt);
   EXPECT_EQ(names.destination_of("198.18.0.3", 443), (Endpoint{"x.c.org", 443}));
   EXPECT_EQ(names.destination_of("::1", 81), (Endpoint{"localhost", 81}));
-  EXPECT_EQ(Names(network.allow, told, {}).destination_of("198.18.0.3", 443).host, "x.c.org");
+  EXPECT_EQ(Names(network, told, {}).destination_of("198.18.0.3", 443).host, "x.c.org");
 
   const NetworkLayout layout = must(layout_of(network));
   EXPECT_EQ(layout.addresses, Strings{"10.0.0.1"});

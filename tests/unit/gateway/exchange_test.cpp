@@ -7,6 +7,7 @@
 
 #include <gmock/gmock.h>
 
+#include "gateway/plea.h"
 #include "support/testing.h"
 
 namespace mayfly::gateway {
@@ -51,13 +52,17 @@ class Exchanges : public ::testing::Test {
 
   void request(const AllowRule& rule, Head head, std::string_view body = {}) {
     config.network.allow = {rule};
+    const Target target =
+        Target::of({rule.host, 443}, config.network.allow, config.secrets).value();
+    request_to(target, std::move(head), body);
+  }
+
+  void request_to(const Target& target, Head head, std::string_view body = {}) {
     auto [asking, answering] = StreamEnd::make();
     head.has_body = !body.empty();
     asking.request() = {.head = std::move(head), .ended = true};
     asking.request().body.append(body);
     task = std::move(asking);
-    const Target target =
-        Target::of({rule.host, 443}, config.network.allow, config.secrets).value();
     start_exchange(context_, std::make_shared<Origin>(Origin{target, true}), std::move(answering));
     settle();
   }
@@ -79,7 +84,7 @@ class Exchanges : public ::testing::Test {
 
   void restrict(Restrictions restrictions) {
     tell(restrictions);
-    await<Restricted>();
+    await<Heeded>();
   }
 
   bool is_closed_at_server() const {
@@ -215,6 +220,63 @@ TEST_F(Exchanges, ARevocationEndsAndRefusesOnlyWhatCarriesASecret) {
   EXPECT_THAT(task.response().body.view(), HasSubstr("revoked"));
   request(plain_host, {"GET", "a.test", "/open"});
   EXPECT_THAT(at_server(), StartsWith("GET /open"));
+}
+
+class UnlistedHost : public Exchanges {
+ protected:
+  // The gateway's first word is the plea, so the name was not looked up before it.
+  void approve_and_resolve_to(const std::string& address) {
+    config.network.unlisted = Unlisted::ask;
+    request_to({{"new.test", 443}}, {"GET", "new.test", "/"});
+    const uint64_t id = std::get<Plea>(heard()).id;
+    tell(AllowRule{.host = "new.test", .port = 443, .access = Access::read, .is_approved = true});
+    tell(Ruling{id});
+    tell(Answer{.question = await<Question>(), .values = {address}});
+  }
+};
+
+TEST_F(UnlistedHost, IsDialledOnceApproved) {
+  approve_and_resolve_to("203.0.113.7");
+  EXPECT_EQ(dialled, Strings{"203.0.113.7:443"});
+}
+
+TEST_F(UnlistedHost, StaysRefusedAtAPrivateAddress) {
+  approve_and_resolve_to("169.254.169.254");
+  EXPECT_EQ(dialled, Strings{});
+  EXPECT_THAT(task.response().body.view(), HasSubstr("private address"));
+}
+
+TEST_F(Exchanges, AFreezeWithdrawsAWriteThatWaits) {
+  AllowRule guarded = plain_host;
+  guarded.approval = true;
+  request(guarded, {"PUT", "a.test", "/"}, "data");
+  const uint64_t id = std::get<Plea>(heard()).id;
+  tell(Restrictions{.frozen = true});
+  EXPECT_EQ(await<PleaEnded>().id, id);
+  tell(Ruling{id});
+  EXPECT_EQ(dialled, Strings{});
+  EXPECT_THAT(task.response().body.view(), HasSubstr("frozen"));
+}
+
+TEST(Pleas, EveryPartOfARequestChangesItsDigest) {
+  const auto digest = [](const Endpoint& to, bool has_tls, const Head& head, const char* body,
+                         Fields trailers = {}) {
+    Message rest{.trailers = std::move(trailers)};
+    rest.body.append(body);
+    return digest_of(to, has_tls, head, rest);
+  };
+  const Endpoint to{"a.test", 443};
+  const Head put{"PUT", "a.test", "/"};
+  const std::set digests{digest(to, true, put, "x"),
+                         digest(to, true, put, "y"),
+                         digest(to, false, put, "x"),
+                         digest({"a.test", 80}, true, put, "x"),
+                         digest(to, true, {"POST", "a.test", "/"}, "x"),
+                         digest(to, true, {"PUT", "a.test", "/?"}, "x"),
+                         digest(to, true, {"PUT", "a.test", "/", 0, "", {{"a", "b"}}}, "x"),
+                         digest(to, true, put, "x", {{"a", "b"}})};
+  EXPECT_EQ(digests.size(), 8);
+  EXPECT_TRUE(digests.contains(digest(to, true, put, "x")));
 }
 
 }  // namespace
