@@ -27,10 +27,14 @@ std::string network(const Spec& spec) {
   Strings places;
   for (const AllowRule& rule : spec.network.allow) {
     places.push_back(to_string(Endpoint{rule.host, rule.port}) +
-                     (rule.access == Access::read ? " (only to read)" : ""));
+                     (rule.access == Access::read ? " (only to read)" : "") +
+                     (rule.approval ? " (each write waits for a person)" : ""));
   }
   for (const uint16_t port : spec.network.forward) {
     places.push_back(fmt::format("localhost:{}", port));
+  }
+  if (spec.network.unlisted == Unlisted::ask) {
+    places.emplace_back("a host that a person approves (`mayfly task ask HOST[:PORT][,read]`)");
   }
   if (places.empty()) return "There is no network, so nothing can be downloaded or installed.";
   return fmt::format("The network reaches only: {}. $MAYFLY_NETWORK_LOG explains each denial.",

@@ -93,6 +93,13 @@ std::vector<Verb> inside_verbs() {
        note_parameters()},
       {"task checkpoint", inside_group, "Save the files and the conversation now",
        [](const Invocation& invocation) { return ask_desk(invocation, {"checkpoint"}); }},
+      {"task ask",
+       inside_group,
+       "Ask a person to allow a host, and wait for the answer",
+       [](const Invocation& invocation) {
+         return ask_desk(invocation, {"ask", invocation.value("HOST")});
+       },
+       {{Kind::positional, "HOST", "", "HOST[:PORT][,read]"}}},
       {"task blocked",
        inside_group,
        "End the task and ask for a person",

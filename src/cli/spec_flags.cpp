@@ -35,7 +35,7 @@ constexpr auto spec_flags = std::to_array<SpecFlag>({
     {Kind::repeated, "--env", "K=V", "environment.env", "Set a variable inside"},
     {Kind::repeated, "--mount", "PATH", "environment.mounts",
      "Show this path inside; writes stay inside"},
-    {Kind::repeated, "--allow", "HOST[:PORT][,read]", "network.allow",
+    {Kind::repeated, "--allow", "HOST[:PORT][,read|,ask]", "network.allow",
      "Let the task reach this host"},
     {Kind::repeated, "--secret", "ENV@HOST", "secret",
      "Send $ENV to HOST; the task holds a placeholder"},

@@ -39,6 +39,9 @@ const std::vector<DeskVerb>& desk_verbs() {
         {"remark", "Anything else that is worth keeping"}},
        true},
       {"checkpoint", "Save your work now, for a person to go back to."},
+      {"ask",
+       "Ask a person to allow a host that the network refuses. Waits for the answer.",
+       {{"host", "HOST[:PORT], with \",read\" after it if reading is enough"}}},
       {"blocked", "End the task, if only a person can help.", {{"reason", "What is in the way"}}},
   };
   return verbs;

@@ -200,6 +200,8 @@ void describe(auto& key, TaskRecord& task) {
   key("cut", task.cut);
   key("frozen", task.frozen);
   key("revoked", task.revoked);
+  key.unless_empty("approved_hosts", task.approved_hosts);
+  key.unless_empty("untrusted_inputs", task.untrusted_inputs);
   key("denied", task.denied);
   key("published", task.published);
   key("model", OrNull{task.model});

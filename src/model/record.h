@@ -243,7 +243,9 @@ struct TaskRecord {
   std::vector<ApprovalRequest> requests;
   bool cut = false;
   bool frozen = false;
-  bool revoked = false;  // Its secrets and tools no longer work.
+  bool revoked = false;      // Its secrets and tools no longer work.
+  Strings approved_hosts;    // As --allow takes them.
+  Strings untrusted_inputs;  // The hosts approved for it, or for a task that it was forked from.
   std::vector<Denied> denied;
   std::vector<PublishedPort> published;  // While its workbench lasts.
   std::vector<Artifact> artifacts;

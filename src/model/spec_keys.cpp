@@ -105,7 +105,7 @@ Keys<Spec> general_keys() {
           key<Spec>("agent.base_url", MEMBER(agent.base_url), text()),
           key<Spec>("agent.retries", MEMBER(agent.retries), integer(0, 100)),
 
-          only<Spec>("network.unlisted", R"("deny")"),
+          key<Spec>("network.unlisted", MEMBER(network.unlisted), choice<Unlisted>()),
           key<Spec>("network.allow", MEMBER(network.allow), list_of(allow_rule())),
           key<Spec>("network.forward", MEMBER(network.forward), list_of(port())),
           key<Spec>("network.publish", MEMBER(network.publish), list_of(port())),

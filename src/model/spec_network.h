@@ -15,14 +15,4 @@ Codec<Secret> secret();
 
 Codec<uint16_t> port();
 
-// For a key of which only one value, `usual`, is available yet. Nothing is stored or written.
-template <class Owner>
-Key<Owner> only(std::string name, const std::string& usual) {
-  return {{std::move(name), [usual](void* /*owner*/, const Input& input) -> Result<> {
-             const std::string value = one_line(input.node);
-             if (value == usual) return {};
-             return input.unavailable(input.key + " = " + shortened(value, 80));
-           }}};
-}
-
 }  // namespace mayfly::spec

@@ -22,6 +22,14 @@ bool matches_at_least(const Strings& globs, const Strings& others) {
   return others.empty() || (holds_all(globs, others) && !has_negation(globs));
 }
 
+// A rule with `approval` guards its host against the other rules too.
+bool allows_no_more(const AllowRules& before, const AllowRules& after) {
+  const auto is_lost_guard = [&](const AllowRule& rule) {
+    return rule.approval && std::ranges::count(after, rule) == 0;
+  };
+  return after.empty() || (holds_all(before, after) && std::ranges::none_of(before, is_lost_guard));
+}
+
 bool is_offline(const CheckSpec& check) {
   return check.allow.empty();
 }
@@ -74,12 +82,12 @@ const std::map<std::string_view, Rule>& rules() {
        WHEN(holds_all(before.environment.pass_env, after.environment.pass_env))},
       {"environment.nesting", WHEN(!after.environment.nesting)},
       {"setup.run", always},
-      {"setup.allow", WHEN(holds_all(before.setup.allow, after.setup.allow))},
+      {"setup.allow", WHEN(allows_no_more(before.setup.allow, after.setup.allow))},
       {"setup.key", always},
       {"agent.command", always},
       {"agent.retries", WHEN(after.agent.retries <= before.agent.retries)},
-      {"network.unlisted", always},
-      {"network.allow", WHEN(holds_all(before.network.allow, after.network.allow))},
+      {"network.unlisted", WHEN(after.network.unlisted == Unlisted::deny)},
+      {"network.allow", WHEN(allows_no_more(before.network.allow, after.network.allow))},
       {"network.forward", WHEN(holds_all(before.network.forward, after.network.forward))},
       {"network.publish", WHEN(holds_all(before.network.publish, after.network.publish))},
       {"loops.repeats", WHEN(trips_no_later(after.loops.repeats, before.loops.repeats))},

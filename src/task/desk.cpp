@@ -131,6 +131,12 @@ Result<Response> list_tools(Task& task, const Strings& /*arguments*/) {
                   json_text(tools)};
 }
 
+Result<> ask(Task& task, const Strings& arguments, Caller& caller) {
+  if (task.ask_for_host) return task.ask_for_host(joined(arguments, " "), caller);
+  return refuse("network.unlisted", "this task cannot ask for hosts",
+                R"(The user can start it with unlisted = "ask" under [network] in the spec.)");
+}
+
 // What a request is taken with. Whoever answers later moves `caller` away.
 struct Visit {
   Task& task;
@@ -156,6 +162,7 @@ constexpr auto desk_requests = std::to_array<DeskRequest>({
     {"note", 2, at_once<note>},
     {"checkpoint", 10, at_once<checkpoint>},
     {"blocked", 2, at_once<blocked>},
+    {"ask", 5, [](const Visit& visit) { return ask(visit.task, visit.arguments, visit.caller); }},
     {"tools", 1, at_once<list_tools>},
     {"describe", 1,
      [](const Visit& visit) { return visit.toolbox.describe(visit.arguments, visit.caller); }},

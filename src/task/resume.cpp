@@ -6,6 +6,7 @@
 #include "os/tree.h"
 #include "store/layout.h"
 #include "task/obedience.h"
+#include "task/reach.h"
 #include "task/spending.h"
 #include "task/steps.h"
 #include "task/versions.h"
@@ -39,6 +40,7 @@ Result<Proposal> propose_again(const Host& host, store::Store& store, const Stor
   proposal.spec = TRY(compose_spec(proposal.layers));
   proposal.spec.name = work.record.name;
   TRY(admit_spec(host, proposal, has_terminal));
+  TRY(admit_approved(host, proposal.spec, work.record));
   return proposal;
 }
 

@@ -100,6 +100,9 @@ struct Task {
   // Set while the command runs. Ends every tool call at once, and tells its caller why.
   std::function<Result<>(const Error& why)> end_tool_calls;
 
+  // Set while the command runs with network.unlisted = "ask". It takes `caller` unless it fails.
+  std::function<Result<>(const std::string& host, Caller& caller)> ask_for_host;
+
   Duration time_so_far() const {
     return earlier_time +
            Duration(os::unix_milliseconds() - std::max(record.started, record.resumed));
