@@ -71,6 +71,10 @@ class Exchange final : public Actor {
     if (const auto& conduit = task_.response().conduit) record_.received += conduit->total();
     if (server_) record_.reached = server_.breakage().reached;
     if (call_) call_->settle(record_);
+    if (lacks_ && record_.kind == Record::Kind::ended && record_.failure.empty()) {
+      record_.kind = Record::Kind::denied;
+      record_.denial = *lacks_;
+    }
     context_.supervisor.record(std::move(record_));
   }
 
@@ -128,7 +132,11 @@ class Exchange final : public Actor {
     }
     if (screening.rule == nullptr) return deny(screening.denial);
     if (!slot_.grow(1, max_exchanges)) return give_up(503, "too many requests are open at once");
-    if (!may_ask) route_ = route_for(*origin_, *screening.rule, request_);
+    if (may_ask) {
+      lacks_ = Denial::host;
+    } else {
+      route_ = route_for(*origin_, *screening.rule, request_);
+    }
     is_repeatable_ = !screening.writes && !request_.has_body;
     writes_ = screening.writes;
     writes_by_method_ = screening.writes;
@@ -141,8 +149,10 @@ class Exchange final : public Actor {
     if (const AllowRule* found = approved_ ? screen_request(*approved_, request_).rule : nullptr) {
       route_ = route_for(*origin_, *found, request_);
       plea_.reset();
+      lacks_.reset();
       return Next::go_on;
     }
+    lacks_ = approved_ ? Denial::access : Denial::host;
     if (writes_ && context_.restrictions.frozen) return deny(Denial::frozen);
     if (!plea_) {
       if (!context_.supervisor.has_room_for_plea(waker())) return Next::wait;
@@ -151,7 +161,7 @@ class Exchange final : public Actor {
     // An approval's rule comes before its ruling.
     const Ruling* ruling = plea_->ruling(waker());
     if (ruling == nullptr) return Next::wait;
-    return deny(approved_ ? Denial::access : Denial::host, ruling->refusal.value_or(""));
+    return deny(*lacks_, ruling->refusal.value_or(""));
   }
 
   Next classify() {
@@ -240,6 +250,7 @@ class Exchange final : public Actor {
     const bool is_guarded_write = (writes_ || writes_by_method_) && target().guards_writes();
     if (!is_guarded_write && std::ranges::none_of(carried_, is_guarded)) return Next::go_on;
     if (request_.websocket) return deny(Denial::endless);
+    lacks_ = Denial::unapproved;
     if (const Next next = hold_body(); next != Next::go_on) {
       if (next == Next::end) return next;
       const Time limit = last_arrival_ + (is_grpc(request_) ? grpc_stall_limit : stall_limit);
@@ -259,6 +270,7 @@ class Exchange final : public Actor {
     const Ruling* ruling = plea_->ruling(waker());
     if (ruling == nullptr) return Next::wait;
     if (ruling->refusal) return deny(Denial::unapproved, *ruling->refusal);
+    lacks_.reset();
     record_.is_approved = true;
     is_repeatable_ = false;  // It was approved once.
     return Next::go_on;
@@ -486,6 +498,7 @@ class Exchange final : public Actor {
   ModelEndpoint endpoint_;
   std::optional<MeteredCall> call_;
   std::optional<OpenPlea> plea_;
+  std::optional<Denial> lacks_;  // How it is recorded if it ends before a person has let it pass.
 };
 
 }  // namespace

@@ -1,11 +1,17 @@
 """The gateway holds a new host, a guarded write and a guarded secret for a person."""
 
+import concurrent.futures
 import json
+import os
 import shlex
+import signal
+import types
+from pathlib import Path
 
+import grpc
 import pytest
 
-from harness import eventually, write
+from harness import PATIENCE, eventually, write
 from servers import (
     PUBLIC_ADDRESS, PUBLIC_NAME, Greeter, Proxy, denials, events_of, git_over_http)
 
@@ -43,7 +49,7 @@ class Asker:
 
     def finish(self):
         """What the script printed, and the task."""
-        output, errors = self.process.communicate(timeout=60)
+        output, errors = self.process.communicate(timeout=PATIENCE)
         return output.decode() + errors.decode(), self.user.show("asker")
 
 
@@ -86,17 +92,19 @@ def test_an_unlisted_host_waits_and_the_approval_binds_to_host_and_access(user, 
 
 def test_a_flood_of_hosts_reaches_the_person_as_three_which_outlast_their_clients(
         user, repo, internet):
-    asker = Asker(repo, "curl -s -m 1 https://api.test/ || true;"
-                  "curl -s -m 1 -Z --parallel-immediate 'https://n[1-40].many.test/' || true;"
+    asker = Asker(repo, "curl -s https://api.test/ & read -r _; kill $!;"
+                  "curl -s -m 0.2 'https://n[1-40].many.test/' || true;"
                   f"mayfly task note gone; read -r _; {CURL} https://api.test/again", spec=ASK)
-    asker.waiting(3)
+    [request] = asker.waiting()
+    asker.go_on()
     eventually(lambda: events_of(user, {"id": "asker"}, "agent.noted"))
-    [request] = [one for one in asker.waiting(3) if one["target"] == "api.test:443"]
     user.mayfly("approve", request["id"])
     asker.go_on()
     output, task = asker.finish()
     assert internet.seen() == ["GET /again"] and len(asked(user, task)) == 3
     assert "too many hosts" in output
+    assert [event["path"] for event in events_of(user, task, "network.request")
+            if "path" in event] == ["/again"]
 
 
 def test_a_task_asks_for_any_port_and_keeps_it_on_resume_but_not_in_a_fork(user, repo, outside):
@@ -117,6 +125,27 @@ def test_a_task_asks_for_any_port_and_keeps_it_on_resume_but_not_in_a_fork(user,
     assert fork["untrusted_inputs"] == [place] and "approved_hosts" not in fork
     assert user.mayfly("resume", "asker", status=1).stdout == "hello\n"
     assert user.mayfly("resume", fork["id"], status=1).stdout == "closed\n"
+
+
+def test_an_approval_outlasts_a_gateway_that_hangs_and_its_waiting_write_does_not(
+        user, repo, outside):
+    greeter, guarded = outside.serve(Greeter, address=PUBLIC_ADDRESS), outside.serve()
+    asker = Asker(repo, f"getent hosts other.test; mayfly task ask {PUBLIC_NAME}:{greeter.port};"
+                  "curl -s -d x http://api.test/ || true; read -r _; getent hosts other.test;"
+                  f"bash -c 'head -1 < /dev/tcp/{PUBLIC_NAME}/{greeter.port}'",
+                  spec=ASK + outside.rule(guarded, approval=True))
+    asker.answer("approve")
+    assert asker.waiting()[0]["kind"] == "write"
+    supervisor = asker.process.pid
+    [gateway] = [pid for pid in Path(f"/proc/{supervisor}/task/{supervisor}/children")
+                 .read_text().split() if b"__gateway" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+    os.kill(int(gateway), signal.SIGSTOP)
+    user.mayfly("cut", "asker")
+    asker.waiting(0)
+    user.mayfly("thaw", "asker")
+    asker.go_on()
+    before, _, after, greeting, *_ = asker.finish()[0].splitlines()
+    assert (after, greeting) == (before, "hello") and guarded.connections == 0
 
 
 def test_what_cannot_be_approved_is_never_asked(user, repo):
@@ -184,7 +213,7 @@ def test_a_guarded_write_waits_whole_and_works_once(user, repo, outside, version
     assert "Once is enough" in output and "403\n" in output
     assert effects(task) == {("POST api.test/notes", status, 1)
                              for status in ("performed", "requested")}
-    assert "to=all" not in user.mayfly("events", "--json", "asker").stdout
+    assert "to=all" not in str(events_of(user, task, "approval.requested"))
 
 
 def test_no_other_rule_or_protocol_lets_a_write_past_the_guard(user, repo, outside):
@@ -215,8 +244,35 @@ def test_a_client_that_hangs_up_withdraws_its_request(user, repo, outside, url):
     user.refusal("approve", request["id"])
     asker.go_on()
     assert asker.answer("approve")["digest"] != request["digest"]
-    asker.finish()
+    _, task = asker.finish()
     assert [one.body for one in server.requests] == [b"second"]
+    assert denials(task) == {("api.test", "unapproved")}
+
+
+def test_a_grpc_call_is_approved_like_any_write(user, repo, outside):
+    pool = user.cleanup.enter_context(concurrent.futures.ThreadPoolExecutor(1))
+    server = grpc.server(pool, [grpc.method_handlers_generic_handler("test", {
+        "Say": grpc.unary_unary_rpc_method_handler(lambda request, _: request.upper())})])
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    user.cleanup.callback(server.stop, 0)
+    client = ("import grpc; say = grpc.insecure_channel('api.test:80').unary_unary('/test/Say');"
+              "print(say(b'hello'), say.future(b'again').exception().code().name)")
+    asker = Asker(repo, f"python3 -c {shlex.quote(client)}",
+                  spec=outside.rule(types.SimpleNamespace(to=f"127.0.0.1:{port}"), approval=True))
+    assert "hello" in asker.answer("approve")["data"]
+    asker.answer("deny")
+    assert asker.finish()[0].startswith("b'HELLO' PERMISSION_DENIED\n")
+
+
+def test_an_approved_write_that_is_never_sent_stays_approved(repo, outside):
+    server = outside.serve(tls=True)
+    spec = (outside.rule(server, approval=True)
+            + '[[secret]]\nenv = "TOKEN"\nfrom = "cmd:false"\nhosts = ["api.test"]\n')
+    asker = Asker(repo, f"{CURL} {AS_USER} -d x https://api.test/", spec=spec)
+    asker.answer("approve")
+    assert effects(asker.finish()[1]) == {("POST api.test/", "approved", 1)}
+    assert server.connections == 0
 
 
 def test_a_body_over_the_limit_is_refused_unasked(user, repo, outside):

@@ -146,6 +146,23 @@ TEST(Composition, AllThreeAreRefusedAndAnyTwoAdmitted) {
   EXPECT_TRUE(admit_phase({{{.host = "docs.org", .methods = {"GET"}}}}, secrets));
 }
 
+TEST(Composition, AGuardedWriteIsAttended) {
+  EXPECT_TRUE(admit_phase({{must(parse_allow("api.org,ask"))}}, {{.env = "TOKEN"}}));
+  EXPECT_FALSE(admit_phase({{must(parse_allow("api.org"))}}, {{.env = "TOKEN"}}));
+}
+
+TEST(AskedHosts, ARuleCoversOnlyItsOwnPortAndAccess) {
+  const std::vector<std::tuple<const char*, const char*, bool>> cases{
+      {"a.org", "a.org:443,read", true}, {"*.a.org", "x.a.org", true},
+      {"a.org:22", "a.org:22", true},    {"a.org,read", "a.org", false},
+      {"a.org", "a.org:22", false},      {"a.org:443", "a.org", false},
+      {"a.org", "x.a.org", false},       {"https://a.org/v1", "a.org", false}};
+  for (const auto& [rule, asked, expected] : cases) {
+    EXPECT_EQ(covers(must(parse_allow(rule)), must(parse_asked(asked))), expected) << rule << asked;
+    EXPECT_EQ(asked_text(must(parse_asked(asked))), asked);
+  }
+}
+
 TEST(Composition, KnowsACredentialByItsLooks) {
   for (const char* name : {"GITHUB_TOKEN", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD", "API_KEY"}) {
     EXPECT_TRUE(variable_looks_secret(name, "x")) << name;
