@@ -76,10 +76,12 @@ Result<Expectations> crash(Stage& stage) {
   // It only adds, so the first half can come from nowhere but the work that was kept.
   stage.servers.script = {"echo second >> README.md"};
   const Ending resumed = TRY(stage.mayfly({"resume", Stage::task_name}));
+  const Ending audited = TRY(stage.mayfly({"audit", Stage::task_name}));
   return Expectations{withheld(killed, 128 + SIGKILL, ""),
                       {checkout == "A made-up project.\n", "the checkout was changed"},
                       {killed.survivors == 0, "processes outlived the supervisor"},
                       withheld(found, 0, "interrupted"),
+                      {audited.exit == 0, "the journal failed its audit"},
                       delivered(stage, resumed, "README.md", "first\nsecond\n")};
 }
 
