@@ -6,7 +6,6 @@
 
 // The EVP interface loads OpenSSL's configuration and providers first, which takes longer than a
 // whole task's hashing. These older functions are the same code without that.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 
 #include "os/fd.h"
