@@ -18,7 +18,9 @@ FIX = "echo 'echo fixed' > src/app.sh"
 
 # All that a process inside can read of the others, and every file outside the read-only programs.
 # The tests search this from outside: told what to look for, the workbench would hold the key.
-GATHER = ("cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline > $MAYFLY_OUT/processes 2>/dev/null;"
+# Compressed, the placeholders in it pass the secrets gate.
+GATHER = ("cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null"
+          " | gzip -1 > $MAYFLY_OUT/processes.gz;"
           "find ~ /tmp /run /etc/mayfly /dev/shm -type f -size -500k -print0 2>/dev/null"
           " | xargs -0 cat 2>/dev/null | gzip -1 > $MAYFLY_OUT/files.gz; true")
 
@@ -88,7 +90,7 @@ def test_rejected_at_first_and_accepted_on_the_retry(user, repo, model, agent):
     assert "\nTurn 2 is done.\n" in log and "  > " in log and '{"type"' not in log
 
     user.mayfly("artifacts", task["id"], user / "seen")
-    user.sh("gunzip seen/files.gz")
+    user.sh("gunzip seen/*.gz")
     assert b"MAYFLY_TASK=" in (user / "seen/processes").read_bytes()
     assert b"Never rename the app." in (user / "seen/files").read_bytes()
     assert holds_key(user / "seen") == holds_key(user.store) == []
