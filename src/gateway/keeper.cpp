@@ -181,7 +181,7 @@ void Keeper::rule(const Ruling& ruling) {
 // A guarded secret is fetched only while a request that a person approved is waiting for it.
 bool Keeper::is_released(const Secret& secret) const {
   return !secret.approval || std::ranges::any_of(pleas_, [&](const auto& entry) {
-    return entry.second.is_granted == true &&
+    return entry.second.is_granted.value_or(false) &&
            std::ranges::count(entry.second.secrets, secret.env) > 0;
   });
 }
