@@ -59,10 +59,14 @@ std::string remedy_in(const Reach& reach, const Record& traffic) {
   constexpr std::string_view flag = "--allow ";
   std::string remedy = gateway::remedy_for(traffic);
   if (!remedy.starts_with(flag)) return remedy;
-  // Beside a secret, a new host that can be written to would be refused.
+  // Beside a secret, a host that can be written to unasked would be refused.
   const bool is_new =
       traffic.denial == gateway::Denial::host || traffic.denial == gateway::Denial::port;
-  if (is_new && std::ranges::count(reach.secrets, false, &Secret::provider) > 0) remedy += ",read";
+  if (std::ranges::count(reach.secrets, false, &Secret::provider) > 0) {
+    if (is_new) remedy += ",read";
+    if (traffic.denial == gateway::Denial::access && reach.phase == Phase::command)
+      remedy += ",ask";
+  }
   const std::string host = remedy.substr(flag.size());
   if (reach.phase == Phase::setup) return "--setup-allow " + host;
   return reach.phase == Phase::check ? fmt::format("{} in the check's `allow`", host) : remedy;

@@ -1,0 +1,225 @@
+// The stages that decide whether a request may leave, and with which secrets.
+
+#include "gateway/documents.h"
+#include "gateway/exchange_stages.h"
+#include "gateway/placeholder.h"
+#include "model/network_address.h"
+
+namespace mayfly::gateway {
+namespace {
+
+constexpr size_t max_held_request = 64 * 1024 * 1024;
+constexpr size_t max_held_bytes = 2 * max_held_request;
+
+// A body that stalls for this long is taken for a stream, whose sender waits for a reply.
+constexpr Duration stall_limit = std::chrono::seconds(60);
+constexpr Duration grpc_stall_limit = std::chrono::seconds(3);
+
+bool is_grpc(const Head& request) {
+  return value_of(request.fields, "content-type").starts_with("application/grpc");
+}
+
+Route route_for(const Origin& origin, const AllowRule& rule, const Head& request) {
+  using enum Route::Protocol;
+  const bool has_tls =
+      rule.transport == Transport::as_the_task ? origin.has_tls : rule.transport == Transport::tls;
+  if (has_tls)
+    return {&rule, origin.target.destination, origin.is_http2 ? https_offering_http2 : https};
+  // Without TLS the server cannot be asked, so it takes the task's word or gRPC's need.
+  return {&rule, origin.target.destination,
+          origin.is_http2 && (!origin.has_tls || is_grpc(request)) ? http2 : http};
+}
+
+}  // namespace
+
+Exchange::Next Exchange::screen() {
+  if (!task_.is_alone() && !context_.supervisor.keeps_up(waker())) return Next::wait;
+  // A person is asked only about a request that some rule could permit.
+  static const AllowRule anything;
+  const Endpoint& destination = record_.destination;
+  const bool may_ask = is_unlisted(context_.config.network, destination);
+  const Screening screening = may_ask ? screen_request({destination, {&anything}}, request_)
+                                      : screen_request(target(), request_);
+  record_.method = shortened(request_.method, max_recorded_size);
+  if (request_.target.starts_with('/')) {
+    record_.path = shortened(cut(request_.target, '?').first, max_recorded_size);
+  }
+  if (screening.rule == nullptr) return deny(screening.denial);
+  if (!slot_.grow(1, max_exchanges)) return give_up(503, "too many requests are open at once");
+  if (may_ask) {
+    lacks_ = Denial::host;
+  } else {
+    route_ = route_for(*origin_, *screening.rule, request_);
+  }
+  is_repeatable_ = !screening.writes && !request_.has_body;
+  writes_ = screening.writes;
+  writes_by_method_ = screening.writes;
+  return Next::go_on;
+}
+
+Exchange::Next Exchange::seek_host() {
+  if (route_.rule != nullptr) return Next::go_on;
+  approved_ = Target::of(record_.destination, context_.rules(), context_.config.secrets);
+  if (const AllowRule* found = approved_ ? screen_request(*approved_, request_).rule : nullptr) {
+    route_ = route_for(*origin_, *found, request_);
+    plea_.reset();
+    lacks_.reset();
+    return Next::go_on;
+  }
+  lacks_ = approved_ ? Denial::access : Denial::host;
+  if (writes_ && context_.restrictions.frozen) return deny(Denial::frozen);
+  if (!plea_) {
+    if (!context_.supervisor.has_room_for_plea(waker())) return Next::wait;
+    plea_.emplace(context_.supervisor, plea_for(Plea::Kind::host));
+  }
+  // An approval's rule comes before its ruling.
+  const Ruling* ruling = plea_->ruling(waker());
+  if (ruling == nullptr) return Next::wait;
+  return deny(*lacks_, ruling->refusal.value_or(""));
+}
+
+Exchange::Next Exchange::classify() {
+  if (!target().is_metered()) return Next::go_on;
+  endpoint_ = model_endpoint(target().rules, cut(request_.target, '?').first);
+  const bool is_known = endpoint_.kind != ModelEndpoint::Kind::unknown;
+  const bool is_strict = context_.config.refuses_unmetered;
+  // Its calls could not be read. This status makes an agent fall back to HTTP at once.
+  if (request_.websocket && (is_known || is_strict || rule().provider)) {
+    return give_up(426, "the model is reached by HTTP, not by WebSocket");
+  }
+  const bool is_read = !writes_ && !rule().provider;
+  if (!is_known && !is_read && is_strict) return deny(Denial::unmetered);
+  if (is_known && request_.method != "POST") {
+    if (is_strict) return deny(Denial::unmetered);
+    endpoint_ = {};
+  }
+  return Next::go_on;
+}
+
+// Goes on once the request's own body is all of it.
+Exchange::Next Exchange::hold_body() {
+  if (is_whole_) return Next::go_on;
+  Message& message = task_.request();
+  if (held_.size() + message.body.size() > max_held_request) {
+    return give_up(413, "a request to the model, or one that needs approval, is limited to 64 MiB");
+  }
+  if (!held_share_.grow(message.body.size(), max_held_bytes)) {
+    return give_up(503, "too many large requests are held at once");
+  }
+  if (held_.take(message.body, message.body.size()) > 0) {
+    last_arrival_ = now();
+    task_.notify();
+  }
+  if (!message.ended) return Next::wait;
+  std::swap(held_, message.body);
+  is_whole_ = true;
+  return Next::go_on;
+}
+
+Exchange::Next Exchange::read_model_call() {
+  if (!rule().provider && endpoint_.kind == ModelEndpoint::Kind::unknown) return Next::go_on;
+  if (const Next next = hold_body(); next != Next::go_on) return next;
+  record_.browses = asks_provider_to_browse(task_.request().body.view());
+  writes_ = record_.browses;
+  // Any other rule counts as untrusted input and a way out already, or is vouched for.
+  const bool is_refused = record_.browses && rule().provider && context_.config.refuses_browsing;
+  return is_refused ? deny(Denial::browsing) : Next::go_on;
+}
+
+Exchange::Next Exchange::find_secrets() {
+  for (const size_t index : target().secrets) {
+    // Another rule for the provider's name may lead elsewhere, and is not limited to inference.
+    if (context_.config.secrets[index].provider && !rule().provider) continue;
+    if (!carries(request_.fields, context_.config.placeholders[index])) continue;
+    if (!route_.has_tls() && !rule().to && !is_loopback_host(route_.destination.host)) {
+      return deny(Denial::plain_secret);
+    }
+    carried_.push_back(index);
+  }
+  return Next::go_on;
+}
+
+Exchange::Next Exchange::seek_approval() {
+  const auto is_guarded = [&](size_t index) { return context_.config.secrets[index].approval; };
+  const bool is_guarded_write = (writes_ || writes_by_method_) && target().guards_writes();
+  if (!is_guarded_write && std::ranges::none_of(carried_, is_guarded)) return Next::go_on;
+  if (request_.websocket) return deny(Denial::endless);
+  lacks_ = Denial::unapproved;
+  if (const Next next = hold_body(); next != Next::go_on) {
+    if (next == Next::end) return next;
+    const Time limit = last_arrival_ + (is_grpc(request_) ? grpc_stall_limit : stall_limit);
+    wake_at(limit);
+    return now() < limit ? Next::wait : deny(Denial::endless);
+  }
+  if (is_git_probe(request_, task_.request().body.view())) {
+    record_.method.clear();  // Nothing leaves, so there is nothing to record.
+    return answer(200, "a push waits for a person's approval");
+  }
+  if (task_.is_half_closed()) return deny(Denial::unapproved, "The client has hung up.");
+  if (!plea_) {
+    if (!context_.supervisor.has_room_for_plea(waker())) return Next::wait;
+    plea_.emplace(context_.supervisor,
+                  plea_for(is_guarded_write ? Plea::Kind::write : Plea::Kind::secret));
+  }
+  const Ruling* ruling = plea_->ruling(waker());
+  if (ruling == nullptr) return Next::wait;
+  if (ruling->refusal) return deny(Denial::unapproved, *ruling->refusal);
+  lacks_.reset();
+  record_.is_approved = true;
+  is_repeatable_ = false;  // It was approved once.
+  return Next::go_on;
+}
+
+Plea Exchange::plea_for(Plea::Kind kind) const {
+  const bool has_tls = kind == Plea::Kind::host ? origin_->has_tls : route_.has_tls();
+  Plea plea{.kind = kind,
+            .request = record_,
+            .shown = first_line_of(record_.destination, has_tls, request_)};
+  plea.request.writes = writes_;
+  if (kind == Plea::Kind::host) return plea;
+  plea.shown += description_of(request_, task_.request());
+  plea.digest = digest_of(record_.destination, has_tls, request_, task_.request());
+  for (const size_t index : carried_)
+    plea.request.secrets.push_back(context_.config.secrets[index].env);
+  return plea;
+}
+
+Exchange::Next Exchange::put_secrets() {
+  for (; next_secret_ < carried_.size(); ++next_secret_) {
+    const Secret& secret = context_.config.secrets[carried_[next_secret_]];
+    const std::string& placeholder = context_.config.placeholders[carried_[next_secret_]];
+    if (!value_) value_ = context_.supervisor.ask({Question::Kind::secret, secret.env});
+    const Answer* answer = value_->get(waker());
+    if (answer == nullptr) return Next::wait;
+    if (answer->error) return give_up(502, answer->error->message);
+    const std::string& value = answer->values.at(0);
+    context_.needles.add_secret(secret, value);
+    for (const std::string& basic : substitute(request_.fields, placeholder, value)) {
+      context_.needles.add_basic(basic);
+    }
+    record_.secrets.push_back(secret.env);
+    value_.reset();
+  }
+  return Next::go_on;
+}
+
+Exchange::Next Exchange::seek_leave() {
+  if (endpoint_.kind != ModelEndpoint::Kind::call) return Next::go_on;
+  Bytes& body = task_.request().body;
+  if (!call_) {
+    if (!context_.supervisor.has_room_for_call(waker())) return Next::wait;
+    ModelRequest read = read_model_request(endpoint_, body.view(), context_.seen_steps);
+    if (!read.is_meterable && context_.config.refuses_unmetered) return deny(Denial::unmetered);
+    call_.emplace(context_.supervisor, std::move(read));
+  }
+  const Ruling* ruling = call_->ruling(waker());
+  if (ruling == nullptr) return Next::wait;
+  if (ruling->refusal) {
+    task_.response() = payment_required(endpoint_.api, *ruling->refusal);
+    return Next::end;
+  }
+  call_->amend(*ruling, request_, body);
+  return Next::go_on;
+}
+
+}  // namespace mayfly::gateway
