@@ -217,7 +217,6 @@ class Summary {
       return fmt::format("{} to {}", colours_(Tone::caution, request.id),
                          printable(request.petition.action));
     });
-    if (task_.revoked) sheet_.add("revoked", "its secrets and tools no longer work");
   }
 
   void add_next() {

@@ -18,6 +18,7 @@ Result<Exit> rm(const Invocation& invocation) {
   const TaskRecord task = TRY(task::remove(store, invocation.value("ID")));
   std::string branch = task.branch.empty() ? "" : fmt::format(" Its branch {} stays.", task.branch);
   if (is_held(task.state()) && !task.changes.empty()) branch = " Its held work is gone with it.";
+  if (!task.requests.empty()) branch += " Its waiting proposals are dropped.";
   TRY(Output::print(invocation.output.json()
                         ? json_text({{"id", task.id}, {"removed", true}}) + "\n"
                         : fmt::format("Removed {}.{}\n", task.id, branch)));

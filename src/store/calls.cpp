@@ -36,6 +36,16 @@ Result<std::optional<CallRow>> find_proposal(Store& store, const std::string& fa
   return select_call(store, "family = ? AND request = ?", {family, request});
 }
 
+Result<Strings> tasks_with_releases(Store& store) {
+  Strings ids;
+  TRY(store.database().run("SELECT DISTINCT task FROM calls WHERE state = ?",
+                           {to_name(CallState::released)}, [&](const Row& row) -> Result<> {
+                             ids.push_back(row.text(0));
+                             return {};
+                           }));
+  return ids;
+}
+
 Result<int64_t> count_calls(Store& store, const CallRow& like) {
   return store.database().integer("SELECT count(*) FROM calls WHERE family = ? AND tool = ?",
                                   {like.family, like.tool});

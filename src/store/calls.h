@@ -38,6 +38,9 @@ Result<std::optional<CallRow>> find_proposal(Store& store, const std::string& fa
                                              const std::string& request);
 Result<int64_t> count_calls(Store& store, const CallRow& like);
 
+// Those with a proposal that has started and not ended.
+Result<Strings> tasks_with_releases(Store& store);
+
 enum class Claim { granted, overtaken, used_up };
 
 // Writes the row if its place still holds what was `seen` there, and a new one keeps within `uses`.

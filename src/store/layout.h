@@ -18,6 +18,7 @@ inline constexpr std::array lasting{work, home, out, layers};
 inline constexpr const char* checkpoints = "checkpoints";  // See file_history.h.
 inline constexpr const char* objects = "objects";  // The captured commits; see workspace/objects.h.
 inline constexpr const char* steps = "steps";  // The tool calls that were counted: 8 bytes each.
+inline constexpr const char* releasing = "releasing";  // A lock; see orders.h.
 inline constexpr const char* side_work = "side-work.patch";
 inline constexpr const char* pin = "base";         // A link into bases/; see workspace/base.h.
 inline constexpr const char* setup_pin = "setup";  // One into setups/, likewise.

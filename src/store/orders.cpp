@@ -75,4 +75,16 @@ Result<bool> is_acting(const os::Dir& task) {
   return scratch.error().system_error == ENOENT ? Result<bool>(false) : Failure(scratch.error());
 }
 
+Result<os::Fd> lock_to_release(const os::Dir& task) {
+  os::Fd lock = TRY(task.open_file(layout::releasing, O_RDWR | O_CREAT, 0600));
+  TRY(os::lock(lock.get(), os::Lock::shared));
+  return lock;
+}
+
+Result<bool> is_releasing(const os::Dir& tasks, const std::string& id) {
+  const Result<os::Fd> lock = tasks.open_file(id + "/" + layout::releasing, O_RDWR);
+  if (lock) return !TRY(os::try_lock(lock->get(), os::Lock::exclusive));
+  return lock.error().system_error == ENOENT ? Result<bool>(false) : Failure(lock.error());
+}
+
 }  // namespace mayfly::store

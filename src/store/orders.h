@@ -45,4 +45,8 @@ Result<bool> is_halted(const os::Dir& home, const std::string& task_class);
 Result<os::Dir> lock_to_act(const os::Dir& task);
 Result<bool> is_acting(const os::Dir& task);
 
+// The same for a person's `approve`, which performs a proposal, and reads the orders as it waits.
+Result<os::Fd> lock_to_release(const os::Dir& task);
+Result<bool> is_releasing(const os::Dir& tasks, const std::string& id);
+
 }  // namespace mayfly::store

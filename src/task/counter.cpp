@@ -38,6 +38,11 @@ Failure unanswered() {
 
 }  // namespace
 
+bool Caller::has_gone() const {
+  pollfd watched{.fd = fd(), .events = POLLIN};
+  return ::poll(&watched, 1, 0) > 0;
+}
+
 void Caller::answer(const Result<Response>& response) {
   std::string packet = os::encode(response ? Packet(*response) : Packet(response.error()));
   if (packet.size() > max_response_size) {

@@ -33,6 +33,8 @@ class Caller {
   // Readable once the caller has gone.
   int fd() const { return connection_.get(); }
 
+  bool has_gone() const;
+
   void answer(const Result<Response>& response);
 
  private:

@@ -5,10 +5,14 @@
 
 #include "task/decisions.h"
 
+#include <poll.h>
+
 #include <thread>
 
 #include <fmt/core.h>
 
+#include "review/masking.h"
+#include "store/orders.h"
 #include "store/requests.h"
 #include "task/approvals.h"
 #include "task/checkpoints.h"
@@ -16,6 +20,7 @@
 #include "task/proposals.h"
 #include "task/recovery.h"
 #include "task/stored_work.h"
+#include "task/tool_grants.h"
 
 namespace mayfly::task {
 namespace {
@@ -69,6 +74,20 @@ Result<> have_obeyed(const Host& host, store::Store& store, const std::string& t
   return {};
 }
 
+// The kill switch reaches it as it would a call of the supervisor's.
+ToolOutcome perform(store::Store& store, const TaskRecord& record, ToolRunner runner,
+                    const ToolJob& job) {
+  constexpr int look_again_milliseconds = 20;
+  Result<> allowed = require_tools_allowed(store, record);
+  if (!allowed) return {ToolEnd::not_done, allowed.error().message};
+  if (!runner.send(job)) return {ToolEnd::not_done, "the process to run it died"};
+  for (pollfd done{runner.fd(), POLLIN}; ::poll(&done, 1, look_again_milliseconds) <= 0;) {
+    allowed = require_tools_allowed(store, record);
+    if (!allowed) return {ToolEnd::unknown, "it was cut off, because " + allowed.error().message};
+  }
+  return runner.receive();
+}
+
 Result<std::string> release_proposal(const Host& host, store::Store& store,
                                      const TaskRecord& record, const Strings& approval) {
   const std::string& id = approval[1];
@@ -82,11 +101,11 @@ Result<std::string> release_proposal(const Host& host, store::Store& store,
   job.task = record.id;
   job.key = call->row.key;
   ToolRunner runner = TRY(ToolRunner::start(host));
+  os::Fd lock = TRY(store::lock_to_release(TRY(store.tasks().make_dir(record.id, 0700))));
 
   TRY(have_obeyed(host, store, record.id, approval));
-  const ToolOutcome outcome = runner.send(job)
-                                  ? runner.receive()
-                                  : ToolOutcome{ToolEnd::not_done, "the process to run it died"};
+  const ToolOutcome outcome = perform(store, record, std::move(runner), job);
+  lock.reset();
   TRY(have_obeyed(host, store, record.id,
                   {"released", id, std::string(to_name(outcome.end)), outcome.problem,
                    std::to_string(outcome.attempts)}));
@@ -118,8 +137,8 @@ Result<Answered> answer_request(const Host& host, store::Store& store, const std
   const ApprovalRequest* request = find_request(record, id);
   if (request == nullptr) return not_waiting(store, task, id);
 
-  const Strings words{"decide", id, std::string(to_name(decision.ruling)), decision.reason,
-                      decision.by};
+  const Strings words{"decide", id, std::string(to_name(decision.ruling)),
+                      review::masked(decision.reason), decision.by};
   Answered answered{task, *request};
   if (request->petition.kind == RequestKind::proposal && decision.ruling == Ruling::approved) {
     answered.output = TRY(release_proposal(host, store, record, words));
@@ -135,7 +154,12 @@ bool is_decision(const Strings& words) {
 
 Result<Response> obey_decision(Task& task, const Strings& words) {
   const std::string& id = words[1];
-  const Decision decision = decision_in(words);
+  Decision decision = decision_in(words);
+  decision.reason = task.log.masked(decision.reason);  // The task hears it.
+  if (words[0] == "decide" && decision.ruling == Ruling::approved && task.orders.paused) {
+    return refuse("task.paused", "the task is paused, so nothing is done for it",
+                  "First run: mayfly thaw " + task.record.id);
+  }
   if (words[0] == "decide" && task.approvals != nullptr && task.approvals->holds(id)) {
     if (TRY(task.approvals->decide(id, decision)) == decision.ruling) return Response{};
     return not_waiting(task.store, task.record.id, id);

@@ -64,6 +64,15 @@ std::vector<GateResult> all_gates(const Spec& spec, const review::Work& work,
   return gates;
 }
 
+// A name that holds a secret fails that gate, and must not be shown beside the masked finding.
+void mask_names(TaskRecord& record, const std::vector<GateResult>& gates,
+                const review::OwnSecrets& own) {
+  if (std::ranges::find(gates, "secrets", &GateResult::name)->findings.empty()) return;
+  const review::SecretFinder finder(own);
+  for (Change& change : record.changes) change.path = review::masked(change.path, finder);
+  for (Artifact& artifact : record.artifacts) artifact.path = review::masked(artifact.path, finder);
+}
+
 // Adds to what the secrets gate says of itself, and returns that gate.
 GateResult& qualify_secrets(std::vector<GateResult>& gates, std::string_view remark) {
   GateResult& gate = *std::ranges::find(gates, "secrets", &GateResult::name);
@@ -97,6 +106,7 @@ std::vector<GateResult> run_gates(Task& task, const Harvest& harvested) {
   std::vector<GateResult> gates =
       all_gates(task.spec, harvested.work,
                 sources_for(task.folder, *task.objects, task.base, harvested.capture), own, site);
+  mask_names(task.record, gates, own);
   if (site.signal != 0)
     task.request_stop(
         {"signal", fmt::format("Mayfly was sent SIG{}", ::sigabbrev_np(site.signal))});
@@ -119,6 +129,7 @@ std::vector<GateResult> run_gates_late(const Host& host, const Spec& spec, Store
   std::vector<GateResult> gates = all_gates(
       spec, harvested.work, sources_for(work.folder, *work.objects, *work.base, harvested.capture),
       values_at_hand(secrets, host.environment), site);
+  mask_names(work.record, gates, values_at_hand(secrets, host.environment));
   if (secrets.empty() && !work.record.agent) return gates;
 
   GateResult& gate = qualify_secrets(

@@ -8,6 +8,7 @@
 
 #include "os/process_tree.h"
 #include "sandbox/cgroup.h"
+#include "store/calls.h"
 #include "task/obedience.h"
 #include "task/operator_line.h"
 #include "task/recovery.h"
@@ -120,6 +121,18 @@ Result<> make_last(const os::Dir& folder) {
   return {};
 }
 
+Result<> await_releases(store::Store& store, const std::string& id,
+                        os::Clock::time_point deadline) {
+  for (; TRY(store::is_releasing(store.tasks(), id)); std::this_thread::sleep_for(between_looks)) {
+    if (os::Clock::now() < deadline) continue;
+    return fail(
+        "operator.unreachable",
+        fmt::format("a `mayfly approve` for {} does not answer, and its tool may be running", id),
+        "End that command.");
+  }
+  return {};
+}
+
 Result<TaskRecord> see_through(const Host& host, store::Store& store, const std::string& id,
                                const os::Dir& folder, bool ends) {
   Ordered task(host, store, id);
@@ -131,6 +144,8 @@ Result<TaskRecord> see_through(const Host& host, store::Store& store, const std:
   // A busy supervisor may not have recorded what already holds.
   TaskRecord record = TRY(store.find(id));
   const store::Orders orders = TRY(orders_for(store, record));
+  if (orders.revoked || orders.frozen)
+    TRY(await_releases(store, id, os::Clock::now() + time_to_answer));
   adopt_orders(record, orders);
   if (orders.paused && is_live(record.state())) record.verdict.state = State::paused;
   return record;
@@ -172,12 +187,13 @@ Result<Strings> halt(const Host& host, store::Store& store, const std::string& t
   TRY(check_class(task_class));
   // From here on no such task starts a program, so none is missed by the list.
   TRY(store::set_halt(store.home(), task_class, true));
+  const auto is_meant = [&](const std::string& id) {
+    return task_class.empty() || store.find(id).value_or(TaskRecord()).task_class == task_class;
+  };
   Strings ids;
   std::vector<Ordered> tasks;
   for (std::string& id : TRY(store.live_ids())) {
-    if (!task_class.empty() && store.find(id).value_or(TaskRecord()).task_class != task_class) {
-      continue;
-    }
+    if (!is_meant(id)) continue;
     tasks.emplace_back(host, store, id).ring();
     ids.push_back(std::move(id));
   }
@@ -193,6 +209,9 @@ Result<Strings> halt(const Host& host, store::Store& store, const std::string& t
   for_each([&](Ordered& task) { return task.await_rest(deadline); });
   for_each([&](Ordered& task) { return task.await_end(deadline + grace); });
   TRY(std::move(outcome));
+  for (const std::string& id : TRY(store::tasks_with_releases(store))) {
+    if (is_meant(id)) TRY(await_releases(store, id, os::Clock::now() + time_to_answer));
+  }
   return ids;
 }
 

@@ -35,6 +35,8 @@ Result<Counter> open_operator_line(const os::Dir& folder) {
 
 Result<> serve_operator(Task& task) {
   return task.operator_line->serve([&](const Strings& words, Caller caller) -> Result<> {
+    // Whoever gave up waiting has taken the answer back.
+    if (words[0] == "decide" && caller.has_gone()) return {};
     const Result<Response> response = obey(task, words);
     caller.answer(response);
     // A task that cannot be journaled, or cannot be made to obey, must not go on.

@@ -20,8 +20,8 @@ Failure changed_proposal(const std::string& request) {
 }
 
 // The caller writes the row, and then the record.
-ApprovalRequest offer_proposal(TaskRecord& record, ToolCall& call) {
-  ApprovalRequest request = add_request(record, petition_for(call, false), std::nullopt);
+ApprovalRequest offer_proposal(TaskRecord& record, ToolCall& call, bool is_repeat) {
+  ApprovalRequest request = add_request(record, petition_for(call, is_repeat), std::nullopt);
   call.row.state = store::CallState::proposed;
   call.row.request = request.id;
   call.row.content = json_text(assignments_of(call));
@@ -30,7 +30,8 @@ ApprovalRequest offer_proposal(TaskRecord& record, ToolCall& call) {
 
 }  // namespace
 
-Result<ApprovalRequest> add_proposal(store::Store& store, TaskRecord& record, ToolCall& call) {
+Result<ApprovalRequest> add_proposal(store::Store& store, TaskRecord& record, ToolCall& call,
+                                     const std::optional<store::CallRow>& seen) {
   const auto is_proposal = [](const ApprovalRequest& one) {
     return one.petition.kind == RequestKind::proposal;
   };
@@ -38,8 +39,8 @@ Result<ApprovalRequest> add_proposal(store::Store& store, TaskRecord& record, To
     return refuse("approval.too_many",
                   fmt::format("{} proposals already wait", max_waiting_proposals));
   }
-  ApprovalRequest request = offer_proposal(record, call);
-  if (const Result<> claimed = claim(store, call, std::nullopt); !claimed) {
+  ApprovalRequest request = offer_proposal(record, call, seen.has_value());
+  if (const Result<> claimed = claim(store, call, seen); !claimed) {
     record.requests.pop_back();
     return Failure(claimed.error());
   }
@@ -90,7 +91,7 @@ Result<> conclude_proposal(store::Store& store, TaskRecord& record, const Spec& 
   ToolCall call = TRY(proposed_call(store, record, spec, request));
   std::vector events{note_outcome(record, call, outcome)};
   if (outcome.end == ToolEnd::not_done) {
-    events.push_back(requested_event(offer_proposal(record, call)));
+    events.push_back(requested_event(offer_proposal(record, call, false)));
     set_effect(record, call, EffectStatus::requested);
     TRY(store::save_call(store, call.row));
   }

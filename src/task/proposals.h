@@ -10,8 +10,9 @@
 
 namespace mayfly::task {
 
-// Takes a use, and adds a request that waits for good.
-Result<ApprovalRequest> add_proposal(store::Store& store, TaskRecord& record, ToolCall& call);
+// Takes a use, and adds a request that waits for good. `seen` is the same call, of unknown outcome.
+Result<ApprovalRequest> add_proposal(store::Store& store, TaskRecord& record, ToolCall& call,
+                                     const std::optional<store::CallRow>& seen);
 
 // The call that a request stands for. Refuses it if the digests disagree.
 Result<ToolCall> proposed_call(store::Store& store, const TaskRecord& record, const Spec& spec,

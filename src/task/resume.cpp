@@ -198,7 +198,7 @@ Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumptio
   revive(task.record, std::move(versions));
   task.record.notes = std::move(notes);
   std::vector<Event> events = resumed_events(spec_before, task.spec, from.number, differences);
-  if (!request.message.empty()) events.front().data["message"] = request.message;
+  if (!request.message.empty()) events.front().data["message"] = review::masked(request.message);
   TRY(store.revive(task.record, proposal.layers, events));
   task.folder = std::move(work->folder);
   return supervise_task(task, proposal, std::move(options));

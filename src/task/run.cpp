@@ -68,7 +68,7 @@ TaskRecord new_record(const Proposal& proposal) {
   TaskRecord record{.name = spec.name,
                     .task_class = spec.task_class,
                     .owner = spec.owner,
-                    .title = shortened(trim(cut(trim(purpose), '\n').first), 200),
+                    .title = shortened(review::masked(trim(cut(trim(purpose), '\n').first)), 200),
                     .repository = proposal.repository.root,
                     .enforcement = {{"isolation", std::string(to_name(spec.environment.isolation))},
                                     {"time", "supervisor"},

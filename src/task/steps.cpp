@@ -221,12 +221,14 @@ Result<> conclude(Task& task, Verdict verdict) {
 }
 
 Event created_event(const Spec& spec, const store::Contract& contract) {
+  Argv command = spec.agent.command;
+  for (std::string& word : command) word = review::masked(word);
   return {"task.created",
           {{"version", std::string(mayfly_version)},
            {"repository", contract.repository},
            {"spec_sha256", os::sha256(contract.spec)},
-           {"objective", spec.objective},
-           {"command", spec.agent.command}}};
+           {"objective", review::masked(spec.objective)},
+           {"command", command}}};
 }
 
 Event ended_event(const TaskRecord& record) {

@@ -85,7 +85,7 @@ Result<> Toolbox::take_call(const Strings& words, Caller& caller) {
   std::optional<Response> response = TRY(consult_ledger(errand));
   if (!response) {
     TRY(require_grant(task_.store, task_.record, tool));
-    if (tool.tool_class == ToolClass::proposal) response = TRY(propose(errand.call));
+    if (tool.tool_class == ToolClass::proposal) response = TRY(propose(errand));
   }
   if (response) {
     caller.answer(*response);
@@ -121,22 +121,26 @@ Result<std::optional<Response>> Toolbox::consult_ledger(Errand& errand) {
       TRY(task_.store.knows(row.task))) {
     if (is_live(TRY(task_.store.find(row.task)).state())) return under_way();
   }
-  const bool is_proposal = call.tool->tool_class == ToolClass::proposal;
-  if (!is_proposal && (row.state == CallState::started || row.state == CallState::unknown)) {
+  if (row.state == CallState::started || row.state == CallState::unknown) return std::nullopt;
+  if (row.state == CallState::released) {
+    if (TRY(store::is_releasing(task_.store.tasks(), row.task))) return under_way();
     return std::nullopt;
   }
-  // A crash between the ledger and the record leaves a proposal that nobody was shown.
-  if (row.state == CallState::proposed && row.task == task_.record.id &&
-      find_request(task_.record, row.request) == nullptr) {
+  // A crash between the ledger and the record, or `rm`, leaves a proposal that nobody is shown.
+  if (row.state == CallState::proposed &&
+      (row.task == task_.record.id ? find_request(task_.record, row.request) == nullptr
+                                   : !TRY(task_.store.knows(row.task)))) {
     TRY(store::forget_call(task_.store, row));
+    errand.seen.reset();
     return std::nullopt;
   }
   TRY(task_.save({call_event("tool.replayed", call)}));
   return std::optional(recorded_response(row, true));
 }
 
-Result<Response> Toolbox::propose(ToolCall& call) {
-  const ApprovalRequest request = TRY(add_proposal(task_.store, task_.record, call));
+Result<Response> Toolbox::propose(Errand& errand) {
+  ToolCall& call = errand.call;
+  const ApprovalRequest request = TRY(add_proposal(task_.store, task_.record, call, errand.seen));
   TRY(announce_request(task_, request));
   return recorded_response(call.row, false);
 }
@@ -173,7 +177,7 @@ Result<> Toolbox::ask_person(Errand& errand) {
 // A call that has started goes on without its caller, so that its outcome is known.
 Result<> Toolbox::serve() {
   for (Errand& errand : errands_) {
-    if (errand.caller && has_news(errand.caller->fd())) {
+    if (errand.caller && errand.caller->has_gone()) {
       errand.caller.reset();
       if (!errand.request.empty()) {
         TRY(withdraw_request(task_, std::string(errand.request), "its caller has gone"));
@@ -195,6 +199,7 @@ Result<> Toolbox::serve() {
 }
 
 Result<> Toolbox::advance() {
+  if (task_.orders.paused) return {};
   for (Errand& errand : errands_) {
     const auto is_in_the_way = [&](const Errand& other) {
       return other.is_running && other.runner == errand.runner;

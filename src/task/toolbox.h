@@ -50,7 +50,7 @@ class Toolbox {
 
   // Nothing if the call has to be made.
   Result<std::optional<Response>> consult_ledger(Errand& errand);
-  Result<Response> propose(ToolCall& call);
+  Result<Response> propose(Errand& errand);
   Result<Errand*> enqueue(Errand errand, Caller& caller);
   Result<> ask_person(Errand& errand);
 

@@ -14,6 +14,7 @@ import pytest
 from cgroups import Cgroups
 from harness import PATIENCE, Sleep, Task, ended, eventually, read_line
 from servers import events_of
+from tool_support import begin, call, effects, tickets, tracker, waiting
 
 TOKEN = "made-up-token-51c9e0"
 SECRET = '[[secret]]\nenv = "TOKEN"\nhosts = ["api.test"]\n'
@@ -248,3 +249,37 @@ def test_halt_does_not_wait_for_the_database_to_take_hold(user, repo):
         halting = user.start(user.executable, "halt")
         eventually(lambda: not sleep.pids())
     assert halting.wait(PATIENCE) == 0 and user.show("live").verdict == ("stopped", "operator")
+
+
+@pytest.mark.parametrize("order", [("halt",), ("revoke", "job"), ("freeze", "job")])
+def test_it_reaches_a_proposal_that_is_being_released(user, repo, order):
+    sleep = Sleep()
+    script = call(f"ticket 'title={sleep}'") + "exit 1"
+    repo.run(script, "--name", "job", spec=tracker(user, "proposal"))
+    approving = user.start(user.executable, "approve", waiting(user)[0]["id"])
+    eventually(lambda: len(sleep.pids()) == 2)
+    user.mayfly(*order)
+    assert not sleep.pids() and approving.wait(PATIENCE) == 3
+    assert effects(user.show("job")) == [(str(sleep), "unknown")]
+
+    user.mayfly("unhalt")
+    user.mayfly("thaw", "job")
+    user.mayfly("resume", "job", "--regrant", status=1)
+    assert "twice" in waiting(user)[0]["risk"] and len(tickets(user)) == 1
+
+
+def test_nothing_is_approved_for_a_paused_task_or_by_one_who_gave_up(user, repo):
+    running = begin(repo, call("ticket title=a"), tracker(user, "irreversible"))
+    request = waiting(user)[0]["id"]
+    user.mayfly("pause", "job")
+    assert user.refusal("approve", request)["code"] == "task.paused"
+    user.mayfly("thaw", "job")
+
+    running.process.send_signal(signal.SIGSTOP)
+    user.call("timeout", "1", user.executable, "approve", request, status=124)
+    running.process.send_signal(signal.SIGCONT)
+    user.mayfly("checkpoint", "job")
+    assert tickets(user) == []
+    user.mayfly("approve", request)
+    running.end()
+    assert tickets(user) == ["a"]

@@ -195,3 +195,24 @@ def test_a_repositorys_tool_needs_trust(repo):
     assert repo.refusal("run", "--", "true")["code"] == "spec.untrusted"
     repo.mayfly("trust")
     assert repo.inside("mayfly task call show") == "hello\n"
+
+
+def test_a_fork_proposes_again_what_went_with_its_origin(user, repo):
+    task = repo.run(call("ticket title=a") + "exit 1", spec=tracker(user, "proposal"))
+    fork = user.json("fork", task["id"])["id"]
+    assert "proposals are dropped" in user.mayfly("rm", task["id"]).stdout
+    user.mayfly("resume", fork, status=1)
+    user.mayfly("approve", waiting(user)[0]["id"])
+    assert tickets(user) == ["a"]
+
+
+def test_a_secret_in_a_name_or_a_reason_is_not_shown(user, repo):
+    user.env["T"] = TOKEN
+    spec = tracker(user, "irreversible", top=f'inputs = "{write(user / "value", TOKEN)}"')
+    script = call("ticket title=a") + 'v=$(cat $MAYFLY_IN/value); touch "$v" "$MAYFLY_OUT/$v" plain'
+    running = begin(repo, script, spec, "--secret", "T@a.test", "--allow", "a.test,read")
+    user.mayfly("deny", waiting(user)[0]["id"], "--reason", f"Use {TOKEN} yourself")
+    assert running.end().verdict == ("rejected", "gate.secrets")
+    shown = "".join(user.mayfly(*command, "job").stdout for command in (
+        ["show", "--json"], ["show", "--markdown"], ["events"], ["logs"]))
+    assert "plain" in shown and "yourself" in shown and TOKEN not in shown
