@@ -22,6 +22,12 @@ int64_t unix_milliseconds() {
   return chrono::floor<Duration>(chrono::system_clock::now().time_since_epoch()).count();
 }
 
+int64_t nanoseconds(const timespec& time) {
+  constexpr int64_t most_seconds = 9'000'000'000;
+  return (std::clamp<int64_t>(time.tv_sec, -most_seconds, most_seconds) * 1'000'000'000) +
+         time.tv_nsec;
+}
+
 int64_t boot_time() {
   timespec up{};
   ::clock_gettime(CLOCK_BOOTTIME, &up);

@@ -23,6 +23,9 @@ inline Deadline earlier(Deadline one, Deadline other) {
   return !one || (other && *other < *one) ? other : one;
 }
 
+// A file's time, within the 285 years that fit either way.
+int64_t nanoseconds(const timespec& time);
+
 int64_t unix_milliseconds();
 
 // When the machine started, in the same measure.

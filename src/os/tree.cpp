@@ -1,5 +1,8 @@
 #include "os/tree.h"
 
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "os/digest.h"
@@ -80,6 +83,63 @@ Result<> make_readable(const Dir& parent, const std::string& name, const struct 
   TRY(checked(::fchmodat(parent.fd(), name.c_str(), (found.st_mode & 0777) | needed, 0), "unlock",
               name));
   return {};
+}
+
+Result<> give_tree(const Dir& root, uid_t owner) {
+  TRY(checked(::fchown(root.fd(), owner, owner), "give away", root.path()));
+  for (const std::string& name : TRY(root.list())) {
+    if (const Result<Dir> below = root.open_dir(name)) {
+      TRY(give_tree(*below, owner));
+    } else {
+      TRY(checked(::fchownat(root.fd(), name.c_str(), owner, owner, AT_SYMLINK_NOFOLLOW),
+                  "give away", root.path(name)));
+    }
+  }
+  return {};
+}
+
+Result<> clone_file(int from, int to, std::string_view subject) {
+  if (::ioctl(to, FICLONE, from) == 0) return {};
+  const off_t size = TRY(checked(::lseek(from, 0, SEEK_END), "seek in", subject));
+  off_t at = 0;
+  for (off_t data = 0; at < size && (data = ::lseek(from, at, SEEK_DATA)) >= 0;) {
+    const off_t hole = TRY(checked(::lseek(from, data, SEEK_HOLE), "seek in", subject));
+    TRY(checked(::lseek(to, data, SEEK_SET), "seek in a copy of", subject));
+    for (at = data; at < hole;) {
+      const auto left = static_cast<size_t>(hole - at);
+      if (TRY(checked(::sendfile(to, from, &at, left), "copy", subject)) == 0) return {};
+    }
+  }
+  if (at < size) TRY(checked(::ftruncate(to, size), "copy", subject));
+  return {};
+}
+
+Result<Lent> Lent::open(const Dir& parent, const std::string& name, bool may_lend) {
+  return open(TRY(parent.open_file(name, O_PATH)), parent.path(name), may_lend);
+}
+
+Result<Lent> Lent::open(const Fd& entry, std::string path, bool may_lend) {
+  struct stat found{};
+  TRY(checked(::fstat(entry.get(), &found), "inspect", path));
+  if (!S_ISDIR(found.st_mode) && !S_ISREG(found.st_mode)) {
+    errno = ENOENT;  // What the caller saw there has been replaced.
+    return fail_errno("open", path);
+  }
+  const std::string by_descriptor = "/proc/self/fd/" + std::to_string(entry.get());
+  const mode_t needed = S_ISDIR(found.st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
+  Lent lent;
+  if (may_lend && (found.st_mode & needed) != needed &&
+      ::chmod(by_descriptor.c_str(), (found.st_mode & 07777) | needed) == 0) {
+    lent.own_mode_ = found.st_mode & 07777;
+  }
+  Fd opened =
+      TRY(own(::open(by_descriptor.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), "open", path));
+  lent.opened_ = Dir(std::move(opened), std::move(path));
+  return lent;
+}
+
+Lent::~Lent() {
+  if (opened_ && own_mode_) ::fchmod(opened_.fd(), *own_mode_);
 }
 
 Result<TemporaryDir> TemporaryDir::create(const Dir& parent, std::string_view prefix) {

@@ -21,6 +21,36 @@ Result<> sync_tree(const Dir& root);
 // the entry's status, and nothing else may be changing the tree.
 Result<> make_readable(const Dir& parent, const std::string& name, const struct stat& found);
 
+// Gives the folder and all beneath it to `owner`, as user and group. Nothing may be changing it.
+Result<> give_tree(const Dir& root, uid_t owner);
+
+// Makes the empty file `to` a copy of `from`, with its holes. They share blocks where they can.
+Result<> clone_file(int from, int to, std::string_view subject);
+
+// A file or folder of a task's, open for reading. If `may_lend`, its owner has the permissions that
+// that needs for as long as this lives. It goes by a descriptor, since a running task could put a
+// link in the name's place.
+class Lent {
+ public:
+  static Result<Lent> open(const Dir& parent, const std::string& name, bool may_lend);
+
+  // `entry` is opened with O_PATH.
+  static Result<Lent> open(const Fd& entry, std::string path, bool may_lend);
+
+  Lent(Lent&&) noexcept = default;
+  ~Lent();
+
+  // Of a file, only fd() and path() are of use.
+  const Dir& operator*() const { return opened_; }
+  const Dir* operator->() const { return &opened_; }
+
+ private:
+  Lent() = default;
+
+  Dir opened_;
+  std::optional<mode_t> own_mode_;
+};
+
 // A directory with a random name that is removed with its owner, unless it is renamed first.
 class TemporaryDir {
  public:

@@ -42,6 +42,11 @@ class Workbench {
   // A program that cannot be run says so on its error stream and exits with 126 or 127.
   Result<Streams> start(const Program& program);
 
+  // The task's id on the host, if root has started it.
+  std::optional<uid_t> id_lent_by_root() const {
+    return identity_.from_root ? std::optional(identity_.host_uid) : std::nullopt;
+  }
+
   // Readable when next() has something to say.
   int fd() const { return channel_.fd(); }
 

@@ -8,7 +8,9 @@
 
 #include <fmt/core.h>
 
+#include "os/clock.h"
 #include "os/path.h"
+#include "os/tree.h"
 #include "store/layout.h"
 
 namespace mayfly::store {
@@ -17,47 +19,17 @@ namespace {
 constexpr uint64_t block_size = 64 * 1024;
 constexpr size_t max_attributes_size = 4096;
 
-int64_t nanoseconds(const timespec& time) {
-  return (std::clamp<int64_t>(time.tv_sec, -9'000'000'000, 9'000'000'000) * 1'000'000'000) +
-         time.tv_nsec;
-}
-
-// Lends the owner the permissions that reading needs. It goes by a descriptor, since a running task
-// could put a link in the name's place.
-class Unlocked {
- public:
-  Unlocked(const os::Fd& entry, mode_t mode)
-      : path_(fmt::format("/proc/self/fd/{}", entry.get())), mode_(mode & 07777) {
-    const mode_t needed = S_ISDIR(mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
-    lent_ = (mode & needed) != needed && ::chmod(path_.c_str(), mode_ | needed) == 0;
-  }
-  Unlocked(const Unlocked&) = delete;
-  ~Unlocked() {
-    if (lent_) ::chmod(path_.c_str(), mode_);
-  }
-
-  Result<os::Fd> open(std::string_view subject) const {
-    return os::own(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), "open", subject);
-  }
-
- private:
-  std::string path_;
-  mode_t mode_;
-  bool lent_ = false;
-};
-
 // A task's own cannot crowd out the overlay's mark of a folder that was made anew.
-std::map<std::string, std::string> attributes_of(const os::Fd& file) {
+std::map<std::string, std::string> attributes_of(int file) {
   std::map<std::string, std::string> attributes;
-  if (::flistxattr(file.get(), nullptr, 0) <= 0) return attributes;
+  if (::flistxattr(file, nullptr, 0) <= 0) return attributes;
   std::string names(XATTR_LIST_MAX, '\0');
-  names.resize(static_cast<size_t>(
-      std::max<ssize_t>(0, ::flistxattr(file.get(), names.data(), names.size()))));
+  names.resize(
+      static_cast<size_t>(std::max<ssize_t>(0, ::flistxattr(file, names.data(), names.size()))));
   size_t total = 0;
   for (const std::string_view name : split(names, '\0')) {
     std::string value(max_attributes_size, '\0');
-    const ssize_t size =
-        ::fgetxattr(file.get(), std::string(name).c_str(), value.data(), value.size());
+    const ssize_t size = ::fgetxattr(file, std::string(name).c_str(), value.data(), value.size());
     if (size < 0 || !name.starts_with("user.")) continue;
     total += name.size() + static_cast<size_t>(size);
     if (total <= max_attributes_size || name == "user.overlay.opaque") {
@@ -69,10 +41,10 @@ std::map<std::string, std::string> attributes_of(const os::Fd& file) {
 
 SavedFile outline_of(const struct stat& found) {
   return {.mode = found.st_mode & (S_IFMT | S_ISVTX | 0777),
-          .modified = nanoseconds(found.st_mtim),
+          .modified = os::nanoseconds(found.st_mtim),
           .size = S_ISREG(found.st_mode) ? static_cast<uint64_t>(found.st_size) : 0,
           .inode = found.st_ino,
-          .changed = nanoseconds(found.st_ctim)};
+          .changed = os::nanoseconds(found.st_ctim)};
 }
 
 bool looks_unchanged(const SavedFile& before, const SavedFile& now) {
@@ -114,7 +86,7 @@ Failure too_much(std::string what) {
 Result<SavedFiles> FileSaver::save(const os::Dir& task, const SavedFiles& known) {
   timespec now{};
   ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
-  began_ = nanoseconds(now);
+  began_ = os::nanoseconds(now);
   known_ = &known;
   changed_ = false;
   linked_.clear();
@@ -168,35 +140,33 @@ Result<> FileSaver::read_entry(const os::Dir& parent, const std::string& name,
     return {};
   }
 
-  const Unlocked unlocked(entry, found.st_mode);
-  os::Fd source = TRY(unlocked.open(parent.path(name)));
-  file.attributes = attributes_of(source);
+  const os::Lent source = TRY(os::Lent::open(entry, parent.path(name), true));
+  file.attributes = attributes_of(source->fd());
   if (S_ISREG(found.st_mode)) {
     const auto before = known_->find(path);
-    TRY(read_content(source, before == known_->end() ? nullptr : &before->second, file));
+    TRY(read_content(source->fd(), before == known_->end() ? nullptr : &before->second, file));
     const SavedFile& added = found_.emplace(path, std::move(file)).first->second;
     if (found.st_nlink > 1) linked_.emplace(found.st_ino, &added);
     return {};
   }
   found_.emplace(path, std::move(file));
-  const os::Dir dir(std::move(source), parent.path(name));
-  for (const std::string& child : TRY(dir.list())) {
-    TRY(add(dir, child, os::join(path, child), depth + 1));
+  for (const std::string& child : TRY(source->list())) {
+    TRY(add(*source, child, os::join(path, child), depth + 1));
   }
   return {};
 }
 
-Result<> FileSaver::read_content(const os::Fd& source, const SavedFile* before, SavedFile& file) {
+Result<> FileSaver::read_content(int source, const SavedFile* before, SavedFile& file) {
   // A write through a mapping changes the file's times only if the page was clean.
-  ::sync_file_range(source.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  ::sync_file_range(source, 0, 0, SYNC_FILE_RANGE_WRITE);
   block_.resize(block_size);
   for (uint64_t offset = 0; offset < file.size; offset += block_size) {
-    const off_t data = ::lseek(source.get(), static_cast<off_t>(offset), SEEK_DATA);
+    const off_t data = ::lseek(source, static_cast<off_t>(offset), SEEK_DATA);
     if (data < 0 && errno == ENXIO) break;
     if (data > 0) offset = static_cast<uint64_t>(data) / block_size * block_size;
     if (offset >= file.size) break;
     const ssize_t count =
-        TRY(checked(::pread(source.get(), block_.data(), std::min(block_size, file.size - offset),
+        TRY(checked(::pread(source, block_.data(), std::min(block_size, file.size - offset),
                             static_cast<off_t>(offset)),
                     "read a file of the task's"));
     const std::string_view block(block_.data(), static_cast<size_t>(count));

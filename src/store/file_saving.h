@@ -23,7 +23,7 @@ class FileSaver {
   Result<> add(const os::Dir& parent, const std::string& name, const std::string& path, int depth);
   Result<> read_entry(const os::Dir& parent, const std::string& name, const std::string& path,
                       int depth);
-  Result<> read_content(const os::Fd& source, const SavedFile* before, SavedFile& file);
+  Result<> read_content(int source, const SavedFile* before, SavedFile& file);
   Result<Extent> store(uint64_t offset, std::string_view block, const SavedFile* before);
 
   const FileHistory& history_;

@@ -16,6 +16,7 @@ inline constexpr const char* layers = "layers";  // Its writes to mounts, toolch
 inline constexpr std::array lasting{work, home, out, layers};
 
 inline constexpr const char* checkpoints = "checkpoints";  // See file_history.h.
+inline constexpr const char* mirrors = "mirrors";          // See workspace/mirror.h.
 inline constexpr const char* objects = "objects";  // The captured commits; see workspace/objects.h.
 inline constexpr const char* steps = "steps";  // The tool calls that were counted: 8 bytes each.
 inline constexpr const char* side_work = "side-work.patch";

@@ -42,6 +42,10 @@ Result<bool> save_files(Task& task, int64_t number, CheckpointCause cause) {
   const auto thaw = [&] {
     return std::exchange(is_frozen, false) ? task.set_frozen(false) : Result<>();
   };
+  if (const Result<> folded = task.fold_copies ? task.fold_copies() : Result<>(); !folded) {
+    TRY(thaw());
+    return Failure(folded.error());
+  }
   Result<bool> saved = task.history->save(
       number, is_periodic ? FileHistory::When::if_changed : FileHistory::When::always, thaw);
   TRY(thaw());

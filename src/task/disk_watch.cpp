@@ -19,7 +19,7 @@ constexpr uint64_t quick_walk_entries = 500;
 
 Strings written_trees() {
   Strings names(store::layout::lasting.begin(), store::layout::lasting.end());
-  names.emplace_back(store::layout::scratch);
+  names.insert(names.end(), {store::layout::scratch, store::layout::mirrors});
   return names;
 }
 
@@ -45,6 +45,11 @@ DiskWatch::DiskWatch(const os::Dir& folder, uint64_t known) : folder_(folder), u
   }
 }
 
+sandbox::DiskUse DiskWatch::without_given(sandbox::DiskUse use) const {
+  use.bytes = less(use.bytes, given_);
+  return use;
+}
+
 void DiskWatch::look_at_host() {
   struct statvfs host{};
   if (::fstatvfs(folder_.fd(), &host) < 0) return;
@@ -64,7 +69,7 @@ void DiskWatch::start_survey(const os::Dir& proc, dev_t scratch_device) {
   if (started) {
     survey_ = std::move(*started);
   } else {
-    use_ = sandbox::measure_trees(folder_, written_trees(), UINT64_MAX);
+    use_ = without_given(sandbox::measure_trees(folder_, written_trees(), UINT64_MAX));
     is_fresh_ = true;
     gone_ = 0;
     survey_time_ = os::Clock::now() - surveyed_;
@@ -75,6 +80,7 @@ void DiskWatch::collect_survey(os::Deadline deadline) {
   std::optional<sandbox::DiskUse> found = survey_ ? survey_->result(deadline) : std::nullopt;
   if (!found) return;
   survey_.reset();
+  found = without_given(*found);
   survey_time_ = os::Clock::now() - surveyed_;
   if (!found->is_whole) found->bytes = std::max(found->bytes, use_.bytes + gone_before_survey_);
   use_ = *found;
@@ -107,7 +113,7 @@ void DiskWatch::look_finally(uint64_t room) {
     return;
   }
   const sandbox::DiskUse found =
-      sandbox::measure_trees(folder_, written_trees(), quick_walk_entries);
+      without_given(sandbox::measure_trees(folder_, written_trees(), quick_walk_entries));
   // A large tree is not walked for the record's sake alone.
   is_fresh_ = true;
   use_.bytes = found.is_whole ? found.bytes : std::max(found.bytes, use_.bytes);

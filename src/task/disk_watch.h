@@ -35,12 +35,16 @@ class DiskWatch {
   bool is_host_full() const { return free_ < floor_; }
   uint64_t floor() const { return floor_; }
 
+  void discount(uint64_t bytes) { given_ = bytes; }
+
  private:
+  sandbox::DiskUse without_given(sandbox::DiskUse use) const;
   void look_at_host();
   void start_survey(const os::Dir& proc, dev_t scratch_device);
   void collect_survey(os::Deadline deadline);
 
   const os::Dir& folder_;
+  uint64_t given_ = 0;
   sandbox::DiskUse use_;
   bool is_fresh_ = false;
   uint64_t free_ = 0;

@@ -8,6 +8,7 @@
 #include "os/digest.h"
 #include "os/tree.h"
 #include "store/layout.h"
+#include "task/copying.h"
 #include "task/recovery.h"
 #include "task/resources.h"
 #include "task/run.h"
@@ -83,6 +84,7 @@ Result<> try_a_task(const Host& real, const workspace::Git& git, const os::Dir& 
   const Host host{{{"PATH", os::value_of(real.environment, "PATH", "/usr/bin:/bin")},
                    {"HOME", home.path()},
                    {"XDG_RUNTIME_DIR", os::value_of(real.environment, "XDG_RUNTIME_DIR")},
+                   {"MAYFLY_WORKSPACE", os::value_of(real.environment, "MAYFLY_WORKSPACE")},
                    {"SECRET", "secret-" + mark},
                    {"GRANTED", "granted-" + mark}},
                   sample.path(),
@@ -100,7 +102,7 @@ Result<> try_a_task(const Host& real, const workspace::Git& git, const os::Dir& 
 
   const Reason reason = task.verdict.reason.value_or(Reason{.message = "nothing was changed"});
   if (!task.exit_code) return fail(reason.code, reason.message, reason.hint);
-  found.push_back({"workbench", Status::passed, "one started, with namespaces and an overlay"});
+  found.push_back({"workbench", Status::passed, "one started, in namespaces of its own"});
   const std::string log =
       TRY(store.tasks().read_file(task.id + "/" + store::layout::log, mebibyte));
   for (const Probe& probe : expected) {
@@ -109,6 +111,13 @@ Result<> try_a_task(const Host& real, const workspace::Git& git, const os::Dir& 
                      (holds ? "" : "it is not so that ") + std::string(probe.promise),
                      holds ? "" : "The probes printed: " + shortened(log, 400)});
   }
+  const std::string why = TRY(why_copies(host, store.home()));
+  found.push_back(
+      {"copying", Status::passed,
+       why.empty() ? "none: tasks work on overlays" : "each workbench is a copy, because " + why,
+       why.empty() ? ""
+                   : "That is slow for a large repository. Set MAYFLY_HOME to a new folder on a "
+                     "local disk."});
   found.push_back(limits_of(task));
   const bool delivered = task.state() == State::accepted;
   found.push_back({"delivery", delivered ? Status::passed : Status::failed,

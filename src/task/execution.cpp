@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "task/approvals.h"
+#include "task/copying.h"
 #include "task/desk.h"
 #include "task/obedience.h"
 #include "task/operator_line.h"
@@ -108,10 +109,20 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   TRY(uplink.furnish(blueprint, program.environment));
   if (room.use == Room::Use::work) offer_mayfly(blueprint, program.environment);
 
+  Copies copies;
+  if (task.copies_files) {
+    task.progress("copying files");
+    const bool writes_last = room.use != Room::Use::inspect;
+    copies = TRY(Copies::make(task.folder, task.store.home().path(), blueprint, writes_last,
+                              workbench.id_lent_by_root()));
+    task.progress("");
+  }
+
   const BudgetSpec limits = is_inquiry ? limits_for_inquiry(task.spec.budget) : task.spec.budget;
   Usage uncharged;
   std::optional<ResourceWatch> resources;
   resources.emplace(limits, is_inquiry ? uncharged : task.record.usage, task.folder, workbench);
+  resources->discount(copies.copied_size());
   blueprint.scratch_size = scratch_size(limits);
   const auto make_cgroup = [&] { return resources->make_cgroup(task.host.environment); };
   sandbox::NetworkEnds ends = TRY(workbench.construct(blueprint, make_cgroup));
@@ -134,12 +145,15 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   TRY(reins.attend(supervision));
   supervision.services.push_back({task.operator_line->fd(), [&] { return serve_operator(task); }});
   supervision.services.push_back({uplink.fd(), [&] { return uplink.serve(); }});
+  if (task.copies_files) task.fold_copies = [&] { return copies.fold(task.folder); };
   Result<Ending> supervised =
       supervise_within(task, workbench, *resources, std::move(program), std::move(supervision));
+  task.fold_copies = nullptr;
   resources.reset();
   Result<> closed = approvals.close();
   if (desk && closed) closed = desk->close();
   Result<> finished = uplink.finish();
+  if (task.copies_files) TRY(finish_copies(task.folder));
   const Ending ending = TRY(std::move(supervised));
   TRY(std::move(closed));
   TRY(std::move(finished));

@@ -63,6 +63,7 @@ workspace::Fingerprint LoopWatch::look() {
     fingerprinter_.emplace(*task_.objects, task_.repository.hash, task_.base.visible_tree,
                            task_.repository.excludes, workspace::Fingerprinter::Limits());
   }
+  if (task_.fold_copies) (void)task_.fold_copies();
   const Result<workspace::Fingerprint> files =
       fingerprinter_->look(task_.folder, store::layout::work, store::layout::out);
   if (files && files->work) return *files;

@@ -35,6 +35,9 @@ class ResourceWatch {
   ~ResourceWatch();
   ResourceWatch(const ResourceWatch&) = delete;
 
+  // So many bytes of the task's folder are copies of what it was given.
+  void discount(uint64_t bytes) { disk_.discount(bytes); }
+
   Result<> make_cgroup(const os::Environment& user);
 
   // Once the workbench is constructed, and before the program starts.

@@ -6,6 +6,7 @@
 #include "task/agent_run.h"
 #include "task/attempts.h"
 #include "task/checks.h"
+#include "task/copying.h"
 #include "task/escalation.h"
 #include "task/obedience.h"
 #include "task/setup.h"
@@ -91,6 +92,7 @@ Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& pr
   task.record.versions = versions_of(host, proposal);
 
   TRY(refuse_if_halted(store, spec.task_class));
+  TRY(check_workspace_choice(host));
   const store::Contract contract{spec_to_json(spec), repository.root, spec.retention,
                                  repository.prefix, proposal.layers};
   const Event created = created_event(spec, contract);

@@ -12,6 +12,7 @@
 #include "task/agent_run.h"
 #include "task/carry.h"
 #include "task/checkpoints.h"
+#include "task/copying.h"
 #include "task/gating.h"
 #include "task/harvest.h"
 #include "task/inquiry.h"
@@ -88,6 +89,8 @@ Result<> clear_away(Task& task) {
 Result<> provision(Task& task) {
   task.log = TRY(Log::create(task.folder, task.spec.budget.output, task.record.usage.output));
   mask_own_secrets(task);
+  task.copies_files = !TRY(why_copies(task.host, task.store.home())).empty();
+  task.record.enforcement["workspace"] = task.copies_files ? "copy" : "overlay";
   task.scratch = TRY(task.folder.make_dir(layout::scratch));
   task.operator_line = TRY(open_operator_line(task.folder));
   for (const char* name : {layout::work, layout::home, layout::out}) {

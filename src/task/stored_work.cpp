@@ -8,6 +8,7 @@
 #include "store/file_history.h"
 #include "store/layout.h"
 #include "task/admission.h"
+#include "task/copying.h"
 #include "task/gating.h"
 #include "task/harvest.h"
 
@@ -100,6 +101,7 @@ Result<std::unique_ptr<StoredWork>> StoredWork::claim(const Host& host, store::S
   auto work = std::make_unique<StoredWork>();
   work->folder = TRY(claim_ended(store, seen.id));
   work->record = TRY(store.find(seen.id));  // Another command may have had the lock in between.
+  TRY(finish_copies(work->folder));
   TRY(find_repository(host, store, *work));
 
   const workspace::BaseCache cache = TRY(workspace::BaseCache::open(store.home()));

@@ -78,6 +78,11 @@ struct Task {
   gateway::Vault vault;
   Progress announce;  // For a line that stays.
 
+  // The copy back end is in use. While a program runs, `fold_copies` then brings the task's layers
+  // up to date.
+  bool copies_files = false;
+  std::function<Result<>()> fold_copies;
+
   Equipment equipment;
   int64_t retries = 0;
   std::string next_prompt;          // What the agent is told at its next attempt.

@@ -1,9 +1,9 @@
 #include "task/toolchain_mounts.h"
 
-#include <sys/stat.h>
-
 #include "os/path.h"
+#include "task/copying.h"
 #include "task/furnishing.h"
+#include "workspace/whiteout.h"
 
 namespace mayfly::task {
 namespace {
@@ -13,14 +13,11 @@ bool is_hidden_whole(const Error& error) {
   return error.system_error == ENOTDIR || error.system_error == ELOOP;
 }
 
-// The overlay takes device 0:0, which anyone may make, to mean that there is no such file.
 Result<> white_out(const os::Dir& upper, const std::string& path) {
   const Result<os::Dir> parent = upper.make_dir(std::string(os::parent_of(path)));
   if (!parent && is_hidden_whole(parent.error())) return {};
   if (!parent) return Failure(parent.error());
-  const std::string name(os::name_of(path));
-  if (::mknodat(parent->fd(), name.c_str(), S_IFCHR, 0) == 0 || errno == EEXIST) return {};
-  return fail_errno("hide", path);
+  return workspace::make_whiteout(*parent, std::string(os::name_of(path)));
 }
 
 Result<sandbox::Mount> writable_copy(Task& task, const agents::Toolchain& toolchain,
@@ -52,10 +49,14 @@ Result<> add_toolchains(Task& task, const std::string& home, bool lasts,
     sandbox::Mount mount{.target = toolchain.path,
                          .sources = {toolchain.path},
                          .as_owner = toolchain.kind == Kind::own_file};
-    if (toolchain.kind == Kind::copy_on_write) {
+    const bool is_own = toolchain.kind == Kind::copy_on_write;
+    if (is_own && !(task.copies_files && is_too_large_to_copy(toolchain.path))) {
       mount = TRY(writable_copy(task, toolchain, lasts ? lasting_layer(toolchain.path) : ""));
     } else {
-      for (const std::string& path : toolchain.hidden) {
+      mount.as_owner |= is_own;
+      Strings covered = toolchain.hidden;
+      for (const auto& [path, content] : toolchain.rewritten) covered.push_back(path);
+      for (const std::string& path : covered) {
         blueprint.mounts.push_back({sandbox::Mount::Kind::covered, os::join(toolchain.path, path)});
       }
     }

@@ -6,6 +6,7 @@
 
 #include "os/path.h"
 #include "workspace/commits.h"
+#include "workspace/whiteout.h"
 
 namespace mayfly::workspace {
 namespace {
@@ -74,10 +75,7 @@ Result<> LayerWriter::white_out(const Oid& tree, std::string_view path) {
     if (entry && entry->is_blob()) return {};  // A file hides what a lower layer has in its place.
     if (entry) continue;
     const os::Dir parent = TRY(layer_.make_dir(std::string(os::parent_of(part))));
-    if (::mknodat(parent.fd(), std::string(name).c_str(), S_IFCHR, 0) < 0 && errno != EEXIST) {
-      return fail_errno("make a whiteout for", part);
-    }
-    return {};
+    return make_whiteout(parent, std::string(name));
   }
   return {};
 }

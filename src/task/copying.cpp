@@ -1,0 +1,130 @@
+#include "task/copying.h"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "model/units.h"
+#include "os/path.h"
+#include "sandbox/disk_use.h"
+#include "store/layout.h"
+
+namespace mayfly::task {
+namespace {
+
+using sandbox::Mount;
+using workspace::Mirror;
+
+// Layers that were written for copies cannot be mounted, so the choice outlasts a move of the
+// store.
+constexpr const char* choice_file = "copies";
+
+constexpr uint64_t max_copied_toolchain_entries = 2000;
+constexpr uint64_t max_copied_toolchain_size = 200 * mebibyte;
+
+constexpr uint32_t zfs_magic = 0x2fc12fc1;
+constexpr uint32_t bcachefs_magic = 0xca451a4e;
+
+std::string wish_of(const Host& host) {
+  return os::value_of(host.environment, "MAYFLY_WORKSPACE");
+}
+
+// Empty for a kind that serves as overlayfs's upper layer, and in an id-mapped mount.
+std::string unfit_file_system(const std::string& path) {
+  constexpr auto fit =
+      std::to_array<uint32_t>({EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                               F2FS_SUPER_MAGIC, TMPFS_MAGIC, zfs_magic, bcachefs_magic});
+  struct statfs found{};
+  if (::statfs(path.c_str(), &found) < 0) return {};
+  const auto type = static_cast<uint32_t>(found.f_type);
+  if (std::ranges::count(fit, type) > 0) return {};
+  switch (type) {
+    case OVERLAYFS_SUPER_MAGIC: return "an overlay";
+    case NFS_SUPER_MAGIC: return "NFS";
+    case FUSE_SUPER_MAGIC: return "FUSE";
+    default: return fmt::format("a file system of type {:#x}", type);
+  }
+}
+
+}  // namespace
+
+Result<> check_workspace_choice(const Host& host) {
+  const std::string wish = wish_of(host);
+  if (wish.empty() || wish == "copy") return {};
+  return refuse("usage", fmt::format("MAYFLY_WORKSPACE is {}", shortened(wish, 40)),
+                "Set it to `copy`, or unset it to let Mayfly choose.");
+}
+
+Result<std::string> why_copies(const Host& host, const os::Dir& store) {
+  const bool has_chosen = store.contains(choice_file);
+  if (const std::string kind = unfit_file_system(store.path()); !kind.empty()) {
+    if (!has_chosen) TRY(store.write_file(choice_file, ""));
+    return fmt::format("the store is on {}, which overlayfs cannot write to", kind);
+  }
+  if (has_chosen) return "the store was once on a file system that overlayfs cannot write to";
+  return wish_of(host) == "copy" ? "MAYFLY_WORKSPACE asks for it" : "";
+}
+
+bool is_too_large_to_copy(const std::string& path) {
+  const std::string real = os::real_path(path).value_or(path);
+  const Result<os::Dir> parent = os::Dir::open(std::string(os::parent_of(real)));
+  if (!parent) return true;
+  const sandbox::DiskUse use = sandbox::measure_trees(*parent, {std::string(os::name_of(real))},
+                                                      max_copied_toolchain_entries);
+  return !use.is_whole || use.bytes > max_copied_toolchain_size;
+}
+
+Result<Copies> Copies::make(const os::Dir& folder, const std::string& store,
+                            sandbox::Blueprint& blueprint, bool writes_last,
+                            std::optional<uid_t> owner) {
+  TRY(finish_copies(folder));
+  const os::Dir all = TRY(folder.make_dir(store::layout::mirrors));
+  Copies copies;
+  for (Mount& mount : blueprint.mounts) {
+    if (mount.kind == Mount::Kind::copy_on_write) {
+      // Even an upper layer that does not last may hide a toolchain's token files.
+      workspace::MirrorPlan plan{.upper = writes_last ? mount.upper : "", .owner = owner};
+      if (!writes_last) plan.lower.push_back({folder.path(mount.upper), true});
+      for (const std::string& path : mount.sources) {
+        plan.lower.push_back({path, os::is_within(path, store)});
+      }
+      os::Dir own = TRY(all.make_dir(std::to_string(copies.mirrors_.size())));
+      mount = {.kind = Mount::Kind::writable,
+               .target = mount.target,
+               .sources = {own.path(Mirror::files)},
+               .as_owner = false};
+      copies.mirrors_.push_back(TRY(Mirror::create(folder, std::move(own), plan)));
+    } else if (owner && mount.kind == Mount::Kind::writable) {
+      TRY(os::give_tree(TRY(os::Dir::open(mount.sources.front())), *owner));
+      mount.as_owner = false;
+    }
+  }
+  return copies;
+}
+
+uint64_t Copies::copied_size() const {
+  uint64_t size = 0;
+  for (const Mirror& mirror : mirrors_) size += mirror.copied_size();
+  return size;
+}
+
+Result<> Copies::fold(const os::Dir& folder) const {
+  for (const Mirror& mirror : mirrors_) TRY(mirror.fold(folder));
+  return {};
+}
+
+Result<> finish_copies(const os::Dir& folder) {
+  const Result<os::Dir> all = folder.open_dir(store::layout::mirrors);
+  if (!all) return {};
+  for (const std::string& name : TRY(all->list())) {
+    const std::optional<Mirror> mirror = TRY(Mirror::open(TRY(all->open_dir(name))));
+    if (mirror) TRY(mirror->finish(folder));
+  }
+  return os::remove_tree(folder, store::layout::mirrors);
+}
+
+}  // namespace mayfly::task
