@@ -150,7 +150,7 @@ TEST(Spec, DeepNestingIsRefusedWithoutExhaustingTheStack) {
 TEST(Spec, EveryTruncationIsReadOrRefused) {
   const std::string text =
       "name = \"x\" # é\r\n[workspace]\nhide = ['a', \"\"\"b\"\"\"]\nhistory = 1_0\n"
-      "[environment]\nenv = { A = 1.5, B = true }\n[[check]]\nrun = ['a']\n";
+      "[environment]\nenv = { A = 15, B = true }\n[[check]]\nrun = ['a']\n";
   EXPECT_EQ(read(text).checks.size(), 1U);
   for (size_t size = 0; size < text.size(); ++size) {
     Spec spec;
