@@ -25,10 +25,20 @@ Result<std::string> read_text(const Input& input) {
   return value->get();
 }
 
-// A number or a truth value stands for its spelling.
+// A whole number or a truth value stands for its spelling. A fraction has lost its own.
 Result<std::string> read_scalar(const Input& input) {
-  if (input.node.is_number() || input.node.is_boolean()) return one_line(input.node);
+  if (input.node.is_integer() || input.node.is_boolean()) return one_line(input.node);
+  if (input.node.is_floating_point()) {
+    return input.invalid("text in quotes", "Without them, 3.10 is the number 3.1.");
+  }
   return read_text(input);
+}
+
+// What a size or a duration was written as; nothing for a value that can be neither.
+std::string quantity_text(const Input& input) {
+  if (input.node.is_floating_point()) return one_line(input.node);
+  if (input.node.is_time()) return replace_all(one_line(input.node), "\"", "");
+  return read_scalar(input).value_or("");
 }
 
 void write_text(const std::string& value, toml::array& out) {
@@ -55,7 +65,7 @@ bool climbs(std::string_view path) {
 }
 
 Result<std::string> read_label(const Input& input) {
-  std::string name = TRY(read_scalar(input));
+  std::string name(trim(TRY(read_scalar(input))));
   if (!is_made_of(name, "._-") || name.size() > max_label_size ||
       !is_made_of(name.substr(0, 1), "") || name.ends_with('.') || name.ends_with(".lock") ||
       name.find("..") != std::string::npos) {
@@ -65,14 +75,52 @@ Result<std::string> read_label(const Input& input) {
   return name;
 }
 
+bool holds_any(std::string_view text, std::initializer_list<std::string_view> pieces) {
+  return std::ranges::any_of(
+      pieces, [&](std::string_view piece) { return text.find(piece) != std::string_view::npos; });
+}
+
+// Before one of these, a backslash is far likelier Windows' or a regular expression's than git's.
+bool has_stray_backslash(std::string_view pattern) {
+  for (size_t at = pattern.find('\\'); at != std::string_view::npos;
+       at = pattern.find('\\', at + 2)) {
+    if (at + 1 == pattern.size() || is_made_of(pattern.substr(at + 1, 1), "*._")) return true;
+  }
+  return false;
+}
+
+// One folder alone, such as /app, is as likely to be in the repository too.
+bool is_on_the_host(std::string_view pattern, const SpecSource& source) {
+  const auto leads_into = [&](const std::string& folder) {
+    return split(folder, '/').size() > 1 && os::is_within(pattern, folder);
+  };
+  return pattern.starts_with("~/") || pattern.starts_with("$HOME/") ||
+         pattern.starts_with("$PWD/") || pattern.starts_with("${") || leads_into(source.home) ||
+         leads_into(source.directory);
+}
+
 // A pattern that can never match would silently protect or hide nothing.
 Result<std::string> read_glob(const Input& input) {
   const std::string written = TRY(read_text(input));
   std::string_view pattern = trim(written);
   const std::string negation = pattern.starts_with('!') ? "!" : "";
   pattern.remove_prefix(negation.size());
-  if (pattern.empty() || pattern.starts_with("~/") || climbs(pattern)) {
-    return input.invalid("a pattern inside the repository", R"(For example "src/" or "*.lock".)");
+  if (pattern.empty() || is_on_the_host(pattern, input.source) || climbs(pattern)) {
+    return input.invalid("a pattern inside the repository",
+                         R"(Write it from the repository's root, as "src/" or "*.lock".)");
+  }
+  if (has_stray_backslash(pattern)) {
+    return input.invalid("in gitignore syntax, where / separates folders",
+                         R"(For example "src/*.c". For a star itself, write [*].)");
+  }
+  if (holds_any(pattern, {", ", "/,", ",*", "/ ", " *.", "\n"})) {
+    return input.invalid("one pattern",
+                         R"(List several as ["src/", "*.lock"]. In a name, ? matches a comma.)");
+  }
+  if (const size_t open = pattern.rfind('['); open != std::string_view::npos &&
+                                              !holds_any(pattern.substr(open), {"]"}) &&
+                                              !pattern.substr(0, open).ends_with('\\')) {
+    return input.invalid("a pattern whose [ is closed", "For the bracket itself, write [[].");
   }
   if (pattern.find('{') != std::string_view::npos && pattern.find(',') != std::string_view::npos &&
       pattern.find("\\{") == std::string_view::npos) {
@@ -101,7 +149,8 @@ Result<os::Environment> read_variables(const Input& input) {
   os::Environment variables;
   if (const toml::table* table = input.node.as_table()) {
     for (const auto& [name, value] : *table) {
-      variables.emplace(name.str(), TRY(read_scalar(input.element(value))));
+      const Input entry{value, input.source, input.key + "." + shortened(name.str(), 80)};
+      variables.emplace(name.str(), TRY(read_scalar(entry)));
     }
   } else {
     for (const std::string& assignment : TRY(list_of(text()).read(input))) {
@@ -149,7 +198,7 @@ Failure Input::unavailable(std::string_view what) const {
 
 Codec<bool> boolean() {
   return {[](const Input& input) -> Result<bool> {
-            const std::string word = to_lower(read_scalar(input).value_or(""));
+            const std::string word = to_lower(trim(read_scalar(input).value_or("")));
             if (word != "true" && word != "false") return input.invalid("true or false");
             return word == "true";
           },
@@ -168,7 +217,7 @@ Codec<int64_t> integer(int64_t least, int64_t most) {
 
 Codec<uint64_t> size() {
   return {[](const Input& input) -> Result<uint64_t> {
-            const std::optional<uint64_t> bytes = parse_size(read_scalar(input).value_or(""));
+            const std::optional<uint64_t> bytes = parse_size(quantity_text(input));
             if (bytes > 0U) return *bytes;
             return input.invalid("a size above zero", R"(For example "512M" or "2 GiB".)");
           },
@@ -177,9 +226,11 @@ Codec<uint64_t> size() {
 
 Codec<Duration> duration() {
   return {[](const Input& input) -> Result<Duration> {
-            const std::optional<Duration> time = parse_duration(read_scalar(input).value_or(""));
+            const std::optional<Duration> time = parse_duration(quantity_text(input));
             if (time && time->count() > 0) return *time;
-            return input.invalid("a duration above zero", R"(For example "90s" or "1h30m".)");
+            return input.invalid(
+                "a duration above zero",
+                R"(For example "90s", "5m", "1h30m" or "30d". There are no months.)");
           },
           [](Duration time, toml::array& out) { out.push_back(exact_duration(time)); }};
 }
@@ -204,15 +255,21 @@ Codec<std::string> relative_path() {
   return {[](const Input& input) -> Result<std::string> {
             const std::string path = TRY(read_text(input));
             std::string normal = os::absolute(path, "/").substr(1);
-            if (!normal.empty() && !path.starts_with('/') && !climbs(path)) return normal;
-            return input.invalid("a relative path without \"..\"");
+            if (normal.empty() || path.starts_with('/') || path.starts_with("~/") || climbs(path)) {
+              return input.invalid("a relative path without \"..\"");
+            }
+            if (path.starts_with('$') || has_stray_backslash(path)) {
+              return input.invalid("a relative path with / between folders, and no variable",
+                                   R"(For example "reports/summary.md".)");
+            }
+            return normal;
           },
           write_text};
 }
 
 Codec<std::string> variable_name() {
   return {[](const Input& input) -> Result<std::string> {
-            std::string name = TRY(read_text(input));
+            std::string name(trim(TRY(read_text(input))));
             if (!is_variable_name(name))
               return input.invalid("a variable's name, such as JAVA_HOME");
             return name;
@@ -244,7 +301,7 @@ Codec<HostCommand> host_command() {
 }
 
 Result<size_t> read_choice(const Input& input, const Strings& names) {
-  const auto found = std::ranges::find(names, to_lower(read_text(input).value_or("")));
+  const auto found = std::ranges::find(names, to_lower(trim(read_text(input).value_or(""))));
   if (found == names.end()) return input.invalid('"' + joined(names, "\" or \"") + '"');
   return static_cast<size_t>(found - names.begin());
 }

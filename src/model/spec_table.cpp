@@ -27,6 +27,17 @@ std::string_view last_part(std::string_view dotted) {
   return dotted.substr(dotted.rfind('.') + 1);
 }
 
+// What may stand in the table whose keys begin with `prefix`.
+std::string names_under(const std::vector<AnyKey>& keys, std::string_view prefix) {
+  Strings names;
+  for (const AnyKey& key : keys) {
+    if (!key.name.starts_with(prefix)) continue;
+    const std::string name(cut(std::string_view(key.name).substr(prefix.size()), '.').first);
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return joined(names, ", ");
+}
+
 }  // namespace
 
 AnyKeys::AnyKeys(std::vector<AnyKey> keys, std::string_view unavailable) : keys_(std::move(keys)) {
@@ -74,13 +85,15 @@ Failure AnyKeys::unknown(const Input& input, const std::string& name) const {
                         {std::min(edit_distance(wanted, key.name), misplaced), key.name}});
   }
   const std::string outer = input.key.substr(0, input.key.size() - name.size());
+  std::string known = names_under(keys_, name.substr(0, name.rfind('.') + 1));
+  if (known.empty()) known = names_under(keys_, "");
   return input.error(
       "spec.unknown_key",
       fmt::format("unknown key {}; the nearest is {}{}", shortened(input.key, 80), outer,
                   nearest.second),
-      input.source.is_flag
-          ? "docs/spec.md lists the keys."
-          : "Correct or remove it. A key belongs to the last [table] line above it.");
+      fmt::format("{}The keys here are: {}.",
+                  input.source.is_flag ? "" : "A key belongs to the last [table] line above it. ",
+                  known));
 }
 
 toml::table AnyKeys::write_table(const void* owner) const {

@@ -1,7 +1,5 @@
 #include "model/spec_text.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "model/spec_keys.h"
@@ -9,9 +7,6 @@
 
 namespace mayfly {
 namespace {
-
-// toml++ recurses once for each part of a dotted key, without a limit of its own.
-constexpr size_t max_dots_in_a_key = 256;
 
 // The keys in `table`, by their dotted names.
 void list_keys(const toml::table& table, const std::string& prefix,
@@ -33,30 +28,6 @@ std::string written(const Spec& spec, const std::string& key) {
 }
 
 }  // namespace
-
-Result<toml::table> spec::parse_toml(std::string_view text, const SpecSource& source) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
-      text.find('\0') != std::string_view::npos) {
-    return refuse("spec.syntax", source.name + ": the file is UTF-16 or binary, not UTF-8",
-                  "Save it as UTF-8.");
-  }
-  for (const std::string_view line : split(text, '\n')) {
-    if (static_cast<size_t>(std::ranges::count(line, '.')) > max_dots_in_a_key) {
-      return refuse(
-          "spec.syntax",
-          fmt::format("{}:{}: the line has over {} dots", source.name,
-                      std::count(text.begin(), line.begin(), '\n') + 1, max_dots_in_a_key),
-          "Break it into several lines.");
-    }
-  }
-  toml::parse_result parsed = toml::parse(text);
-  if (parsed) return std::move(parsed).table();
-  return refuse("spec.syntax",
-                fmt::format("{}:{}: {}", source.name, parsed.error().source().begin.line,
-                            parsed.error().description()),
-                "A spec is TOML in UTF-8. Text, sizes and durations go in straight quotes, as in "
-                "time = \"90s\".");
-}
 
 Result<std::vector<Grant>> apply_spec_file(Spec& spec, std::string_view text,
                                            const SpecSource& source) {

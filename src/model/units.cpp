@@ -19,20 +19,21 @@ struct Unit {
 };
 
 constexpr std::array<Unit, 5> size_units{{
-    {1024 * gibibyte, "T", "t tb ti tib terabyte terabytes"},
-    {gibibyte, "G", "g gb gi gib gigabyte gigabytes"},
-    {mebibyte, "M", "m mb mi mib megabyte megabytes"},
-    {kibibyte, "K", "k kb ki kib kilobyte kilobytes"},
+    {1024 * gibibyte, "T", "t tb ti tib terabyte terabytes tebibyte tebibytes"},
+    {gibibyte, "G", "g gb gi gib gigabyte gigabytes gibibyte gibibytes gig gigs"},
+    {mebibyte, "M", "m mb mi mib megabyte megabytes mebibyte mebibytes meg megs"},
+    {kibibyte, "K", "k kb ki kib kilobyte kilobytes kibibyte kibibytes"},
     {1, "B", "b byte bytes"},
 }};
 
-constexpr std::array<Unit, 6> time_units{{
+constexpr std::array<Unit, 7> time_units{{
+    {31'536'000'000, "", "y yr yrs year years"},
     {604'800'000, "", "w wk wks week weeks"},
     {86'400'000, "d", "d day days"},
     {3'600'000, "h", "h hr hrs hour hours"},
     {60'000, "m", "m min mins minute minutes"},
     {1'000, "s", "s sec secs second seconds"},
-    {1, "ms", "ms msec millisecond milliseconds"},
+    {1, "ms", "ms msec msecs millisecond milliseconds"},
 }};
 
 // Both are far beyond any use, and far from overflowing a clock or a sum.
@@ -61,18 +62,46 @@ std::optional<double> take_quantity(std::string_view& text, std::span<const Unit
   return std::nullopt;
 }
 
+// Typeset text has a no-break space between a number and its unit.
+std::string plain_spelling(std::string_view text) {
+  return to_lower(trim(replace_all(replace_all(text, "\u00A0", " "), "\u202F", " ")));
+}
+
+// "1:30:00" and ISO 8601's "p1dt12h" in words; anything else as it is. With one colon, the first
+// number could be hours or minutes, and before ISO's "t" an "m" is a month.
+std::string with_time_units(const std::string& text) {
+  if (const auto parts = split(text, ':');
+      parts.size() == 3 && std::ranges::count(text, ':') == 2 && parts[1].size() == 2) {
+    return fmt::format("{}h{}m{}s", parts[0], parts[1], parts[2]);
+  }
+  if (text.starts_with('p')) {
+    const auto [date, time] = cut(std::string_view(text).substr(1), 't');
+    if (date.find('m') == std::string_view::npos) return fmt::format("{}{}", date, time);
+  }
+  return replace_all(replace_all(text, ", ", " "), " and ", " ");
+}
+
+// "6M" is six months to some and six minutes to others.
+bool may_be_months(std::string_view text) {
+  return text.ends_with('M') && text.find_first_not_of("0123456789._ ") == text.size() - 1;
+}
+
 }  // namespace
 
 std::optional<uint64_t> parse_size(std::string_view text) {
-  const std::string lower = to_lower(trim(text));
+  const std::string lower = plain_spelling(text);
   std::string_view rest = lower;
-  const std::optional<double> bytes = take_quantity(rest, size_units, 1);
+  // Whoever writes 1.5 does not mean bytes.
+  const bool is_whole = lower.find('.') == std::string::npos;
+  const std::optional<double> bytes =
+      take_quantity(rest, size_units, is_whole ? std::optional(1.0) : std::nullopt);
   if (!bytes || !rest.empty() || *bytes > largest_size) return std::nullopt;
   return std::llround(*bytes);
 }
 
 std::optional<Duration> parse_duration(std::string_view text) {
-  const std::string lower = to_lower(trim(text));
+  if (may_be_months(trim(text))) return std::nullopt;
+  const std::string lower = with_time_units(plain_spelling(text));
   std::string_view rest = lower;
   std::optional<double> total = take_quantity(rest, time_units, 1000);
   while (total && !rest.empty()) {
