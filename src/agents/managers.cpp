@@ -22,6 +22,7 @@ std::span<const Manager> managers() {
       {".local/share/pipx", "PIPX_HOME"},
       {".local/share/pnpm", "PNPM_HOME"},
       {".local/share/uv", "", "uv"},
+      {".m2/repository", "", "mvn"},
       {".nodenv", "NODENV_ROOT", "", "NODENV_VERSION"},
       {".nvm", "NVM_DIR"},
       {".opam", "OPAMROOT"},

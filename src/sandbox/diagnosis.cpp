@@ -52,7 +52,8 @@ std::string remedy(Step step, int system_error, const HostSettings& host) {
         return "User namespaces are off. Set the sysctl kernel.unprivileged_userns_clone to 1.";
       }
       return "Mayfly needs user namespaces. In a container, use a seccomp profile that permits "
-             "them; in another workbench, set environment.nesting.";
+             "them, and as its root keep CAP_SETFCAP; in another workbench, set "
+             "environment.nesting.";
     case Step::lending:
       return "As root, Mayfly needs CAP_SYS_ADMIN and a store on a file system with id-mapped "
              "mounts, such as ext4, XFS or Btrfs. Run it as an ordinary user, or move MAYFLY_HOME.";

@@ -96,6 +96,11 @@ Result<> add_settings(const Mounter& mounter, const Construct& plan) {
     const auto replaces = [&](const File& file) { return os::is_within(file.path, path); };
     if (std::ranges::none_of(given, replaces)) TRY(show(mounter, path));
   }
+  // Debian's launcher fails without a file here, and the browser's own sandbox needs namespaces.
+  if (etc.contains("chromium.d")) {
+    const char* flags = plan.blueprint.nesting ? "" : "CHROMIUM_FLAGS=--no-sandbox\n";
+    TRY(write(mounter, {"/etc/chromium.d/mayfly", flags}));
+  }
   return {};
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -45,6 +46,16 @@ std::optional<uint64_t> outside_id(std::string_view id_map, uint64_t id) {
     }
   }
   return std::nullopt;
+}
+
+// The map tells only of the next namespace out, where a rootless container's user is often 0. The
+// kernel's settings belong to the host's root and cannot be given away, so they tell at any depth;
+// but an owner who has no id here is shown as nobody.
+bool is_the_hosts_root(uid_t uid, std::string_view id_map) {
+  constexpr uid_t nobody = 65534;
+  struct stat settings{};
+  if (uid == nobody || ::stat("/proc/sys/vm", &settings) < 0) return outside_id(id_map, uid) == 0U;
+  return settings.st_uid == uid;
 }
 
 Result<> write_maps(pid_t process, uid_t uid, gid_t gid, const Identity& identity) {
@@ -124,7 +135,7 @@ Result<Identity> choose_identity() {
       TRY(os::read_file_if_present("/proc/self/uid_map", 65536)).value_or("0 0 4294967295");
   // The root of a rootless container is an ordinary user to the host. Programs still take id 0
   // for root, and some refuse to run, so the task gets another.
-  if (outside_id(id_map, uid) != 0U) {
+  if (!is_the_hosts_root(uid, id_map)) {
     return Identity{uid == 0 ? stand_in_for_root : uid, gid == 0 ? stand_in_for_root : gid, uid,
                     gid};
   }
