@@ -105,3 +105,12 @@ def test_the_store_is_private_and_defaults_to_the_state_directory(user, repo):
 def test_a_store_with_a_long_awkward_path(user, repo):
     user.env["MAYFLY_HOME"] = str(user / ("a,b:c d\\" + "long" * 40))
     repo.deliver("touch new", "--check", "test -e new")
+
+
+@pytest.mark.parametrize("target, budget", [
+    ("/dev/stdout", "output"), ("/tmp/endless", "disk"), ("endless.log", "disk")])
+def test_endless_output_is_stopped_and_earlier_edits_are_held(repo, target, budget):
+    task = repo.run(f"echo earlier > new; while :; do printf %65536s || true; done >> {target}",
+                    "--budget", f"{budget}=4M")
+    assert task.verdict == ("stopped", f"budget.{budget}")
+    assert "+earlier" in repo.mayfly("diff", task["id"]).stdout

@@ -64,6 +64,13 @@ def unpacked_archive(home):
     return "apps/jdk/bin", "apps/jdk/conf/settings.xml"
 
 
+def maven(home):
+    program(home / "bin/mvn", "cat ~/.m2/repository/version")
+    link(home / "bin/tool", "mvn")
+    write(home / ".m2/repository/version", "1.2.3\n")
+    return "bin", ".m2/settings.xml"
+
+
 def another_project(home):
     program(home / "work/bin/tool", "echo 1.2.3")
     write(home / "work/.git/HEAD", "made-up")
@@ -72,7 +79,7 @@ def another_project(home):
 
 
 @pytest.mark.parametrize("install", [rustup, pyenv, nvm, mise, linked_from_local_bin,
-                                     unpacked_archive, another_project])
+                                     unpacked_archive, maven, another_project])
 def test_the_same_version_runs_inside_without_the_tokens(user, repo, install):
     entry, token = install(user.home)
     write(user.home / token, "made-up")

@@ -1,0 +1,6 @@
+/// ```
+/// assert!(leap::is_leap(2024));
+/// ```
+pub fn is_leap(year: u32) -> bool {
+    year % 4 == 0 && (year % 100 != 0 || year % 4000 == 0)
+}
