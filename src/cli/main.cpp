@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "cli/parser.h"
+#include "drill/actors.h"
 #include "gateway/errand.h"
 #include "gateway/serve.h"
 #include "sandbox/init.h"
@@ -24,7 +25,7 @@ void settle_process() {
 std::vector<Verb> all_verbs() {
   std::vector<Verb> verbs;
   for (const auto group : {start_verbs, setup_verbs, look_verbs, take_verbs, continue_verbs,
-                           decide_verbs, stop_verbs, tidy_verbs, inside_verbs}) {
+                           decide_verbs, stop_verbs, proof_verbs, tidy_verbs, inside_verbs}) {
     for (Verb& verb : group()) verbs.push_back(std::move(verb));
   }
   return verbs;
@@ -68,6 +69,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   }
   if (argc == 2 && arguments[0] == mayfly::task::tool_runner_argument) {
     return mayfly::task::tool_runner_main(mayfly::os::current_environment());
+  }
+  if (argc > 2 && arguments[0] == mayfly::drill::actor_argument) {
+    return mayfly::drill::actor_main(arguments, mayfly::os::current_environment());
   }
   return mayfly::cli::run_command_line(arguments);
 }

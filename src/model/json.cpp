@@ -66,6 +66,7 @@ void describe(auto& key, CheckResult& check) {
 void describe(auto& key, Artifact& artifact) {
   key("path", artifact.path);
   key("size", artifact.size);
+  key("sha256", OrNull{artifact.sha256});
 }
 
 void describe(auto& key, Effect& effect) {
@@ -200,6 +201,8 @@ void describe(auto& key, TaskRecord& task) {
   key("cut", task.cut);
   key("frozen", task.frozen);
   key("revoked", task.revoked);
+  key.unless_empty("approved_hosts", task.approved_hosts);
+  key.unless_empty("untrusted_inputs", task.untrusted_inputs);
   key("denied", task.denied);
   key("published", task.published);
   key("model", OrNull{task.model});
@@ -208,6 +211,7 @@ void describe(auto& key, TaskRecord& task) {
   key("artifacts", task.artifacts);
   key("warnings", task.warnings);
   key("notes", task.notes);
+  key("expired", task.expired);
   key("override", task.overridden);
   key("title", task.title);
   key("owner", OrNull{task.owner});

@@ -119,6 +119,7 @@ struct CheckResult {
 struct Artifact {
   std::string path;
   uint64_t size = 0;
+  std::string sha256;  // As it was captured. Empty if there was too much to read.
 };
 
 enum class EffectStatus { requested, approved, performed, unknown };
@@ -243,12 +244,16 @@ struct TaskRecord {
   std::vector<ApprovalRequest> requests;
   bool cut = false;
   bool frozen = false;
-  bool revoked = false;  // Its secrets and tools no longer work.
+  bool revoked = false;      // Its secrets and tools no longer work.
+  Strings approved_hosts;    // As --allow takes them.
+  Strings untrusted_inputs;  // The hosts approved for it, or for a task that it was forked from.
   std::vector<Denied> denied;
   std::vector<PublishedPort> published;  // While its workbench lasts.
   std::vector<Artifact> artifacts;
   std::vector<Warning> warnings;
   Strings notes;  // What the user should know that is not a verdict.
+
+  Strings expired;  // What gc has removed of it; see model/retention.h.
 
   std::string model;  // As last named in the agent's own calls.
   Usage usage;
