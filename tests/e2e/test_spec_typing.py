@@ -96,7 +96,7 @@ def test_a_value_is_read_as_it_was_meant(user, repo, key, meant, spellings):
     ("environment.env.PYTHON = 3.10", "3.10 is the number 3.1", 'environment.env.PYTHON = "3.10"'),
     ('agent.command = ["sleep", 0.1]', "quotes, not 0.1 ", 'agent.command = ["sleep", "0.1"]'),
     ("budget.memory = 1.5", "512M", 'budget.memory = "1.5G"'),
-    ('retention = "6M"', "no months", 'retention = "180d"'),
+    ('budget.time = "6M"', "no months", 'budget.time = "6m"'),
     (r"workspace.hide = 'infra\keys'", "/ separates", "workspace.hide = 'infra/keys'"),
     ('workspace.hide = "infra/, keys/"', "one pattern", 'workspace.hide = ["infra/", "keys/"]'),
     ('workspace.hide = "*.pem *.key"', "one pattern", 'workspace.hide = ["*.pem", "*.key"]'),

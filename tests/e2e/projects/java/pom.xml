@@ -6,6 +6,8 @@
   <properties>
     <maven.compiler.source>17</maven.compiler.source>
     <maven.compiler.target>17</maven.compiler.target>
+    <!-- Surefire idles for ten seconds after a forked run. -->
+    <forkCount>0</forkCount>
   </properties>
   <dependencies>
     <dependency>
