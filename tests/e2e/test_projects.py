@@ -6,9 +6,10 @@ import zlib
 
 import pytest
 
-from harness import PROJECT, write
+from harness import PATIENCE, PROJECT, write
 
 LARGE = pytest.mark.toolchains
+A_BUILD = 5 * PATIENCE
 IGNORED = "build/\ntarget/\n__pycache__/\nCargo.lock\n"
 
 
@@ -28,8 +29,8 @@ def test_a_project_builds_and_its_tests_judge_the_task(user, language, source, p
         write(user.home / ".m2/settings.xml", "A file that would stop Maven, were it shown inside")
     [check] = repo.json("init")["checks"]
 
-    assert repo.run("touch new").verdict == ("rejected", "check")
-    task = repo.deliver(f"sed -i s/4000/400/ {source}; {check}")
+    assert repo.run("touch new", timeout=A_BUILD).verdict == ("rejected", "check")
+    task = repo.deliver(f"sed -i s/4000/400/ {source}; {check}", timeout=A_BUILD)
 
     assert task.changes == {source: "modified"} and task.check_statuses == ["passed"]
     assert passed in user.log(task)
@@ -54,6 +55,6 @@ def test_chromium_takes_a_screenshot_of_a_server_inside(user, spec):
         python3 -m http.server -b 127.0.0.1 3000 &
         until curl -s localhost:3000; do sleep 0.05; done
         chromium --headless --disable-background-networking --screenshot=page.png \\
-          http://localhost:3000""", spec=spec)
+          http://localhost:3000""", spec=spec, timeout=A_BUILD)
     png = repo.read(task["commit"], "page.png").encode(errors="surrogateescape")
     assert first_pixel(png) == "12ab34"
