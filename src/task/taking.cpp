@@ -7,6 +7,7 @@
 #include "review/gates.h"
 #include "store/artifacts.h"
 #include "store/layout.h"
+#include "task/harvest.h"
 #include "task/obedience.h"
 #include "task/stored_work.h"
 
@@ -30,9 +31,11 @@ Result<TaskRecord> write_diff(const Host& host, store::Store& store, const std::
                               workspace::PatchStyle style, int output) {
   const std::unique_ptr<StoredWork> work = TRY(StoredWork::open(host, store, handle));
   const TaskRecord& record = work->record;
-  if (record.commit.empty()) return record;
-  if (is_held(record.state()) && !work->base) return discarded(record);
-  TRY(workspace::write_patch(*work->objects, record.base, record.commit, style, output));
+  if (!record.commit.empty()) {
+    if (is_held(record.state()) && !work->base) return discarded(record);
+    TRY(workspace::write_patch(*work->objects, record.base, record.commit, style, output));
+  }
+  if (work->base) TRY(append_submodule_edits(work->folder, *work->objects, style, output));
   return record;
 }
 
