@@ -25,7 +25,10 @@ review::Sources sources_for(const os::Dir& folder, workspace::Objects& objects,
         const Globs everything(Strings{"*"});
         Strings blobs;
         for (const auto& [path, entry] : TRY(find_files(objects, base.visible_tree, everything))) {
-          if (entry.is_blob()) blobs.push_back(entry.oid);
+          // What a filter decrypted, or a submodule holds, is not in the repository already.
+          const bool is_stored = base.visible_tree == base.tree ||
+                                 entry == TRY(workspace::look_up(objects, base.tree, path));
+          if (entry.is_blob() && is_stored) blobs.push_back(entry.oid);
         }
         return blobs;
       },

@@ -14,6 +14,9 @@ namespace {
 
 namespace layout = store::layout;
 
+// In the task's folder: the names of the trees before and after, with a space between them.
+constexpr const char* submodule_edits_file = "submodule-edits";
+
 std::string commit_message(const TaskRecord& record, const std::string& body) {
   const std::string subject = shortened(printable(review::masked(record.title)), 72);
   const std::string details = printable_lines(shortened(review::masked(trim(body)), 8192));
@@ -46,6 +49,21 @@ Result<> add_artifacts(const os::Dir& folder, TaskRecord& record, review::Work& 
   return {};
 }
 
+Result<> save_submodule_edits(const HarvestRequest& request, const workspace::Capture& capture) {
+  if (capture.submodule_edits.empty()) return os::remove_tree(request.folder, submodule_edits_file);
+  return request.folder.replace_file(submodule_edits_file,
+                                     request.base.visible_tree + " " + capture.submodule_edits);
+}
+
+void note_unfinished_operation(const HarvestRequest& request, TaskRecord& record) {
+  const std::string operation = request.repository.unfinished_operation();
+  if (operation.empty() || request.base.commit != request.repository.head) return;
+  record.notes.push_back(
+      fmt::format("Your checkout is in the middle of `git {0}`. The task began at its last commit, "
+                  "without what is still to come; `git {0} --continue` goes on.",
+                  operation));
+}
+
 }  // namespace
 
 Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, TaskRecord& record) {
@@ -58,9 +76,17 @@ Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, Tas
                                          commit_message(record, request.message_body),
                                          std::move(request.index),
                                          std::move(request.own_commits)};
+  Result<workspace::Capture> captured = workspace::capture(wanted, objects);
+  if (!captured && captured.error().code == "filter.failed") {
+    captured.error().hint =
+        fmt::format("The work is held, in {}. Mend the filter, then: mayfly resume {}",
+                    upper.path(), record.id);
+  }
   Harvest result;
-  result.capture = TRY(workspace::capture(wanted, objects));
+  result.capture = TRY(std::move(captured));
   const workspace::Capture& capture = result.capture;
+  TRY(save_submodule_edits(request, capture));
+  note_unfinished_operation(request, record);
   result.work = {.changes = capture.changes,
                  .earlier_changes = capture.earlier_changes,
                  .oversized = capture.oversized,
@@ -76,6 +102,14 @@ Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, Tas
   record.notes.insert(record.notes.end(), capture.notes.begin(), capture.notes.end());
   record.gates = review::skipped_gates();
   return result;
+}
+
+Result<> append_submodule_edits(const os::Dir& folder, workspace::Objects& objects,
+                                workspace::PatchStyle style, int output) {
+  if (!folder.contains(submodule_edits_file)) return {};
+  const std::string trees = TRY(folder.read_file(submodule_edits_file, 256));
+  const auto [before, after] = cut(trees, ' ');
+  return workspace::write_patch(objects, std::string(before), std::string(after), style, output);
 }
 
 std::vector<Event> inspection_events(const TaskRecord& record) {

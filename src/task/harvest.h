@@ -6,6 +6,7 @@
 #include "model/event.h"
 #include "review/gates.h"
 #include "workspace/capture.h"
+#include "workspace/delivery.h"
 
 namespace mayfly::task {
 
@@ -25,6 +26,10 @@ struct HarvestRequest {
 
 // No process of the task may be left.
 Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, TaskRecord& record);
+
+// Writes as a patch what the task changed in submodules, if anything. `objects` has the base's.
+Result<> append_submodule_edits(const os::Dir& folder, workspace::Objects& objects,
+                                workspace::PatchStyle style, int output);
 
 // Gates are listed from the capture on, if only as skipped.
 inline bool is_harvested(const TaskRecord& record) {

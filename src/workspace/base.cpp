@@ -20,6 +20,10 @@ std::string family_name(const BaseRequest& request) {
   Strings traits = request.spec.hide;
   traits.push_back(request.repository.git_dir);
   traits.emplace_back(snapshot_has_history(request.spec) ? "history" : "tree");
+  for (const auto& [key, value] : request.repository.config) {
+    if (key.starts_with("filter.")) traits.push_back(key + "=" + value);
+  }
+  traits.push_back(request.repository.attributes);
   return os::sha256(os::encode(traits)).substr(0, 32);
 }
 
@@ -43,10 +47,10 @@ Result<std::set<std::string>> layers_in_use(const os::Dir& family, const std::st
   for (const std::string& name : TRY(family.list())) {
     Facts facts = read_facts(family, name).value_or(Facts());
     const std::optional<struct stat> found = TRY(family.status(name));
-    if (!found || name.starts_with("unfinished-") || !facts.contains("snapshot")) continue;
+    if (!found || name.starts_with(unfinished_prefix) || !facts.contains("snapshot")) continue;
     const Duration unused(os::unix_milliseconds() - (found->st_mtime * 1000));
     if (unused < idle || pins.contains(os::join(family_name, name))) {
-      kept.insert({name, facts["snapshot"]});
+      kept.insert({name, facts["snapshot"], facts["submodule-layer"]});
     }
   }
   return kept;
@@ -56,7 +60,11 @@ Result<std::set<std::string>> layers_in_use(const os::Dir& family, const std::st
 
 Strings Base::object_directories() const {
   Strings directories;
-  for (const std::string& layer : layers) directories.push_back(layer + "/.git/objects");
+  for (const std::string& layer : {own_layer(), layers.back()})
+    directories.push_back(layer + "/.git/objects");
+  if (submodules.empty()) return directories;
+  for (const std::string& layer : {own_layer(), layers.front()})
+    directories.push_back(os::join(os::parent_of(layer), "objects"));
   return directories;
 }
 
@@ -79,16 +87,24 @@ Result<Objects> BaseCache::objects_for(const Repository& repository, const os::D
                  repository.hash, task, {repository.objects()});
 }
 
-Result<Base> BaseCache::load(const std::string& name) const {
-  Facts facts = TRY(read_facts(dir_, name));
-  const std::string snapshot = os::join(os::parent_of(name), facts["snapshot"]);
-  return Base{facts["commit"],
-              facts["tree"],
-              facts["anchor"],
-              facts["visible-commit"],
-              facts["visible-tree"],
-              {dir_.path(name + "/files"), dir_.path(snapshot + "/files")},
-              paths_in(facts["manifests"])};
+Base BaseCache::load(const std::string& name, Facts facts) const {
+  const auto layer = [&](std::string_view sibling) {
+    return dir_.path(os::join(os::parent_of(name), sibling) + "/files");
+  };
+  Base base{.commit = facts["commit"],
+            .tree = facts["tree"],
+            .anchor = facts["anchor"],
+            .visible_commit = facts["visible-commit"],
+            .head_tree = facts[facts.contains("head-tree") ? "head-tree" : "visible-tree"],
+            .visible_tree = facts["visible-tree"],
+            .layers = {layer(os::name_of(name)), layer(facts["snapshot"])},
+            .manifests = list_in(facts["manifests"]),
+            .submodules = list_in(facts["submodules"]),
+            .filters = list_in(facts["filters"]),
+            .notes = list_in(facts["notes"])};
+  if (!base.submodules.empty())
+    base.layers.insert(base.layers.begin(), layer(facts["submodule-layer"]));
+  return base;
 }
 
 Result<Base> BaseCache::obtain(const BaseRequest& request, Objects& objects,
@@ -97,18 +113,24 @@ Result<Base> BaseCache::obtain(const BaseRequest& request, Objects& objects,
   const os::Dir in_use = TRY(dir_.open_dir(""));
   TRY(os::lock(in_use.fd(), os::Lock::shared));
 
-  const std::string name = os::join(family_name(request), base_name(request));
-  if (!dir_.contains(name)) {
-    const os::Dir family = TRY(dir_.make_dir(family_name(request), 0700));
+  const std::string kin = family_name(request);
+  const std::string first = os::join(kin, base_name(request));
+  Edition edition = TRY(current_edition(dir_, first, request.repository.root));
+  if (!edition.facts) {
+    const os::Dir family = TRY(dir_.make_dir(kin, 0700));
     if (!TRY(os::try_lock(family.fd(), os::Lock::exclusive))) {
       request.on_slow_step("waiting for another task to finish copying the repository");
       TRY(os::lock(family.fd(), os::Lock::exclusive));
     }
-    if (!dir_.contains(name)) TRY(build_base(request, objects, family, base_name(request)));
+    edition = TRY(current_edition(dir_, first, request.repository.root));
+    if (!edition.facts) {
+      TRY(build_base(request, objects, family, std::string(os::name_of(edition.name))));
+      edition.facts = TRY(read_facts(dir_, edition.name));
+    }
   }
-  TRY(task.make_link("base", std::string(pin_prefix) + name));
-  ::utimensat(dir_.fd(), name.c_str(), nullptr, 0);  // When it was last used.
-  return load(name);
+  TRY(task.make_link("base", std::string(pin_prefix) + edition.name));
+  ::utimensat(dir_.fd(), edition.name.c_str(), nullptr, 0);  // When it was last used.
+  return load(edition.name, std::move(*edition.facts));
 }
 
 Result<> BaseCache::share_pin(const os::Dir& other, const os::Dir& task) const {
@@ -121,7 +143,7 @@ Result<> BaseCache::share_pin(const os::Dir& other, const os::Dir& task) const {
 Result<std::optional<Base>> BaseCache::pinned(const os::Dir& task) const {
   const std::optional<std::string> name = pin_of(task);
   if (!name || !dir_.contains(*name)) return std::optional<Base>();
-  return std::optional(TRY(load(*name)));
+  return std::optional(load(*name, TRY(read_facts(dir_, *name))));
 }
 
 Result<int> BaseCache::evict(const os::Dir& tasks, Duration idle) const {

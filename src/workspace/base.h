@@ -3,11 +3,12 @@
 //
 //   bases/<family>/snapshot-<commit>/   every file of some commit, and the objects of its tree
 //   bases/<family>/<commit>-<history>/  what differs from a snapshot, and the other visible objects
+//   bases/<family>/submodules-<digest>/ the submodules, if there are any
 //
 // Each has the layer in files/ and a list of facts beside it. A family is one repository with one
-// list of hidden paths. A base is always two layers, and a new commit costs only what it changed. A
-// snapshot serves only while its commit is among the visible ones, so that no object which the
-// spec leaves out is ever present.
+// list of hidden paths and one set of filters. A new commit costs only what it changed. A snapshot
+// serves only while its commit is among the visible ones, so that no object which the spec leaves
+// out is ever present.
 //
 // A link called "base" in a task's folder keeps that base from being evicted.
 
@@ -17,6 +18,7 @@
 #include <string>
 
 #include "model/spec.h"
+#include "workspace/facts.h"
 #include "workspace/objects.h"
 
 namespace mayfly::workspace {
@@ -25,12 +27,19 @@ struct Base {
   Oid commit;  // As the user's repository knows it, or will.
   Oid tree;
   Oid anchor;  // The nearest commit that the user's repository had: not one of uncommitted changes.
-  Oid visible_commit;  // As the task sees them; the same, unless paths are hidden.
-  Oid visible_tree;
-  Strings layers;     // Topmost first.
-  Strings manifests;  // Each package.json, pyproject.toml and the like.
+  Oid visible_commit;  // As the task sees it; the same, unless paths are hidden or filtered.
+  Oid head_tree;       // That commit's.
+  Oid visible_tree;    // The same, with each submodule that is present as a folder of files.
+  Strings layers;      // Topmost first.
+  Strings manifests;   // Each package.json, pyproject.toml and the like.
+  Strings submodules;  // The paths of those that are present, nested ones too.
+  Strings filters;     // The names of those that the user had configured.
+  Strings notes;       // On what it lacks.
 
   Strings object_directories() const;
+
+  // The one with the index and the head.
+  const std::string& own_layer() const { return layers.at(layers.size() - 2); }
 };
 
 struct BaseRequest {
@@ -64,7 +73,7 @@ class BaseCache {
  private:
   explicit BaseCache(os::Dir dir) : dir_(std::move(dir)) {}
 
-  Result<Base> load(const std::string& name) const;
+  Base load(const std::string& name, Facts facts) const;
 
   os::Dir dir_;
 };

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "os/path.h"
 #include "os/tree.h"
 #include "workspace/commits.h"
+#include "workspace/facts.h"
+#include "workspace/filters.h"
 #include "workspace/history.h"
 #include "workspace/layers.h"
+#include "workspace/partial_clone.h"
+#include "workspace/smudging.h"
+#include "workspace/submodules.h"
 
 namespace mayfly::workspace {
 namespace {
@@ -22,7 +25,7 @@ constexpr int64_t snapshot_search_depth = 10'000;
 struct Snapshot {
   std::string name;
   Oid commit;
-  Oid tree;
+  Smudged files;
 };
 
 std::string lines_of(const std::vector<Oid>& names) {
@@ -36,105 +39,152 @@ Globs manifest_globs() {
 }
 
 std::string paths_value(const Tree& files) {
-  std::string list;
-  for (const auto& [path, entry] : files) list += path + '\0';
-  return os::to_hex(list);
+  Strings paths;
+  for (const auto& [path, entry] : files) paths.push_back(path);
+  return list_value(paths);
 }
 
 class Builder {
  public:
-  Builder(const BaseRequest& request, Objects& objects, const os::Dir& family)
+  Builder(const BaseRequest& request, Objects& objects, const os::Dir& family,
+          const os::Dir& scratch)
       : request_(request),
+        repository_(request.repository),
         objects_(objects),
         family_(family),
+        scratch_(scratch),
         filter_(objects, request.spec.hide),
         whole_(snapshot_has_history(request.spec)) {}
 
   Result<> build(const std::string& name) {
-    const std::vector<Oid> window =
-        TRY(latest_commits(request_.repository, request_.anchor,
-                           whole_ ? snapshot_search_depth : request_.spec.history));
-    const Oid tree = TRY(read_commit(objects_, request_.commit)).tree;
-    const Oid visible_tree = TRY(filter_.apply(tree));
-    std::optional<Snapshot> snapshot = TRY(find_snapshot(window, visible_tree));
+    Gaps gaps;
+    std::vector<Oid> window = TRY(latest_commits(
+        repository_, request_.anchor, whole_ ? snapshot_search_depth : request_.spec.history));
+    window = TRY(complete_window(request_, std::move(window), whole_, gaps));
+    const Commit commit = TRY(read_commit(objects_, request_.commit));
+    const Oid stored = TRY(filter_.apply(commit.tree));
+    std::optional<Snapshot> snapshot = TRY(find_snapshot(window, stored));
     if (!snapshot) snapshot = TRY(build_snapshot());
 
-    return publish(name, [&](LayerWriter& layer) -> Result<Facts> {
-      const Oid head = TRY(whole_ ? add_whole_history(layer, *snapshot)
-                                  : add_recent_history(layer, *snapshot, window));
-      TRY(layer.check_out_difference(family_.path(snapshot->name + "/files"), snapshot->tree,
-                                     visible_tree));
+    Smudged files =
+        TRY(smudge({repository_, commit.tree, stored, &snapshot->files}, objects_, scratch_));
+    note_missing_lfs(files, "", request_.anchor);
+    const Submodules submodules =
+        TRY(obtain_submodules(request_, commit.tree, stored, objects_, family_, scratch_));
+    const Oid head_tree = TRY(with_entries(objects_, files.tree, submodules.commits));
+    gaps.add({.notes = snapshot->files.gaps.notes});
+    gaps.add(files.gaps);
+    gaps.add(submodules.gaps);
+
+    return publish(family_, name, [&](const os::Dir& folder) -> Result<Facts> {
+      const os::Dir root = TRY(folder.make_dir("files"));
+      LayerWriter layer = TRY(LayerWriter::create(root, objects_, repository_.hash));
+      Oid head = TRY(whole_ ? add_whole_history(layer, *snapshot)
+                            : add_recent_history(layer, *snapshot, window));
+      if (head_tree != stored) head = TRY(add_checkout(layer, *snapshot, commit, head, head_tree));
+      TRY(layer.check_out_difference(family_.path(snapshot->name + "/files"), snapshot->files.tree,
+                                     head_tree));
       TRY(layer.set_head(head));
-      const std::string manifests = TRY(manifests_over(*snapshot, visible_tree));
-      return Facts{{"manifests", manifests},
-                   {"snapshot", snapshot->name},
-                   {"commit", request_.commit},
-                   {"anchor", request_.anchor},
-                   {"tree", tree},
-                   {"visible-commit", head},
-                   {"visible-tree", visible_tree}};
+      TRY(layer.finish());
+
+      const Oid visible_tree = TRY(unfold_submodules(folder, head_tree, submodules));
+      const std::string manifests = TRY(manifests_over(*snapshot, head_tree));
+      Facts facts{{"manifests", manifests},
+                  {"snapshot", snapshot->name},
+                  {"submodule-layer", submodules.layer},
+                  {"submodules", list_value(submodules.paths)},
+                  {"filters", list_value(configured_filters(repository_))},
+                  {"commit", request_.commit},
+                  {"anchor", request_.anchor},
+                  {"tree", commit.tree},
+                  {"visible-commit", head},
+                  {"head-tree", head_tree},
+                  {"visible-tree", visible_tree}};
+      put_gaps(facts, gaps, repository_.root);
+      return facts;
     });
   }
 
  private:
-  // A layer appears whole or not at all, even after a power loss.
-  Result<> publish(const std::string& name,
-                   const std::function<Result<Facts>(LayerWriter&)>& fill) {
-    os::TemporaryDir folder = TRY(os::TemporaryDir::create(family_, "unfinished-"));
-    const os::Dir files = TRY(folder->make_dir("files"));
-    LayerWriter layer = TRY(LayerWriter::create(files, objects_, request_.repository.hash));
-    std::string text;
-    for (const auto& [key, value] : TRY(fill(layer))) text += fmt::format("{} {}\n", key, value);
-    TRY(layer.finish());
-    TRY(folder->write_file("facts", text));
-    TRY(os::sync_tree(*folder));
-    return folder.rename_to(name);
+  // From here on its objects can be read: hiding and filters made some that no repository has.
+  Result<Snapshot> open_snapshot(const Oid& commit) {
+    const std::string name = "snapshot-" + commit;
+    Facts facts = TRY(read_facts(family_, name));
+    Smudged files{facts["stored-tree"], facts["tree"], list_in(facts["missing"]), gaps_in(facts)};
+    if (!request_.spec.hide.empty() || files.tree != files.stored)
+      objects_.add_sources({family_.path(name + "/files/.git/objects")});
+    return Snapshot{name, commit, std::move(files)};
   }
 
-  Result<std::optional<Snapshot>> find_snapshot(const std::vector<Oid>& window, const Oid& tree) {
+  Result<std::optional<Snapshot>> find_snapshot(const std::vector<Oid>& window, const Oid& stored) {
     const Strings cached = TRY(family_.list());
     const auto nearest = std::ranges::find_if(window, [&](const Oid& commit) {
       return std::ranges::binary_search(cached, "snapshot-" + commit);
     });
     if (nearest == window.end()) return std::optional<Snapshot>();
-    Snapshot snapshot{"snapshot-" + *nearest, *nearest};
-    snapshot.tree = TRY(read_facts(family_, snapshot.name))["visible-tree"];
+    const Snapshot snapshot = TRY(open_snapshot(*nearest));
     if (*nearest == request_.anchor) return std::optional(snapshot);
 
     // With new attributes, every later base would have to write every file again.
-    const std::vector<Difference> changes = TRY(compare(objects_, snapshot.tree, tree));
+    const std::vector<Difference> changes = TRY(compare(objects_, snapshot.files.stored, stored));
     const bool is_stale = changes.size() > max_files_over_a_snapshot ||
-                          std::ranges::any_of(changes, [](const Difference& change) {
-                            return os::name_of(change.path) == ".gitattributes";
-                          });
+                          std::ranges::any_of(changes, is_attribute_file, &Difference::path);
     return is_stale ? std::nullopt : std::optional(snapshot);
   }
 
   Result<Snapshot> build_snapshot() {
     request_.on_slow_step("copying the repository, which later tasks will not have to");
+    const Oid tree = TRY(read_commit(objects_, request_.anchor)).tree;
+    const Oid stored = TRY(filter_.apply(tree));
     Snapshot snapshot{"snapshot-" + request_.anchor, request_.anchor};
-    snapshot.tree = TRY(filter_.apply(TRY(read_commit(objects_, request_.anchor)).tree));
-    TRY(publish(snapshot.name, [&](LayerWriter& layer) -> Result<Facts> {
-      if (whole_) {
-        TRY(layer.pack_range(request_.repository, request_.anchor, {}));
-      } else {
-        std::set<Oid> names;
-        TRY(collect_objects(objects_, snapshot.tree, {}, names));
-        TRY(layer.pack_objects(names));
-      }
-      TRY(layer.check_out(snapshot.tree));
-      const Tree manifests = TRY(find_files(objects_, snapshot.tree, manifest_globs()));
-      return Facts{{"visible-tree", snapshot.tree}, {"manifests", paths_value(manifests)}};
+    snapshot.files = TRY(smudge({repository_, tree, stored}, objects_, scratch_));
+    const Smudged& files = snapshot.files;
+    TRY(publish(family_, snapshot.name, [&](const os::Dir& folder) -> Result<Facts> {
+      const os::Dir root = TRY(folder.make_dir("files"));
+      LayerWriter layer = TRY(LayerWriter::create(root, objects_, repository_.hash));
+      std::set<Oid> names;
+      TRY(whole_ ? layer.pack_range(repository_, request_.anchor, {})
+                 : collect_objects(objects_, stored, {}, names));
+      TRY(collect_objects(objects_, files.tree, stored, names));
+      if (!names.empty()) TRY(layer.pack_objects(names));
+      TRY(layer.check_out(files.tree));
+      const Tree manifests = TRY(find_files(objects_, files.tree, manifest_globs()));
+      TRY(layer.finish());
+      return Facts{{"stored-tree", stored},
+                   {"tree", files.tree},
+                   {"missing", list_value(files.missing)},
+                   {"notes", list_value(files.gaps.notes)},
+                   {"manifests", paths_value(manifests)}};
     }));
     return snapshot;
   }
 
+  // The trees that this makes are in no commit, so they lie beside the layer.
+  Result<Oid> unfold_submodules(const os::Dir& folder, const Oid& tree,
+                                const Submodules& submodules) {
+    if (submodules.paths.empty()) return tree;
+    Objects kept(TRY(objects_.git()), repository_.hash, folder, objects_.sources());
+    return with_entries(kept, tree, submodules.files);
+  }
+
+  // A commit of its own, so that those before it keep their names.
+  Result<Oid> add_checkout(LayerWriter& layer, const Snapshot& snapshot, const Commit& real,
+                           const Oid& parent, const Oid& tree) {
+    Commit commit =
+        Commit::by(repository_.user, "Files as they are checked out", real.committer_time());
+    commit.tree = tree;
+    commit.parents = {parent};
+    Oid head = TRY(write_commit(objects_, commit));
+    TRY(layer.pack_commits({head}, snapshot.files.tree));
+    return head;
+  }
+
   Result<std::string> manifests_over(const Snapshot& snapshot, const Oid& tree) {
     Tree found;
-    for (const std::string& path : paths_in(TRY(read_facts(family_, snapshot.name))["manifests"]))
+    for (const std::string& path : list_in(TRY(read_facts(family_, snapshot.name))["manifests"]))
       found[path] = {};
     const Globs globs = manifest_globs();
-    for (const Difference& change : TRY(compare(objects_, snapshot.tree, tree))) {
+    for (const Difference& change : TRY(compare(objects_, snapshot.files.tree, tree))) {
       found.erase(change.path);
       if (change.after && globs.covers(change.path)) found[change.path] = {};
     }
@@ -143,8 +193,8 @@ class Builder {
 
   // These two return the head as the task sees it.
   Result<Oid> add_whole_history(LayerWriter& layer, const Snapshot& snapshot) const {
-    TRY(layer.pack_range(request_.repository, request_.commit, snapshot.commit));
-    const std::string shallow = request_.repository.git_dir + "/shallow";
+    TRY(layer.pack_range(repository_, request_.commit, snapshot.commit));
+    const std::string shallow = repository_.git_dir + "/shallow";
     TRY(layer.set_boundary(TRY(os::read_file_if_present(shallow, 16 * mebibyte)).value_or("")));
     return request_.commit;
   }
@@ -153,32 +203,21 @@ class Builder {
                                  const std::vector<Oid>& window) {
     const History history = TRY(visible_history(objects_, request_.commit, window,
                                                 request_.spec.hide.empty() ? nullptr : &filter_));
-    TRY(layer.pack_commits(history.commits, snapshot.tree));
+    TRY(layer.pack_commits(history.commits, snapshot.files.stored));
     TRY(layer.set_boundary(lines_of(history.boundary)));
     return history.commits.back();
   }
 
   const BaseRequest& request_;
+  const Repository& repository_;
   Objects& objects_;
   const os::Dir& family_;
+  const os::Dir& scratch_;
   TreeFilter filter_;
   bool whole_;
 };
 
 }  // namespace
-
-Result<Facts> read_facts(const os::Dir& cache, const std::string& layer) {
-  const std::string text = TRY(cache.read_file(layer + "/facts", 16 * mebibyte));
-  Facts facts;
-  for (const std::string_view line : split(text, '\n')) facts.emplace(cut(line, ' '));
-  return facts;
-}
-
-Strings paths_in(std::string_view value) {
-  const std::string list = os::from_hex(value).value_or("");
-  const auto paths = split(list, '\0');
-  return {paths.begin(), paths.end()};
-}
 
 bool snapshot_has_history(const WorkspaceSpec& spec) {
   return spec.history == full_history && spec.hide.empty();
@@ -187,9 +226,12 @@ bool snapshot_has_history(const WorkspaceSpec& spec) {
 Result<> build_base(const BaseRequest& request, Objects& objects, const os::Dir& family,
                     const std::string& name) {
   for (const std::string& entry : TRY(family.list())) {
-    if (entry.starts_with("unfinished-")) TRY(os::remove_tree(family, entry));  // Its builder died.
+    if (entry.starts_with(unfinished_prefix)) TRY(os::remove_tree(family, entry));
   }
-  return Builder(request, objects, family).build(name);
+  // What is made along the way can be large, and the layers keep all of it that matters.
+  const os::TemporaryDir scratch = TRY(os::TemporaryDir::create(family, unfinished_prefix));
+  Objects own(TRY(objects.git()), request.repository.hash, *scratch, objects.sources());
+  return Builder(request, own, family, *scratch).build(name);
 }
 
 }  // namespace mayfly::workspace

@@ -2,12 +2,17 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "os/path.h"
+#include "workspace/cleaning.h"
 #include "workspace/commits.h"
 #include "workspace/conversion.h"
 #include "workspace/layers.h"
+#include "workspace/lfs.h"
+#include "workspace/submodule_edits.h"
 
 namespace mayfly::workspace {
 namespace {
@@ -32,10 +37,10 @@ Result<Oid> store_blob(const os::Dir& upper, const ScannedFile& file, Objects& o
   return objects.write_file(content.get(), file.size, file.before ? file.before->oid : Oid());
 }
 
-// The tree of the task's files as it left them.
+// The tree of the task's files as it left them, for its visible commit.
 Result<Oid> store_files(const CaptureRequest& request, Objects& objects, Capture& result) {
   Scan scan = TRY(scan_layer(request.upper, objects, request.base.visible_tree,
-                             request.repository.excludes, request.index));
+                             request.repository.excludes, request.index, request.base.submodules));
   const Converted converted =
       TRY(convert(request.repository, objects, request.upper, scan, request.scratch));
   TreeEdit edit;
@@ -50,15 +55,22 @@ Result<Oid> store_files(const CaptureRequest& request, Objects& objects, Capture
   result.unfit.insert(result.unfit.end(), converted.unconverted.begin(),
                       converted.unconverted.end());
   result.oversized = std::move(scan.oversized);
-  return edit.apply(objects, request.base.visible_tree);
+  result.visible_tree = TRY(edit.apply(objects, request.base.visible_tree));
+  const SubmoduleEdits edits =
+      TRY(separate_submodules(request.base, result.visible_tree, scan, request.upper, objects));
+  result.unfit.insert(result.unfit.end(), edits.findings.begin(), edits.findings.end());
+  result.submodule_edits = edits.edited;
+  return edits.rest;
 }
 
-Result<> add_changes(Objects& objects, const Oid& before, const Oid& after,
+Result<> add_changes(Objects& objects, const Cleaner& cleaner, const Oid& before, const Oid& after,
                      std::vector<Change>& changes) {
-  const std::vector<Difference> differences = TRY(compare(objects, before, after));
+  std::vector<Difference> differences = TRY(compare(objects, before, after));
   std::vector<Oid> blobs;
-  for (const Difference& one : differences) {
-    if (one.after && one.after->is_blob()) blobs.push_back(one.after->oid);
+  for (Difference& one : differences) {
+    if (!one.after || !one.after->is_blob()) continue;
+    one.after->oid = cleaner.content_of(one.path, one.after->oid);
+    blobs.push_back(one.after->oid);
   }
   std::map<Oid, uint64_t> sizes = TRY(objects.sizes(blobs));
   for (const Difference& one : differences) {
@@ -80,14 +92,15 @@ Result<> add_changes(Objects& objects, const Oid& before, const Oid& after,
 }
 
 // `commit` has its visible tree and no parents yet.
-Result<Tip> write_twins(const Base& base, Commit commit, const std::vector<Tip>& parents,
+Result<Tip> write_twins(Cleaner& cleaner, Commit commit, const std::vector<Tip>& parents,
                         Objects& objects) {
   Tip tip{.tree = {commit.tree}};
-  tip.tree.real = TRY(transplant(objects, base.visible_tree, commit.tree, base.tree));
+  tip.tree.real = TRY(cleaner.apply(commit.tree));
   commit.parents.clear();
   for (const Tip& parent : parents) commit.parents.push_back(parent.commit.visible);
   tip.commit.real = tip.commit.visible = TRY(write_commit(objects, commit));
-  if (base.commit == base.visible_commit) return tip;
+  const auto is_one = [](const Tip& parent) { return parent.commit.real == parent.commit.visible; };
+  if (tip.tree.real == tip.tree.visible && std::ranges::all_of(parents, is_one)) return tip;
 
   commit.tree = tip.tree.real;
   commit.parents.clear();
@@ -99,7 +112,7 @@ Result<Tip> write_twins(const Base& base, Commit commit, const std::vector<Tip>&
 
 // Git checks every object strictly, as it would in a push from a stranger.
 Result<Tip> keep_commits(const CaptureRequest& request, const Tip& start, Objects& objects,
-                         Capture& result) {
+                         Cleaner& cleaner, Capture& result) {
   std::vector<Change>& changes = result.earlier_changes;
   const OwnCommits& own = *request.own_commits;
   if (own.head == start.commit.visible) return start;
@@ -127,8 +140,8 @@ Result<Tip> keep_commits(const CaptureRequest& request, const Tip& start, Object
     parents.reserve(commit.parents.size());
     for (const Oid& parent : commit.parents) parents.push_back(tips.at(parent));
     if (parents.empty() || changes.size() > max_changed_files) return astray;
-    const Tip tip = TRY(write_twins(request.base, std::move(commit), parents, objects));
-    TRY(add_changes(objects, parents.front().tree.real, tip.tree.real, changes));
+    const Tip tip = TRY(write_twins(cleaner, std::move(commit), parents, objects));
+    TRY(add_changes(objects, cleaner, parents.front().tree.real, tip.tree.real, changes));
     tips[oid] = tip;
     result.commits.push_back(tip.commit.real);
   }
@@ -139,30 +152,39 @@ Result<Tip> keep_commits(const CaptureRequest& request, const Tip& start, Object
 
 Result<Capture> capture(const CaptureRequest& request, Objects& objects) {
   const Base& base = request.base;
-  Capture result{.visible_commit = base.visible_commit};
-  result.visible_tree = TRY(store_files(request, objects, result));
-  if (result.visible_tree == base.visible_tree && !request.own_commits) return result;
+  Capture result{.visible_commit = base.visible_commit, .notes = base.notes};
+  const Oid tree = TRY(store_files(request, objects, result));
+  if (tree == base.head_tree && !request.own_commits) return result;
 
-  Tip tip{{base.visible_commit, base.commit}, {base.visible_tree, base.tree}};
+  Tip tip{{base.visible_commit, base.commit}, {base.head_tree, base.tree}};
+  std::optional<Cleaner> cleaner(std::in_place, request.repository, base, objects, request.scratch);
   if (request.own_commits) {
-    if (Result<Tip> kept = keep_commits(request, tip, objects, result)) {
+    if (Result<Tip> kept = keep_commits(request, tip, objects, *cleaner, result)) {
       tip = std::move(*kept);
     } else {
+      cleaner.emplace(request.repository, base, objects, request.scratch);
       result.earlier_changes.clear();
       result.commits.clear();
       result.notes.push_back("The task's commits became one: " + kept.error().message + ".");
     }
   }
-  if (result.visible_tree != tip.tree.visible) {
+  if (tree != tip.tree.visible) {
     Commit last = Commit::by(request.repository.user, request.message);
-    last.tree = result.visible_tree;
-    tip = TRY(write_twins(base, std::move(last), {tip}, objects));
-    result.commits.push_back(tip.commit.real);
+    last.tree = tree;
+    // A filter may drop all that changed, such as a notebook's output.
+    if (Tip next = TRY(write_twins(*cleaner, std::move(last), {tip}, objects));
+        next.tree.real != tip.tree.real) {
+      tip = std::move(next);
+      result.commits.push_back(tip.commit.real);
+    }
   }
+  for (Finding& finding : cleaner->findings()) result.unfit.push_back(std::move(finding));
+  result.notes.insert(result.notes.end(), cleaner->notes().begin(), cleaner->notes().end());
   if (tip.commit.real == base.commit) return result;
   result.commit = tip.commit.real;
   result.visible_commit = tip.commit.visible;
-  TRY(add_changes(objects, base.tree, tip.tree.real, result.changes));
+  TRY(list_lfs_objects(objects, result.commit, cleaner->lfs_objects()));
+  TRY(add_changes(objects, *cleaner, base.tree, tip.tree.real, result.changes));
   return result;
 }
 
@@ -170,10 +192,11 @@ Result<Oid> restore_from_base(const Repository& repository, const Base& base, co
                               const Strings& paths, Objects& objects) {
   TreeEdit edit;
   for (const std::string& path : paths) {
-    edit.put(path, TRY(look_up(objects, base.visible_tree, path)));
+    edit.put(path, TRY(look_up(objects, base.head_tree, path)));
   }
   Commit commit = Commit::by(repository.user, "Restore a check's inputs");
-  commit.tree = TRY(edit.apply(objects, result.visible_tree));
+  const Oid tree = TRY(read_commit(objects, result.visible_commit)).tree;
+  commit.tree = TRY(edit.apply(objects, tree));
   commit.parents = {result.visible_commit};
   return write_commit(objects, commit);
 }
@@ -183,8 +206,8 @@ Result<> write_result_layer(const Repository& repository, const Base& base, cons
   const auto is_new = [&](const Oid& oid) { return oid != base.visible_commit; };
   const Oid tree = TRY(read_commit(objects, commit)).tree;
   LayerWriter writer = TRY(LayerWriter::create(layer, objects, repository.hash));
-  TRY(writer.pack_commits(TRY(ancestry(objects, commit, is_new)), base.visible_tree));
-  TRY(writer.check_out_difference(base.layers.front(), base.visible_tree, tree));
+  TRY(writer.pack_commits(TRY(ancestry(objects, commit, is_new)), base.head_tree));
+  TRY(writer.check_out_difference(base.own_layer(), base.head_tree, tree));
   TRY(writer.set_head(commit));
   return writer.finish();
 }

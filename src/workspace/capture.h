@@ -1,7 +1,8 @@
 // Turns what a task left behind into commits in the task's own objects.
 //
 // Every commit is made twice over: as the task saw it, on the visible base, and as it is delivered,
-// on the real one with the hidden paths as they were. Without hidden paths the two are one.
+// on the real one, with the hidden paths as they were and filtered files as they are stored.
+// Without either, the two are one.
 
 #pragma once
 
@@ -35,8 +36,9 @@ struct CaptureRequest {
 struct Capture {
   Oid commit;  // Empty if nothing changed.
   Oid visible_commit;
-  Oid visible_tree;
-  std::vector<Change> changes;
+  Oid visible_tree;     // With submodules as folders, like the base's.
+  Oid submodule_edits;  // The base's visible tree with those alone; empty if there are none.
+  std::vector<Change> changes;  // A blob is what the task wrote, not what a filter made of it.
 
   // What kept commits changed along the way. That is delivered too, even if it was undone later.
   std::vector<Change> earlier_changes;

@@ -2,19 +2,11 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
-#include <fmt/core.h>
-
 #include "os/path.h"
 #include "os/tree.h"
 
 namespace mayfly::workspace {
 namespace {
-
-std::string index_line(const std::string& path, const Entry& entry) {
-  return fmt::format("{:o} {}\t{}", static_cast<uint32_t>(entry.mode), entry.oid, path) + '\0';
-}
 
 Result<> link_into(const os::Dir& upper, const os::Dir& files, const std::string& path) {
   const std::string folder(os::parent_of(path));
@@ -25,32 +17,10 @@ Result<> link_into(const os::Dir& upper, const os::Dir& files, const std::string
   return {};
 }
 
-Result<std::vector<Finding>> find_filtered(const Repository& repository, const Git& git,
-                                           const std::string& paths) {
-  std::vector<Finding> findings;
-  const auto first = repository.config.lower_bound("filter.");
-  if (first == repository.config.end() || !first->first.starts_with("filter.")) return findings;
-
-  const std::string answer = TRY(git.run({"check-attr", "-z", "--stdin", "filter"}, paths));
-  for (std::string_view rest = answer; !rest.empty();) {
-    const auto [path, attribute] = cut(rest, '\0');
-    const auto [driver, next] = cut(cut(attribute, '\0').second, '\0');
-    rest = next;
-    if (repository.config.contains(fmt::format("filter.{}.clean", driver)) ||
-        repository.config.contains(fmt::format("filter.{}.process", driver))) {
-      findings.push_back(
-          {std::string(path),
-           fmt::format("needs the git filter \"{}\", which Mayfly does not run", driver)});
-    }
-  }
-  return findings;
-}
-
 // Whether the user's settings convert line endings even where no attribute asks for it.
 bool converts_everything(const Repository& repository) {
-  const std::string setting = to_lower(repository.setting("core.autocrlf"));
-  return setting == "input" || setting == "true" || setting == "yes" || setting == "on" ||
-         setting == "1";
+  return repository.is_set("core.autocrlf") ||
+         to_lower(repository.setting("core.autocrlf")) == "input";
 }
 
 }  // namespace
@@ -98,11 +68,6 @@ Result<Converted> convert(const Repository& repository, Objects& objects, const 
     const auto [details, path] = cut(line, '\t');
     converted.blobs.emplace(path, split(details, ' ').at(1));
   }
-  converted.unconverted = TRY(find_filtered(repository, git, paths));
-  std::erase_if(converted.unconverted, [&](const Finding& finding) {
-    const auto file = std::ranges::find(scan.files, finding.path, &ScannedFile::path);
-    return file->before && file->before->oid == converted.blobs[finding.path];
-  });
   return converted;
 }
 

@@ -1,6 +1,7 @@
 // Stores the files whose attributes change their bytes on the way into git: line endings, $Id$ and
 // encodings. Git does the converting, in a scratch folder that holds nothing but links to those
-// files and their attribute files, and with no configuration, so it has no filter to run.
+// files and their attribute files, and with no configuration, so it has no filter to run:
+// those come later, in cleaning.h.
 
 #pragma once
 
@@ -13,8 +14,7 @@ namespace mayfly::workspace {
 struct Converted {
   std::map<std::string, Oid> blobs;  // By path.
 
-  // Where the user's git would have stored something else: through a filter such as LFS, or not at
-  // all.
+  // What the user's git would have refused to store.
   std::vector<Finding> unconverted;
 };
 

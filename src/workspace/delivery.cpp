@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "os/tree.h"
+#include "workspace/lfs.h"
 
 namespace mayfly::workspace {
 namespace {
@@ -57,6 +58,7 @@ Result<> deliver(const Repository& repository, Objects& objects, const Base& bas
         TRY(source.run({"rev-list", "--objects", commit, "--not", "--all"}));
     TRY(transfer(repository, source, "--delta-base-offset", missing, scratch));
   }
+  TRY(deliver_lfs_objects(repository, objects, commit));
   const Result<std::string> created =
       durable(repository.git)
           .run_to_the_end({"update-ref", "-m", "mayfly", "refs/heads/" + branch, commit, ""},

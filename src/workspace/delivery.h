@@ -1,5 +1,5 @@
 // The ways in which work reaches the user. deliver() and apply() are the only code in Mayfly that
-// writes to the user's repository.
+// writes a task's work to the user's repository.
 
 #pragma once
 
@@ -9,8 +9,8 @@
 
 namespace mayfly::workspace {
 
-// Adds the commit's objects, which git checks as it would a stranger's, and then creates the
-// branch. A branch that exists is never moved.
+// Adds the commit's objects, which git checks as it would a stranger's, and its LFS objects, and
+// then creates the branch. A branch that exists is never moved.
 // Should Mayfly die, `lock` stays held until the branch is either made or not.
 Result<> deliver(const Repository& repository, Objects& objects, const Base& base,
                  const Oid& commit, const std::string& branch, const os::Dir& scratch,

@@ -115,8 +115,16 @@ Result<std::string> Git::run_to_the_end(const Strings& arguments, int lock) cons
   return finish(job);
 }
 
-Result<std::string> Git::finish(os::Job& job) {
-  os::Output output = TRY(job.finish(max_output));
+Result<std::string> Git::run_unattended(const Strings& arguments, std::string_view input,
+                                        Duration patience) const {
+  os::Command apart = command(arguments);
+  apart.before_exec = [] { return ::setsid() >= 0; };
+  os::Job job = TRY(os::Job::start(std::move(apart), input));
+  return finish(job, os::Clock::now() + patience);
+}
+
+Result<std::string> Git::finish(os::Job& job, os::Deadline deadline) {
+  os::Output output = TRY(job.finish(max_output, deadline));
   if (output.status.ok()) return std::move(output.out);
   return fail("git.failed", "git failed: " + complaint(output),
               "Check that the disk has space, and that `git fsck` passes in the repository.");

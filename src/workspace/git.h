@@ -37,7 +37,14 @@ class Git {
   // keeps the descriptor `lock` open until it is done.
   Result<std::string> run_to_the_end(const Strings& arguments, int lock) const;
 
-  static Result<std::string> finish(os::Job& job);
+  // For a git that starts programs of the user's. They get no terminal, so one that wants to ask a
+  // question fails, where it would otherwise be stopped for good.
+  Result<std::string> run_unattended(const Strings& arguments, std::string_view input,
+                                     Duration patience) const;
+
+  static Result<std::string> finish(os::Job& job, os::Deadline deadline = {});
+
+  const os::Environment& environment() const { return environment_; }
 
  private:
   std::string program_;

@@ -72,6 +72,12 @@ Result<Oid> commit_uncommitted(const Repository& repository, Objects& objects,
     return refuse("repository.unmerged", "the checkout has unresolved conflicts",
                   "Resolve them, or leave out --dirty to start from the last commit.");
   }
+  // As a plain commit, the other side's changes would arrive as the user's own.
+  if (repository.unfinished_operation() == "merge") {
+    return refuse("repository.merging", "a merge is in progress in the checkout",
+                  "End it with `git merge --continue` or `git merge --abort`, or leave out --dirty "
+                  "to start from the last commit.");
+  }
   TRY(git.run({"add", "--all"}));
   const Oid tree(trim(TRY(git.run({"write-tree"}))));
   if (tree == head.tree) return repository.head;

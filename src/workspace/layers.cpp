@@ -22,6 +22,8 @@ constexpr std::string_view configuration = R"([core]
 	auto = 0
 [maintenance]
 	auto = false
+[submodule]
+	active = .
 {})";
 
 // New attributes can change how files that did not change are checked out.
@@ -94,9 +96,7 @@ Result<> LayerWriter::check_out_difference(const std::string& below, const Oid& 
     if (os::name_of(change.path) == ".gitattributes")
       TRY(add_files_beside(objects_, after, change.path, written));
     if (change.after) {
-      additions += fmt::format("{:o} {}\t{}", static_cast<uint32_t>(change.after->mode),
-                               change.after->oid, change.path) +
-                   '\0';
+      additions += index_line(change.path, *change.after);
       written.insert(change.path);
     } else {
       removals += fmt::format("0 {}\t{}", change.before->oid, change.path) + '\0';
@@ -112,10 +112,11 @@ Result<> LayerWriter::check_out_difference(const std::string& below, const Oid& 
 
 // No search for deltas: those that the user's packs have are reused, and the rest is not worth it.
 Result<> LayerWriter::start_pack(const Git& git, std::string_view mode, std::string_view input) {
-  packing_ = TRY(
+  os::Job job = TRY(
       git.start({"pack-objects", "--quiet", "--window=0", "--compression=1", "--delta-base-offset",
                  "--non-empty", std::string(mode), layer_.path(".git/objects/pack/pack")},
                 input));
+  packing_.push_back(std::move(job));
   return {};
 }
 
@@ -144,13 +145,17 @@ Result<> LayerWriter::set_head(const Oid& commit) {
   return layer_.write_file(".git/refs/heads/work", commit + "\n");
 }
 
+Result<> LayerWriter::detach_head(const Oid& commit) {
+  return layer_.write_file(".git/HEAD", commit + "\n");
+}
+
 Result<> LayerWriter::set_boundary(const std::string& commits) {
   if (commits.empty()) return {};
   return layer_.write_file(".git/shallow", commits);
 }
 
 Result<> LayerWriter::finish() {
-  if (packing_) TRY(Git::finish(*packing_));
+  for (os::Job& job : packing_) TRY(Git::finish(job));
   return {};
 }
 

@@ -31,6 +31,7 @@ class LayerWriter {
   Result<> pack_range(const Repository& repository, const Oid& tip, const Oid& known_commit);
 
   Result<> set_head(const Oid& commit);
+  Result<> detach_head(const Oid& commit);
   Result<> set_boundary(const std::string& commits);
 
   Result<> finish();
@@ -45,7 +46,7 @@ class LayerWriter {
   const os::Dir& layer_;
   Objects& objects_;
   Git git_;
-  std::optional<os::Job> packing_;
+  std::vector<os::Job> packing_;
 };
 
 }  // namespace mayfly::workspace

@@ -18,7 +18,7 @@ constexpr size_t max_cached_trees = 20'000;
 
 Failure unreadable(const Oid& oid) {
   return fail("git.object", fmt::format("git cannot read the object {}", oid),
-              "Check the repository with `git fsck`. In a partial clone, fetch what is missing.");
+              "Check the repository with `git fsck`.");
 }
 
 // Old repositories have modes such as 100664, which git too reads as the nearest of its five.
@@ -86,6 +86,11 @@ Result<> Objects::make_own() {
 Result<Git> Objects::git() {
   TRY(make_own());
   return git_.with_objects(own_.path(), others_);
+}
+
+Result<os::Dir> Objects::own_folder(const std::string& name) {
+  TRY(make_own());
+  return own_.make_dir(name);
 }
 
 Result<> Objects::start_reader() {

@@ -45,6 +45,9 @@ class Objects {
   // Isolated, and with these objects.
   Result<Git> git();
 
+  // A folder among the new objects, made if need be.
+  Result<os::Dir> own_folder(const std::string& name);
+
   Result<std::string> read(const Oid& oid, size_t limit);
   Result<std::map<Oid, uint64_t>> sizes(const std::vector<Oid>& blobs);
 

@@ -1,5 +1,7 @@
 #include "workspace/repository.h"
 
+#include <unistd.h>
+
 #include <fmt/core.h>
 
 #include "model/units.h"
@@ -57,6 +59,25 @@ Result<std::string> read_rules(const Repository& repository, const os::Environme
   return text;
 }
 
+Result<> read_settings(Repository& repository, const os::Environment& environment,
+                       os::Job& listing) {
+  const std::string settings = TRY(Git::finish(listing));
+  for (const std::string_view entry : split(settings, '\0')) {
+    const auto [name, value] = cut(entry, '\n');
+    repository.config[std::string(name)] = name.size() == entry.size() ? "true" : value;
+  }
+  repository.user = identify(repository, environment);
+  repository.excludes =
+      TRY(read_rules(repository, environment, "core.excludesfile", "ignore", "exclude"));
+  repository.attributes =
+      TRY(read_rules(repository, environment, "core.attributesfile", "attributes", "attributes"));
+  if (repository.attributes.empty()) return {};
+  const auto local =
+      os::read_file_if_present(repository.git_dir + "/info/attributes", max_rules_size);
+  if (local && *local) repository.local_attributes = **local;
+  return {};
+}
+
 }  // namespace
 
 Result<Repository> Repository::discover(const os::Environment& environment,
@@ -69,33 +90,58 @@ Result<Repository> Repository::discover(const os::Environment& environment,
   const Git git = TRY(Git::of_user(environment, *start));
   os::Job locating =
       TRY(git.start({"rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir",
-                     "--show-object-format", "--quiet", "--verify", "HEAD^{commit}"}));
+                     "--show-object-format", "--git-dir", "--quiet", "--verify", "HEAD^{commit}"}));
   os::Job listing = TRY(git.start({"config", "--null", "--list"}));
 
   const os::Output located = TRY(locating.finish(max_answer_size));
   const auto lines = split(located.out, '\n');
-  if (located.status.code > 1 || lines.size() != (located.status.ok() ? 4U : 3U)) {
+  if (located.status.code > 1 || lines.size() != (located.status.ok() ? 5U : 4U)) {
     return not_a_checkout(*start, located);
   }
   Repository repository{.git = git.in(std::string(lines[0])),
                         .root = std::string(lines[0]),
                         .git_dir = std::string(lines[1]),
+                        .worktree_git_dir = std::string(lines[3]),
                         .hash = lines[2] == "sha256" ? os::HashKind::sha256 : os::HashKind::sha1,
-                        .head = located.status.ok() ? Oid(lines[3]) : ""};
+                        .head = located.status.ok() ? Oid(lines[4]) : ""};
   if (*start != repository.root && os::is_within(*start, repository.root)) {
     repository.prefix = start->substr(repository.root.size() + 1);
   }
-  const std::string settings = TRY(Git::finish(listing));
-  for (const std::string_view entry : split(settings, '\0')) {
-    const auto [name, value] = cut(entry, '\n');
-    repository.config[std::string(name)] = value;
-  }
-  repository.user = identify(repository, environment);
-  repository.excludes =
-      TRY(read_rules(repository, environment, "core.excludesfile", "ignore", "exclude"));
-  repository.attributes =
-      TRY(read_rules(repository, environment, "core.attributesfile", "attributes", "attributes"));
+  TRY(read_settings(repository, environment, listing));
   return repository;
+}
+
+Result<Repository> Repository::submodule(const std::string& place, const std::string& path) const {
+  if (!os::real_path(place)) return fail("repository.missing", "there is no " + place);
+  Repository found{.git = git.with_variable("GIT_DIR", place).with_variable("GIT_WORK_TREE", root),
+                   .root = os::join(root, path),
+                   .hash = hash};
+  os::Job listing = TRY(found.git.start({"config", "--null", "--list"}));
+  const std::string located =
+      TRY(found.git.run({"rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir"}));
+  found.git_dir = cut(located, '\n').first;
+  found.worktree_git_dir = trim(cut(located, '\n').second);
+  TRY(read_settings(found, git.environment(), listing));
+  return found;
+}
+
+bool Repository::is_set(std::string_view name) const {
+  const std::string value = to_lower(setting(name));
+  return value == "true" || value == "yes" || value == "on" ||
+         parse_integer<int>(value).value_or(0) != 0;
+}
+
+std::string Repository::unfinished_operation() const {
+  if (worktree_git_dir.empty()) return {};
+  for (const auto& [file, operation] : {std::pair{"rebase-merge", "rebase"},
+                                        {"rebase-apply/applying", "am"},
+                                        {"rebase-apply", "rebase"},
+                                        {"MERGE_HEAD", "merge"},
+                                        {"CHERRY_PICK_HEAD", "cherry-pick"},
+                                        {"REVERT_HEAD", "revert"}}) {
+    if (::access(os::join(worktree_git_dir, file).c_str(), F_OK) == 0) return operation;
+  }
+  return {};
 }
 
 std::string Repository::setting(std::string_view name) const {

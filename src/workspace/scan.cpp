@@ -27,6 +27,7 @@ struct Level {
   bool opaque = false;               // Nothing of the base shows through.
   bool ignored = false;
   bool may_convert = false;
+  bool is_submodule = false;  // The ignore files above it do not apply.
   int depth = 0;
   Globs ignores;
   const Level* above = nullptr;
@@ -44,8 +45,12 @@ bool has_beneath(const std::set<std::string, std::less<>>& paths, const std::str
 
 class Scanner {
  public:
-  Scanner(Objects& objects, std::string_view user_excludes, const IndexChanges& index)
-      : objects_(objects), user_excludes_(Globs::from_file(user_excludes)), index_(index) {}
+  Scanner(Objects& objects, std::string_view user_excludes, const IndexChanges& index,
+          const Strings& submodules)
+      : objects_(objects),
+        user_excludes_(Globs::from_file(user_excludes)),
+        index_(index),
+        submodules_(submodules) {}
 
   Result<> folder(Level& level) {
     level.ignores = Globs::from_file(TRY(rule_file(level, ".gitignore")));
@@ -83,7 +88,7 @@ class Scanner {
 
   bool is_ignored(const Level& level, const std::string& path, bool is_directory) const {
     if (level.ignored) return true;
-    for (const Level* at = &level; at != nullptr; at = at->above) {
+    for (const Level* at = &level; at != nullptr; at = at->is_submodule ? nullptr : at->above) {
       const size_t start = at->path.empty() ? 0 : at->path.size() + 1;
       if (const auto said = at->ignores.match(std::string_view(path).substr(start), is_directory)) {
         return *said;
@@ -162,7 +167,8 @@ class Scanner {
                 .depth = level.depth + 1,
                 .above = &level};
     below.base = TRY(objects_.tree(before && before->mode == Mode::tree ? before->oid : Oid()));
-    below.ignored = is_ignored(level, below.path, true);
+    below.is_submodule = std::ranges::count(submodules_, below.path) > 0;
+    below.ignored = !below.is_submodule && is_ignored(level, below.path, true);
     return folder(below);
   }
 
@@ -183,6 +189,7 @@ class Scanner {
   Objects& objects_;
   Globs user_excludes_;
   const IndexChanges& index_;
+  const Strings& submodules_;
   Scan scan_;
   size_t entries_ = 0;
   uint64_t total_size_ = 0;
@@ -191,9 +198,10 @@ class Scanner {
 }  // namespace
 
 Result<Scan> scan_layer(const os::Dir& upper, Objects& objects, const Oid& base_tree,
-                        std::string_view user_excludes, const IndexChanges& index) {
+                        std::string_view user_excludes, const IndexChanges& index,
+                        const Strings& submodules) {
   if (TRY(upper.list()).empty()) return Scan();
-  Scanner scanner(objects, user_excludes, index);
+  Scanner scanner(objects, user_excludes, index, submodules);
   Level root{.upper = &upper};
   root.base = TRY(objects.tree(base_tree));
   TRY(scanner.folder(root));
@@ -202,7 +210,7 @@ Result<Scan> scan_layer(const os::Dir& upper, Objects& objects, const Oid& base_
 
 bool mentions_conversion(std::string_view attributes) {
   return std::ranges::any_of(
-      split("text eol crlf ident filter working-tree-encoding", ' '),
+      split("text eol crlf ident working-tree-encoding", ' '),
       [&](std::string_view word) { return attributes.find(word) != std::string_view::npos; });
 }
 

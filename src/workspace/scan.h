@@ -40,8 +40,10 @@ struct Scan {
   std::vector<Finding> oversized;
 };
 
+// `submodules` are the folders of `base_tree` that are submodules.
 Result<Scan> scan_layer(const os::Dir& upper, Objects& objects, const Oid& base_tree,
-                        std::string_view user_excludes, const IndexChanges& index);
+                        std::string_view user_excludes, const IndexChanges& index,
+                        const Strings& submodules);
 
 // Whether these attributes might change a file's bytes on the way into git.
 bool mentions_conversion(std::string_view attributes);

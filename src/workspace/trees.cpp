@@ -157,6 +157,16 @@ Result<Oid> TreeEdit::apply(Objects& objects, const Oid& tree) const {
   return objects.write_tree(TRY(edited(objects, tree)));
 }
 
+Result<Oid> with_entries(Objects& objects, const Oid& tree, const Tree& entries) {
+  TreeEdit edit;
+  for (const auto& [path, entry] : entries) edit.put(path, entry);
+  return edit.apply(objects, tree);
+}
+
+std::string index_line(const std::string& path, const Entry& entry) {
+  return fmt::format("{:o} {}\t{}", static_cast<uint32_t>(entry.mode), entry.oid, path) + '\0';
+}
+
 Result<Oid> transplant(Objects& objects, const Oid& before, const Oid& after, const Oid& tree) {
   if (tree == before) return after;
   TreeEdit edit;
@@ -171,9 +181,9 @@ Result<> collect_objects(Objects& objects, const Oid& tree, const Oid& known,
   return collect(objects, tree, known, found, 0);
 }
 
-Result<Oid> TreeFilter::apply(const Oid& tree) {
+Result<Oid> TreeFilter::apply(const Oid& tree, const std::string& path) {
   if (hidden_.empty()) return tree;
-  const Oid filtered = TRY(filter(tree, "", 0));
+  const Oid filtered = TRY(filter(tree, path, 0));
   return filtered.empty() ? objects_.write_tree({}) : filtered;
 }
 

@@ -47,6 +47,12 @@ class TreeEdit {
   std::map<std::string, TreeEdit, std::less<>> children_;
 };
 
+// `entries` are by path.
+Result<Oid> with_entries(Objects& objects, const Oid& tree, const Tree& entries);
+
+// For `git update-index -z --index-info`.
+std::string index_line(const std::string& path, const Entry& entry);
+
 // Makes in `tree` the changes that lead from `before` to `after`.
 Result<Oid> transplant(Objects& objects, const Oid& before, const Oid& after, const Oid& tree);
 
@@ -58,7 +64,8 @@ class TreeFilter {
  public:
   TreeFilter(Objects& objects, const Strings& hidden) : objects_(objects), hidden_(hidden) {}
 
-  Result<Oid> apply(const Oid& tree);
+  // `path` is where the tree lies, if it is a submodule's.
+  Result<Oid> apply(const Oid& tree, const std::string& path = {});
 
  private:
   Result<Oid> filter(const Oid& tree, const std::string& path, int depth);

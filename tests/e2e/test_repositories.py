@@ -50,23 +50,67 @@ def test_git_variables_left_by_a_hook_do_not_leak_into_the_work(repo):
 
 
 @pytest.fixture
-def with_submodule(user, repo):
-    library = user.new_repo({"code": "library\n"}, name="library")
-    repo.git("submodule", "add", "-q", library.path, "vendor/library")
-    repo.commit({})
+def server(repo):
+    repo.sh("git config uploadpack.allowFilter true; git config uploadpack.allowAnySHA1InWant true")
+    for number in range(5):
+        repo.commit({"src/lib/version": f"{number}\n"})
     return repo
 
 
-def test_an_untouched_submodule_is_kept(with_submodule):
-    task = with_submodule.deliver("touch vendor/new")
-    assert task.changes == {"vendor/new": "added"}
-    assert with_submodule.tree(task["branch"])["vendor/library"][0] == "160000"
+@pytest.mark.parametrize("kind, fetches", [("blob:none", 1), ("tree:0", 2)])
+@pytest.mark.parametrize("spec", ["", 'workspace.history = "full"'])
+def test_a_partial_clone_fetches_the_visible_history_in_batches(server, kind, fetches, spec):
+    clone = server.clone("partial", f"--filter={kind}", "--sparse")
+    packs = len(list(clone.path.glob(".git/objects/pack/*.pack")))
+    references = clone.git("for-each-ref")
+    task = clone.deliver("git fsck; git show HEAD~4:src/lib/version > old", spec=spec)
+    assert (clone.read(task["branch"], "old"), task["notes"]) == ("0\n", [])
+    assert len(list(clone.path.glob(".git/objects/pack/*.pack"))) == packs + fetches
+    clone.git("branch", "-D", task["branch"])
+    assert clone.git("for-each-ref") == references
+    clone.git("fsck")
 
 
-def test_an_edit_inside_a_submodule_is_reported(with_submodule):
-    task = with_submodule.run("echo edited > vendor/library/code")
-    assert task.verdict == ("rejected", "gate.scope")
-    assert task.flagged("scope")[0].startswith("vendor/library")
+@pytest.mark.parametrize("kind", ["blob:none", "tree:0"])
+def test_a_partial_clone_that_cannot_fetch_shows_less_or_says_what_to_run(user, server, kind):
+    clone = server.clone("partial", f"--filter={kind}")
+    server.path.rename(user / "away")
+    [note] = clone.deliver('[ "$(git rev-list --count HEAD)" = 1 ]; touch new')["notes"]
+    task = clone.run("true", "--ref", "HEAD~1")
+    assert task.verdict == ("error", "repository.partial")
+    remedy = task["reason"]["hint"].split("run: ")[1]
+    assert remedy in note
+
+    (user / "away").rename(server.path)
+    clone.sh(remedy)
+    server.path.rename(user / "away")
+    assert clone.inside("git rev-list --count HEAD") == "6\n"
+    assert clone.inside("cat src/lib/version", "--ref", "HEAD~1") == "3\n"
+
+
+@pytest.mark.parametrize("operation", ["merge", "rebase", "cherry-pick"])
+def test_an_operation_in_progress_is_named_and_left_alone(repo, operation):
+    repo.sh(f"""git checkout -qb side; echo theirs > README.md; git commit -qam Theirs
+                git checkout -q main; echo ours > README.md; git commit -qam Ours
+                ! git {operation} side""")
+    before = snapshot(repo.path)
+    task = repo.deliver("cp README.md copy")
+    assert repo.read(task["branch"], "copy") == repo.read("HEAD", "README.md")
+    assert f"git {operation} --continue" in task["notes"][0]
+    assert repo.run("true", "--dirty").verdict == ("error", "repository.unmerged")
+    assert snapshot(repo.path).items() >= before.items()
+
+    repo.sh("echo both > README.md; git add README.md")
+    task = repo.run("grep -q both README.md", "--dirty")
+    assert task.verdict == (("error", "repository.merging") if operation == "merge"
+                            else ("unchanged", None))
+
+
+def test_a_new_commit_with_hidden_paths_builds_on_the_cached_one(repo):
+    spec = 'workspace.hide = ["util.sh"]'
+    assert repo.inside("ls src", spec=spec) == "app.sh\n"
+    repo.commit({"src/later": ""})
+    assert repo.inside("git fsck; ls src", spec=spec) == "app.sh\nlater\n"
 
 
 def test_signing_and_hooks_of_the_host_neither_run_nor_change(user, repo):

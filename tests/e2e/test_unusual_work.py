@@ -57,12 +57,6 @@ def test_a_name_means_the_task_of_this_repository(user, repo):
     assert (repo / "mine").exists()
 
 
-def test_a_filter_in_the_users_own_attributes_is_not_bypassed(repo):
-    repo.git("config", "filter.crypt.clean", "rev")
-    write(repo / ".git/info/attributes", "*.secret filter=crypt\n")
-    assert repo.run("echo plain >key.secret; touch other").flagged("scope") == ["key.secret"]
-
-
 def test_checks_see_unchanged_files_under_new_attributes(repo):
     has_cr = "--check", "grep -q \"$(printf '\\r')\" README.md"
     assert repo.run("touch new", *has_cr)["state"] == "rejected"

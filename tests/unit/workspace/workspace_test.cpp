@@ -3,6 +3,7 @@
 #include "support/testing.h"
 #include "workspace/base.h"
 #include "workspace/commits.h"
+#include "workspace/lfs.h"
 #include "workspace/scan.h"
 
 namespace mayfly::workspace {
@@ -107,6 +108,20 @@ TEST(GitAlias, IsWhatSomeFileSystemTakesForDotGit) {
   }
   for (const char* name : {".github", ".gitignore", "git", "a.git", "..."}) {
     EXPECT_FALSE(is_git_alias(name)) << name;
+  }
+}
+
+TEST(LfsPointer, IsOnlyWhatNamesADigestAndASize) {
+  const std::string digest(64, 'a');
+  const std::string text = LfsPointer{digest, 12}.text();
+  const LfsPointer read = LfsPointer::parse(text).value();
+  EXPECT_EQ(std::tuple(read.digest, read.size, read.is_extended), std::tuple(digest, 12U, false));
+  EXPECT_TRUE(LfsPointer::parse(replace_all(text, "oid", "ext-0-x y\noid")).value().is_extended);
+  for (const std::string& other :
+       {std::string(), "x" + text, text + "more\n", replace_all(text, "size 12", "size -1"),
+        replace_all(text, "sha256:aaa", "sha256:../"), replace_all(text, "sha256:a", "sha256:"),
+        text + std::string(LfsPointer::max_size, '\n')}) {
+    EXPECT_FALSE(LfsPointer::parse(other).has_value()) << other;
   }
 }
 

@@ -1,0 +1,127 @@
+#include "workspace/cleaning.h"
+
+#include <fmt/core.h>
+
+#include "model/units.h"
+#include "os/path.h"
+#include "workspace/lfs.h"
+#include "workspace/scan.h"
+
+namespace mayfly::workspace {
+
+Result<Cleaner::Touched> Cleaner::find_touched(const Oid& visible_tree) {
+  Touched touched;
+  const std::vector<Difference> changes = TRY(compare(objects_, base_.head_tree, visible_tree));
+  for (const Difference& change : changes) {
+    if (change.before) touched.replaced_blobs.insert(change.before->oid);
+    if (change.after) {
+      touched.files[change.path] = *change.after;
+      touched.changed.insert(change.path);
+    }
+    if (!is_attribute_file(change.path)) continue;
+    touched.has_new_attributes = true;
+    const std::string_view folder = os::parent_of(change.path);
+    const std::optional<Entry> entry = TRY(look_up(objects_, visible_tree, folder));
+    if (!entry || entry->mode != Mode::tree) continue;
+    const Tree beneath = TRY(find_files(objects_, entry->oid, Globs(Strings{"*"})));
+    for (const auto& [path, file] : beneath) touched.files[os::join(folder, path)] = file;
+  }
+  return touched;
+}
+
+// The files to store anew, by filter. The empty name stands for none.
+Result<std::map<std::string, Tree>> Cleaner::choose_filters(const Touched& touched,
+                                                            const Oid& result) {
+  Filters::Selection before = TRY(filters_.select(base_.tree, touched.files));
+  Filters::Selection after = before;
+  if (touched.has_new_attributes) after = TRY(filters_.select(result, touched.files));
+  std::map<std::string, Tree> chosen;
+  if (before.empty() && after.empty()) return chosen;
+
+  const auto is_program = [&](const std::string& name) {
+    return !name.empty() && !filters_.is_lfs(name);
+  };
+  for (const auto& [path, entry] : touched.files) {
+    const std::string& was = before[path];
+    const std::string& now = after[path];
+    if (was != now && !is_program(was) && !is_program(now)) {
+      chosen[now][path] = entry;
+      continue;
+    }
+    if (was != now) {
+      objections_[path] =
+          is_program(was)
+              ? fmt::format("is taken from the git filter \"{}\" by the task's attributes", was)
+              : fmt::format(
+                    "is given the git filter \"{}\" by the task's attributes; it did not run", now);
+    }
+    if (!was.empty() && touched.changed.contains(path)) chosen[was][path] = entry;
+  }
+  return chosen;
+}
+
+Result<Oid> Cleaner::to_lfs(const std::string& path, const Oid& blob, const Touched& touched) {
+  const std::string content = TRY(objects_.read(blob, max_captured_file_size));
+  if (content.empty()) return blob;  // LFS has no pointer for an empty file.
+  if (!LfsPointer::parse(content)) return keep_for_lfs(objects_, content, lfs_objects_);
+  if (touched.changed.contains(path) && !touched.replaced_blobs.contains(blob))
+    objections_[path] = "is an LFS pointer, to content that no gate or check has seen";
+  return blob;
+}
+
+Result<Tree> Cleaner::clean(const std::string& filter, Tree files, const Touched& touched) {
+  if (filter.empty()) return files;
+  Tree fresh;
+  std::vector<Oid> blobs;
+  for (const auto& [path, entry] : files) {
+    if (cleaned_.contains({filter, path, entry.oid})) continue;
+    fresh[path] = entry;
+    blobs.push_back(entry.oid);
+  }
+  // A kept commit's blobs come compressed, and have met no limit yet.
+  const std::map<Oid, uint64_t> sizes = TRY(objects_.sizes(blobs));
+  for (const Oid& blob : blobs) total_size_ += sizes.at(blob);
+  if (total_size_ > max_captured_size) {
+    return fail("too_large", fmt::format("over {} of files need the git filter \"{}\"",
+                                         exact_size(max_captured_size), filter));
+  }
+
+  if (filters_.is_lfs(filter)) {
+    for (auto& [path, entry] : fresh) entry.oid = TRY(to_lfs(path, entry.oid, touched));
+  } else if (!fresh.empty()) {
+    fresh = TRY(filters_.run(filter, Filters::Direction::clean, fresh, notes_));
+  }
+  for (const auto& [path, entry] : fresh) cleaned_[{filter, path, files[path].oid}] = entry.oid;
+  for (auto& [path, entry] : files) {
+    const Oid content = std::exchange(entry.oid, cleaned_.at({filter, path, entry.oid}));
+    contents_[{path, entry.oid}] = content;
+  }
+  return files;
+}
+
+Result<Oid> Cleaner::apply(const Oid& visible_tree) {
+  Oid result = TRY(transplant(objects_, base_.head_tree, visible_tree, base_.tree));
+  if (filters_.empty()) return result;
+  const Touched touched = TRY(find_touched(visible_tree));
+  const std::map<std::string, Tree> chosen = TRY(choose_filters(touched, result));
+  TreeEdit edit;
+  for (const auto& [filter, files] : chosen) {
+    const Tree stored = TRY(clean(filter, files, touched));
+    for (const auto& [path, entry] : stored) edit.put(path, entry);
+  }
+  return edit.apply(objects_, result);
+}
+
+Oid Cleaner::content_of(const std::string& path, const Oid& stored) const {
+  const auto found = contents_.find({path, stored});
+  return found == contents_.end() ? stored : found->second;
+}
+
+std::vector<Finding> Cleaner::findings() const {
+  std::vector<Finding> all;
+  all.reserve(objections_.size());
+  for (const auto& [path, message] : objections_) all.push_back({path, message});
+  return all;
+}
+
+}  // namespace mayfly::workspace
