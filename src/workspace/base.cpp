@@ -21,7 +21,7 @@ std::string family_name(const BaseRequest& request) {
   traits.push_back(request.repository.git_dir);
   traits.emplace_back(snapshot_has_history(request.spec) ? "history" : "tree");
   for (const auto& [key, value] : request.repository.config) {
-    if (key.starts_with("filter.")) traits.push_back(key + "=" + value);
+    if (key.starts_with("filter.")) traits.insert(traits.end(), {key, value});
   }
   traits.push_back(request.repository.attributes);
   return os::sha256(os::encode(traits)).substr(0, 32);
