@@ -56,7 +56,14 @@ void add_reach(Sheet& sheet, const Plan& plan) {
                         ? "its whole history"
                         : "up to " + counted(static_cast<uint64_t>(workspace.history), "commit") +
                               " of its history");
-  sheet.add("sees", "the host's programs, read-only, and a home and /tmp of its own");
+  if (const std::optional<ImageSource>& image = spec.environment.image) {
+    const std::string& digest = plan.proposal.equipment.image_digest;
+    sheet.add("sees", "the image (writes stay inside), and a home and /tmp of its own");
+    sheet.add("image", printable(to_string(*image)));
+    sheet.add("image", digest.empty() ? "its digest is learned when the task starts" : digest);
+  } else {
+    sheet.add("sees", "the host's programs, read-only, and a home and /tmp of its own");
+  }
   for (const std::string& path : spec.environment.mounts) {
     sheet.add("sees", printable(path) + " (writes stay inside)");
   }
@@ -121,12 +128,14 @@ std::string plan_text(const Plan& plan, const Palette& colours) {
 }
 
 std::string plan_json(const Plan& plan) {
+  const std::string& digest = plan.proposal.equipment.image_digest;
   return json_text({{"repository", plan.proposal.repository.root},
                     {"base", plan.base},
                     {"spec_files", plan.proposal.spec_files},
                     {"spec", Json::parse(spec_to_json(plan.proposal.spec), nullptr, false)},
                     {"agent", agent_document(plan.proposal)},
                     {"toolchains", toolchains_document(plan.proposal)},
+                    {"image_digest", digest.empty() ? Json() : Json(digest)},
                     {"variables", variable_names(plan)},
                     {"network", plan.network},
                     {"enforcement", task::foresee_enforcement(plan.host.environment)},

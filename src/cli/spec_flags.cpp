@@ -48,8 +48,8 @@ constexpr auto spec_flags = std::to_array<SpecFlag>({
      "Let the set-up reach this host, or @npm, @pip, @cargo, @go, @apt"},
     {Kind::value, "--isolation", "KIND", "environment.isolation",
      "How the task is isolated: native"},
-    // The spec refuses these keys for now, in words that say so.
-    {Kind::value, "--image", "", "environment.image", ""},
+    {Kind::value, "--image", "IMAGE", "environment.image",
+     "Run in this image: oci:PATH[:TAG], docker-archive:PATH or a registry's reference"},
 });
 
 // `only` is the value that asks for nothing new.

@@ -10,6 +10,7 @@
 
 #include "model/budget.h"
 #include "model/gates.h"
+#include "model/image_source.h"
 #include "model/names.h"
 #include "model/network.h"
 #include "model/tool.h"
@@ -60,6 +61,7 @@ struct EnvironmentSpec {
   os::Environment env;
   Strings pass_env;
   bool nesting = false;
+  std::optional<ImageSource> image;  // Nothing: the host's programs.
 };
 
 struct SetupSpec {

@@ -2,6 +2,7 @@
 
 #include "model/spec_budget.h"
 #include "model/spec_gates.h"
+#include "model/spec_image.h"
 #include "model/spec_network.h"
 #include "model/spec_tools.h"
 
@@ -94,6 +95,7 @@ Keys<Spec> general_keys() {
           key<Spec>("environment.env", MEMBER(environment.env), variables()),
           key<Spec>("environment.pass_env", MEMBER(environment.pass_env), list_of(variable_name())),
           key<Spec>("environment.nesting", MEMBER(environment.nesting), boolean()),
+          key<Spec>("environment.image", MEMBER(environment.image), image_source()),
 
           key<Spec>("setup.run", MEMBER(setup.run), command()),
           key<Spec>("setup.allow", MEMBER(setup.allow), list_of(allow_rule())),
@@ -115,8 +117,7 @@ Keys<Spec> general_keys() {
 
           key<Spec>("artifacts.expect", MEMBER(artifacts.expect), list_of(relative_path())),
           key<Spec>("artifacts.max_size", MEMBER(artifacts.max_size), size()),
-      },
-      "environment.image");
+      });
 }
 
 }  // namespace

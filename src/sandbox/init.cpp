@@ -25,6 +25,7 @@
 #include "sandbox/filter.h"
 #include "sandbox/launch.h"
 #include "sandbox/network.h"
+#include "sandbox/nominal_root.h"
 #include "sandbox/protocol.h"
 #include "sandbox/renames.h"
 #include "sandbox/root.h"
@@ -89,6 +90,7 @@ Result<os::Fd> confine(os::Channel& channel, std::vector<os::Fd>& network) {
   TRY(step(Step::identity, assume_identity(plan)));
   TRY(step(Step::mounts, enter_new_root(plan, std::move(lent))));
   network = TRY(step(Step::network, open_network(plan.blueprint.network)));
+  if (plan.blueprint.is_nominal_root) TRY(step(Step::identity, become_nominal_root(plan)));
   TRY(step(Step::privileges, give_up_privileges()));
   return step(Step::filter, load_filter(plan.blueprint.nesting));
 }

@@ -19,6 +19,7 @@ using Consumer = std::function<Result<>(std::string_view)>;
 // Returns whether the script succeeded.
 Result<bool> ask(Task& task, std::string script, uint64_t limit, const Consumer& consume) {
   sandbox::Program program = program_for(task, shell_command(std::move(script)));
+  if (task.equipment.git) program.environment["PATH"] = joined(task.equipment.git->search_path, ":");
   program.environment = {{"PATH", program.environment["PATH"] + ":/usr/bin:/bin"},
                          {"GIT_CONFIG_COUNT", "1"},
                          {"GIT_CONFIG_KEY_0", "core.fsmonitor"},
@@ -29,8 +30,9 @@ Result<bool> ask(Task& task, std::string script, uint64_t limit, const Consumer&
     if (stream == Stream::output) TRY(consume(bytes));
     return true;
   };
+  const Room room{.layers = {task.folder.path(store::layout::work)}, .needs_git = true};
   const Ending ending = TRY(execute(
-      task, {.layers = {task.folder.path(store::layout::work)}}, std::move(program),
+      task, room, std::move(program),
       {.deadline = os::Clock::now() + patience, .on_output = on_output, .is_inquiry = true}));
   return ending.cause == Ending::Cause::exit && ending.status->ok();
 }

@@ -7,6 +7,7 @@
 #include "task/attempts.h"
 #include "task/checks.h"
 #include "task/escalation.h"
+#include "task/image.h"
 #include "task/obedience.h"
 #include "task/setup.h"
 #include "task/steps.h"
@@ -22,6 +23,7 @@ Verdict stopped(const Task& task) {
 // A task's path.
 Result<Verdict> follow_path(Task& task, const Console& console) {
   TRY(provision(task));
+  TRY(provide_image(task));
   if (std::optional<Verdict> unready = TRY(set_up(task, console))) return *unready;
   TRY(run_baseline(task));
   TRY(yield_to_winner(task));

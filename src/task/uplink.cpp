@@ -72,7 +72,8 @@ Result<> Uplink::load_trust(sandbox::Blueprint& blueprint, os::Environment& vari
     config_.authority = TRY(task_.vault.authority());
     extras.push_back(config_.authority.certificate);
   }
-  if (extras.empty()) return {};
+  const bool has_image = task_.spec.environment.image.has_value();  // It may have no bundle.
+  if (extras.empty() && !has_image) return {};
 
   Strings all = extras;
   append(all, trust.system);
@@ -82,7 +83,7 @@ Result<> Uplink::load_trust(sandbox::Blueprint& blueprint, os::Environment& vari
   blueprint.files.push_back({java_file, gateway::java_trust_store(all)});
   for (const std::string_view path : gateway::system_bundles) {
     const std::string name(path);
-    if (::access(name.c_str(), F_OK) == 0) blueprint.files.push_back({name, bundle});
+    if (has_image || ::access(name.c_str(), F_OK) == 0) blueprint.files.push_back({name, bundle});
   }
   const auto set = [&](const char* name, const char* file) {
     if (!task_.spec.environment.env.contains(name)) variables[name] = file;

@@ -127,8 +127,7 @@ def test_a_bad_flag_is_refused(repo, flags, named):
 
 
 def test_a_feature_that_does_not_exist_yet_is_refused_not_ignored(user, repo):
-    image = user.spec('environment.image = "oci:./dev"')
-    for flags, named in ((image, "image"), (("--on", "kubernetes"), "kubernetes")):
+    for flags, named in ((("--on", "kubernetes"), "kubernetes"),):
         error = repo.refusal("run", *flags, "--", "true")
         assert error["code"] == "spec.unavailable" and named in error["text"]
     repo.inside("true", "--on", "local", "--isolation", "native")
