@@ -15,7 +15,8 @@
 namespace mayfly::sandbox {
 
 // Something of the host's that appears inside. Targets are absolute, and may lie within one
-// another.
+// another. A copy_on_write mount on "/" is an image, which takes the place of the host's programs
+// and settings.
 struct Mount {
   enum class Kind {
     read_only,      // sources[0], a file or a directory.
@@ -46,6 +47,7 @@ struct Mount {
 };
 
 // A read-only file with given content, outside every Mount. It replaces the host's, in /etc.
+// In an image it replaces the image's, and can be written like those.
 struct File {
   std::string path;
   std::string content;
@@ -64,8 +66,11 @@ struct Blueprint {
   bool nesting = false;
   NetworkLayout network;
   uint64_t scratch_size = uint64_t{1} << 30U;  // For /tmp and its like, together.
+  bool is_nominal_root = false;                // See nominal_root.h.
 
-  void fields(auto& visit) { visit(mounts, files, user, home, nesting, network, scratch_size); }
+  void fields(auto& visit) {
+    visit(mounts, files, user, home, nesting, network, scratch_size, is_nominal_root);
+  }
 };
 
 struct Program {

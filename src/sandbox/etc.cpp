@@ -29,9 +29,9 @@ constexpr std::string_view shown =
 // programs such as ssh insist on.
 constexpr off_t largest_copied = 32 * 1024;
 
-std::vector<File> standard_files(const Construct& plan) {
+std::vector<File> standard_files(const Construct& plan, bool has_bash) {
   const Blueprint& blueprint = plan.blueprint;
-  const char* shell = ::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
+  const char* shell = has_bash ? "/bin/bash" : "/bin/sh";
   return {
       {"/etc/passwd", fmt::format("root:x:0:0::/root:/bin/sh\n{}:x:{}:{}::{}:{}\n"
                                   "nobody:x:65534:65534::/nonexistent:/bin/false\n",
@@ -83,13 +83,51 @@ Result<> write(const Mounter& mounter, const File& file) {
   return mounter.root().write_file(path, file.content);
 }
 
+Result<> write_own(const Mounter& mounter, const std::vector<File>& standard,
+                   const std::vector<File>& given) {
+  for (const File& file : standard) TRY(write(mounter, file));
+  for (const File& file : given) TRY(write(mounter, file));
+  return TRY(mounter.root().open_dir("etc")).make_link("mtab", "/proc/self/mounts");
+}
+
+// The topmost that has something at `path`.
+const os::Dir* layer_with(const std::vector<os::Dir>& layers, const std::string& path) {
+  const auto found =
+      std::ranges::find_if(layers, [&](const auto& one) { return one.contains(path); });
+  return found == layers.end() ? nullptr : &*found;
+}
+
+// The first line with an id gives it its name, so Mayfly's come first.
+void add_accounts(const std::vector<os::Dir>& layers, File& file) {
+  const std::string path = file.path.substr(1);
+  const os::Dir* layer = layer_with(layers, path);
+  if (layer == nullptr) return;
+  const std::string own = "\n" + file.content;
+  const std::string theirs = layer->read_file(path, 1U << 20U).value_or("");
+  for (const std::string_view line : split(theirs, '\n')) {
+    if (own.find(fmt::format("\n{}:", cut(line, ':').first)) != std::string::npos) continue;
+    file.content.append(line).push_back('\n');
+  }
+}
+
 }  // namespace
+
+Result<> add_image_settings(const Mounter& mounter, const Construct& plan,
+                            std::span<const os::Fd> layers) {
+  std::vector<os::Dir> folders;
+  for (const os::Fd& layer : layers) folders.emplace_back(TRY(os::duplicate(layer.get())), "/");
+  std::vector<File> standard =
+      standard_files(plan, layer_with(folders, "bin/bash") != nullptr ||
+                               layer_with(folders, "usr/bin/bash") != nullptr);
+  for (File& file : standard) {
+    if (file.path == "/etc/passwd" || file.path == "/etc/group") add_accounts(folders, file);
+  }
+  return write_own(mounter, standard, plan.blueprint.files);
+}
 
 Result<> add_settings(const Mounter& mounter, const Construct& plan) {
   const std::vector<File>& given = plan.blueprint.files;
-  for (const File& file : standard_files(plan)) TRY(write(mounter, file));
-  for (const File& file : given) TRY(write(mounter, file));
-  TRY(TRY(mounter.root().open_dir("etc")).make_link("mtab", "/proc/self/mounts"));
+  TRY(write_own(mounter, standard_files(plan, ::access("/bin/bash", X_OK) == 0), given));
 
   const os::Dir etc = TRY(os::Dir::open("/etc"));
   for (const std::string& path : host_settings(TRY(etc.list()))) {

@@ -40,4 +40,10 @@ Result<os::Fd> load_filter(bool nesting) {
   return os::own(listener, "load the filter");
 }
 
+Result<> load_chown_filter() {
+  std::vector<sock_filter> steps = chown_filter_program();
+  TRY(checked(load(steps, 0), "load the set-up's filter"));
+  return {};
+}
+
 }  // namespace mayfly::sandbox

@@ -12,9 +12,13 @@ namespace mayfly::sandbox {
 
 // syscall_policy.h, compiled at build time.
 std::vector<sock_filter> filter_program(bool nesting);
+std::vector<sock_filter> chown_filter_program();
 
 // Returns the descriptor on which renames are announced. There is none inside another workbench,
 // whose init already hears of them: the kernel allows one listener.
 Result<os::Fd> load_filter(bool nesting);
+
+// A second filter, under which a change of owner succeeds and does nothing.
+Result<> load_chown_filter();
 
 }  // namespace mayfly::sandbox

@@ -39,13 +39,12 @@ Result<> expect_zero(int returned, std::string_view subject) {
   return {};
 }
 
-Result<std::string> compile(bool nesting) {
-  const std::unique_ptr<void, void (*)(void*)> filter(seccomp_init(SCMP_ACT_ERRNO(ENOSYS)),
-                                                      seccomp_release);
+Result<std::string> compile(const std::vector<SyscallRule>& rules, uint32_t otherwise) {
+  const std::unique_ptr<void, void (*)(void*)> filter(seccomp_init(otherwise), seccomp_release);
   TRY(expect_zero(seccomp_attr_set(filter.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS),
                   "the rule for other architectures"));
   TRY(expect_zero(seccomp_attr_set(filter.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2), "a binary tree"));
-  for (const SyscallRule& rule : syscall_rules(nesting)) {
+  for (const SyscallRule& rule : rules) {
     const int number = seccomp_syscall_resolve_name(std::string(rule.name).c_str());
     if (number == __NR_SCMP_ERROR) return fail("build", fmt::format("no call {}", rule.name));
     if (number < 0) continue;
@@ -74,13 +73,16 @@ Result<std::string> compile(bool nesting) {
 }
 
 Result<> generate(const char* path) {
-  const std::string closed = TRY(compile(false));
-  const std::string nesting = TRY(compile(true));
+  const std::string closed = TRY(compile(syscall_rules(false), SCMP_ACT_ERRNO(ENOSYS)));
+  const std::string nesting = TRY(compile(syscall_rules(true), SCMP_ACT_ERRNO(ENOSYS)));
+  const std::string chown = TRY(compile(chown_rules(), SCMP_ACT_ALLOW));
   const std::string source = fmt::format(
       "#include \"sandbox/filter.h\"\n\n"
       "std::vector<sock_filter> mayfly::sandbox::filter_program(bool nesting) {{\n"
-      "  if (nesting) return {{\n{}  }};\n  return {{\n{}  }};\n}}\n",
-      nesting, closed);
+      "  if (nesting) return {{\n{}  }};\n  return {{\n{}  }};\n}}\n\n"
+      "std::vector<sock_filter> mayfly::sandbox::chown_filter_program() {{\n"
+      "  return {{\n{}  }};\n}}\n",
+      nesting, closed, chown);
   const os::Fd file =
       TRY(os::own(::open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644), "write", path));
   return os::write_all(file.get(), source, path);

@@ -43,6 +43,15 @@ Result<os::Fd> make_point(const os::Dir& base, const std::string& path, bool is_
   return base.open_file(path, O_PATH);
 }
 
+// Without `volatile`, unmounting would sync the whole file system. What must last is synced apart.
+std::string overlay_options(const std::vector<int>& layers, int state, const std::string& upper,
+                            const std::string& work) {
+  Strings lower;
+  for (const int layer : layers) lower.push_back(path_of(layer));
+  return fmt::format("lowerdir={0},upperdir={1}/{2},workdir={1}/{3},userxattr,index=off,volatile",
+                     joined(lower, ":"), path_of(state), upper, work);
+}
+
 Result<os::Dir> mount_empty(const std::string& path, const std::string& options = "mode=0755") {
   TRY(checked(::mount("tmpfs", path.c_str(), "tmpfs", inert, options.c_str()), "mount a tmpfs"));
   return os::Dir::open(path);
@@ -115,16 +124,29 @@ Result<> Mounter::show(int source, const std::string& target) const {
       target);
 }
 
-// Without `volatile`, unmounting would sync the whole file system. What must last is synced apart.
 Result<> Mounter::overlay(std::span<const os::Fd> layers, int state, const std::string& upper,
                           const std::string& work, const std::string& target) const {
-  Strings lower;
-  for (const os::Fd& layer : layers) lower.push_back(path_of(layer.get()));
-  return mount(
-      "overlay", inert,
-      fmt::format("lowerdir={0},upperdir={1}/{2},workdir={1}/{3},userxattr,index=off,volatile",
-                  joined(lower, ":"), path_of(state), upper, work),
-      target);
+  return mount("overlay", inert, overlay_options(os::numbers_of(layers), state, upper, work),
+               target);
+}
+
+Result<> Mounter::lay_root_over(std::span<const os::Fd> layers, int state, const std::string& upper,
+                                const std::string& work) {
+  std::vector<int> all = os::numbers_of(layers);
+  all.insert(all.begin(), root_.fd());
+  const std::string options = overlay_options(all, state, upper, work);
+  TRY(stage_.make_dir("image"));
+  TRY(checked(::mount("overlay", "/tmp/image", "overlay", inert, options.c_str()),
+              "mount the image"));
+  root_ = os::Dir(TRY(stage_.open_file("image", O_RDONLY | O_DIRECTORY)), "/");
+  is_root_an_overlay_ = true;
+  return {};
+}
+
+Result<> Mounter::reserve(const std::string& target, int source) const {
+  const bool directory = source < 0 || TRY(is_directory(source));
+  TRY(mount_point(target, directory));
+  return {};
 }
 
 Result<> Mounter::mount(const char* type, unsigned long flags, const std::string& options,
@@ -149,7 +171,7 @@ Result<> Mounter::cover(const std::string& target) {
 }
 
 Result<> Mounter::pivot() const {
-  mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY};
+  mount_attr read_only{.attr_set = is_root_an_overlay_ ? 0 : uint64_t{MOUNT_ATTR_RDONLY}};
   TRY(checked(::mount_setattr(root_.fd(), "", AT_EMPTY_PATH, &read_only, sizeof read_only),
               "make the root read-only"));
   TRY(checked(::fchdir(root_.fd()), "enter the new root"));

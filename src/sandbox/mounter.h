@@ -33,6 +33,14 @@ class Mounter {
   Result<> overlay(std::span<const os::Fd> layers, int state, const std::string& upper,
                    const std::string& work, const std::string& target) const;
 
+  // Makes an overlay the root. What the root has so far is its topmost lower layer, and so hides
+  // whatever `layers` have in those places, a link included.
+  Result<> lay_root_over(std::span<const os::Fd> layers, int state, const std::string& upper,
+                         const std::string& work);
+
+  // Makes the place for a later mount of `source`, or for a directory without one.
+  Result<> reserve(const std::string& target, int source = -1) const;
+
   // A new instance of a file system.
   Result<> mount(const char* type, unsigned long flags, const std::string& options,
                  const std::string& target) const;
@@ -42,7 +50,7 @@ class Mounter {
 
   Result<> cover(const std::string& target);
 
-  // Makes the root read-only, enters it and lets go of the old one.
+  // Makes the root read-only, unless it is an overlay, enters it and lets go of the old one.
   Result<> pivot() const;
 
  private:
@@ -54,6 +62,7 @@ class Mounter {
   os::Dir empty_;
   os::Dir scratch_;
   int staged_ = 0;
+  bool is_root_an_overlay_ = false;
 };
 
 // For the mount calls, which take paths: opens a source, following links.

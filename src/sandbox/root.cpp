@@ -3,6 +3,7 @@
 #include <sys/mount.h>
 
 #include <algorithm>
+#include <array>
 
 #include "sandbox/diagnosis.h"
 #include "sandbox/etc.h"
@@ -10,6 +11,9 @@
 
 namespace mayfly::sandbox {
 namespace {
+
+constexpr std::array scratch_folders{"/tmp", "/var/tmp", "/dev/shm", "/run"};
+constexpr const char* processors = "/sys/devices/system/cpu";
 
 // A mount with its host paths opened, in the order of host_paths().
 struct OpenedMount {
@@ -71,7 +75,6 @@ Result<> add_kernel_views(const Mounter& mounter) {
   const Result<> proc = mounter.mount("proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, "", "/proc");
   if (!proc) return explain(Step::proc, proc.error());
   // Run-time systems count processors and size their caches from here.
-  const std::string processors = "/sys/devices/system/cpu";
   if (const Result<os::Fd> source = open_source(processors)) {
     TRY(mounter.bind_read_only(source->get(), processors));
   }
@@ -79,10 +82,29 @@ Result<> add_kernel_views(const Mounter& mounter) {
 }
 
 Result<> add_scratch_space(Mounter& mounter) {
-  for (const char* target : {"/tmp", "/var/tmp", "/dev/shm", "/run"}) {
-    TRY(mounter.bind_scratch(01777, target));
+  for (const char* target : scratch_folders) TRY(mounter.bind_scratch(01777, target));
+  return {};
+}
+
+// Mayfly's own files and every mount point lie in a layer above the image. So no link of the
+// image's is on the way to one, and none of them ends up among what the task wrote.
+Result<> add_image(Mounter& mounter, const Construct& plan, const OpenedMount& image,
+                   std::span<const OpenedMount> others) {
+  if (image.mount->kind != Mount::Kind::copy_on_write) {
+    return fail("image.overlay", "an image needs overlayfs, which does not work in the store",
+                "Set MAYFLY_HOME to a folder on a local file system, or do without the image.");
   }
-  return TRY(mounter.root().open_dir("var")).make_link("run", "../run");
+  const auto layers = std::span(image.sources).first(image.sources.size() - 1);
+  TRY(add_image_settings(mounter, plan, layers));
+  for (const char* target : scratch_folders) TRY(mounter.reserve(target));
+  for (const char* target : {"/proc", processors}) TRY(mounter.reserve(target));
+  for (const auto& [mount, sources] : others) {
+    if (!sources.empty()) TRY(mounter.reserve(mount->target, sources.front().get()));
+  }
+  const Result<> laid = mounter.lay_root_over(layers, image.sources.back().get(),
+                                              image.mount->upper, image.mount->work);
+  if (!laid) return explain(Step::overlay, laid.error());
+  return mounter.bind_scratch(0755, "/dev");
 }
 
 Result<> add_mount(Mounter& mounter, const OpenedMount& opened) {
@@ -118,12 +140,19 @@ Result<> enter_new_root(const Construct& plan, std::vector<os::Fd> lent) {
       for (const os::Fd& tree : mount.sources) TRY(mounter.stage(tree));
     }
   }
-  TRY(add_programs(mounter));
-  TRY(add_settings(mounter, plan));
+  TRY(TRY(mounter.root().make_dir("var")).make_link("run", "../run"));
+  std::span<const OpenedMount> rest(mounts);
+  if (!rest.empty() && rest.front().mount->target == "/") {
+    rest = rest.subspan(1);
+    TRY(add_image(mounter, plan, mounts.front(), rest));
+  } else {
+    TRY(add_programs(mounter));
+    TRY(add_settings(mounter, plan));
+  }
   TRY(add_devices(mounter));
   TRY(add_kernel_views(mounter));
   TRY(add_scratch_space(mounter));
-  for (const OpenedMount& mount : mounts) TRY(add_mount(mounter, mount));
+  for (const OpenedMount& mount : rest) TRY(add_mount(mounter, mount));
   return mounter.pivot();
 }
 

@@ -116,4 +116,12 @@ std::vector<SyscallRule> syscall_rules(bool nesting) {
   return rules;
 }
 
+std::vector<SyscallRule> chown_rules() {
+  std::vector<SyscallRule> rules;
+  for (const std::string_view name : {"chown", "fchown", "fchownat", "lchown"}) {
+    rules.push_back({name, Action::deny, 0});
+  }
+  return rules;
+}
+
 }  // namespace mayfly::sandbox

@@ -24,7 +24,7 @@ struct SyscallRule {
 
   std::string_view name;
   Action action = Action::allow;
-  int error = 0;  // For deny.
+  int error = 0;  // For deny. With zero, the call is not made and seems to succeed.
   std::vector<Condition> conditions;
 };
 
@@ -33,5 +33,8 @@ struct SyscallRule {
 inline constexpr uint64_t unannounced_rename = 0x6d6179666c79;
 
 std::vector<SyscallRule> syscall_rules(bool nesting);
+
+// For a filter that passes every other call on to the first.
+std::vector<SyscallRule> chown_rules();
 
 }  // namespace mayfly::sandbox

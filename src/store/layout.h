@@ -21,7 +21,12 @@ inline constexpr const char* steps = "steps";  // The tool calls that were count
 inline constexpr const char* side_work = "side-work.patch";
 inline constexpr const char* pin = "base";         // A link into bases/; see workspace/base.h.
 inline constexpr const char* setup_pin = "setup";  // One into setups/, likewise.
-inline constexpr const char* scratch = "scratch";  // All that dies with the task.
+inline constexpr const char* image_pin = "image";  // One into images/.
+
+// The kinds of workspace/result_cache.h.
+inline constexpr std::array result_pins{setup_pin, image_pin};
+
+inline constexpr const char* scratch = "scratch";                 // All that dies with the task.
 inline constexpr const char* console = "scratch/console";         // A socket, for `attach`.
 inline constexpr const char* operator_line = "scratch/operator";  // A socket.
 

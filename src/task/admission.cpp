@@ -9,6 +9,7 @@
 #include "task/escalation.h"
 #include "task/exposure.h"
 #include "task/gating.h"
+#include "task/image.h"
 #include "task/reach.h"
 #include "task/tool_grants.h"
 
@@ -180,6 +181,9 @@ Result<workspace::Oid> admit(const Host& host, Proposal& proposal, bool has_term
                   "Leave out either --dirty or --ref.");
   }
   TRY(admit_spec(host, proposal, has_terminal));
+  if (const std::optional<ImageSource>& image = spec.environment.image) {
+    proposal.equipment.image_digest = TRY(admit_image(host, repository.root, *image));
+  }
   return commit;
 }
 

@@ -60,7 +60,7 @@ Failure untrusted(const Proposal& proposal, const std::string& digest);
 // workspace.ref names.
 Result<workspace::Oid> admit(const Host& host, Proposal& proposal, bool has_terminal = false);
 
-// The same for a task that has its base already.
+// The same for a task that has its base and its image already.
 Result<> admit_spec(const Host& host, Proposal& proposal, bool has_terminal);
 
 }  // namespace mayfly::task

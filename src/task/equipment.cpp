@@ -1,8 +1,12 @@
 #include "task/equipment.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
+#include "os/path.h"
 #include "sandbox/blueprint.h"
+#include "task/package_groups.h"
 
 namespace mayfly::task {
 namespace {
@@ -38,6 +42,25 @@ Failure missing_program(const agents::Preset& preset) {
                                        : "Install it with: " + preset.install);
 }
 
+// Nothing of the host's enters an image unasked: it may have been built for other libraries.
+void equip_for_image(const agents::Surroundings& around, Equipment& equipment) {
+  os::Environment variables = without_the_repository(around.environment, around.checkout);
+  const std::string search_path = variables["PATH"];
+  variables["PATH"] = os::parent_of(os::find_program("git", search_path).value_or(""));
+  equipment.git =
+      agents::find_toolchains({variables, around.home, around.checkout, around.off_limits,
+                               around.system, around.mounts, around.secret_files},
+                              "git");
+  if (!equipment.agent) return;
+  const std::string& name = equipment.agent->preset.program;
+  const std::string found =
+      name.starts_with('/') ? name : os::find_program(name, search_path).value_or("");
+  const std::string real = os::real_path(found).value_or("");
+  equipment.is_agent_the_images = std::ranges::none_of(
+      around.mounts, [&](const std::string& mount) { return os::is_within(real, mount); });
+  equipment.agent->program = equipment.is_agent_the_images ? name : real;
+}
+
 }  // namespace
 
 Result<Equipment> equip(const Host& host, const std::string& checkout, const std::string& git_dir,
@@ -53,10 +76,15 @@ Result<Equipment> equip(const Host& host, const std::string& checkout, const std
                                           .system = sandbox::system_directories(),
                                           .mounts = spec.environment.mounts,
                                           .secret_files = secret_files(spec)};
-  equipment.toolchains = agents::find_toolchains(surroundings, agent ? agent->preset.program : "");
+  if (spec.environment.image) {
+    equip_for_image(surroundings, equipment);
+  } else {
+    equipment.toolchains =
+        agents::find_toolchains(surroundings, agent ? agent->preset.program : "");
+    if (agent) agent->program = equipment.toolchains.program;
+  }
   if (!agent) return equipment;
 
-  agent->program = equipment.toolchains.program;
   if (agent->program.empty()) return missing_program(agent->preset);
   if (agent->connection) spec.agent.provider = agent->connection->provider;
   return equipment;

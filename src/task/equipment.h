@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "agents/launch.h"
@@ -11,9 +12,17 @@
 
 namespace mayfly::task {
 
+struct Image;
+
 struct Equipment {
-  agents::Toolchains toolchains;
+  agents::Toolchains toolchains;  // With an image, only its PATH and variables.
   std::optional<agents::Agent> agent;
+
+  // The rest is for a task with an image. See image.h.
+  std::string image_digest;  // Empty while it is unknown.
+  std::shared_ptr<const Image> image;
+  bool is_agent_the_images = false;       // Or else it is the user's, in a mount.
+  std::optional<agents::Toolchains> git;  // What the host's git needs.
 };
 
 // Also sets spec.agent.provider, which the reach is judged with. An agent without an objective

@@ -8,16 +8,19 @@
 #include "task/held_task.h"
 #include "task/obedience.h"
 #include "task/steps.h"
-#include "workspace/setup_cache.h"
+#include "workspace/result_cache.h"
 
 namespace mayfly::task {
 namespace {
 
-// What a fork needs of its origin besides the checkpoint: its base and set-up, the commit of
+// What a fork needs of its origin besides the checkpoint: its base, image and set-up, the commit of
 // uncommitted changes if it began at one, and which steps of the conversation were counted.
 Result<> share_belongings(store::Store& store, const os::Dir& origin, const os::Dir& folder) {
   TRY(TRY(workspace::BaseCache::open(store.home())).share_pin(origin, folder));
-  TRY(workspace::SetupCache::pin(folder, workspace::SetupCache::pinned(origin)));
+  for (const char* kind : store::layout::result_pins) {
+    const auto cache = TRY(workspace::ResultCache::open(store.home(), kind));
+    TRY(cache.pin(folder, cache.pinned(origin)));
+  }
   if (const Result<os::Dir> objects = origin.open_dir(store::layout::objects)) {
     TRY(os::link_tree(*objects, TRY(folder.make_dir(store::layout::objects))));
   }

@@ -7,6 +7,8 @@
 
 #include "os/path.h"
 #include "store/layout.h"
+#include "task/image.h"
+#include "task/image_apt.h"
 #include "task/setup.h"
 #include "task/toolchain_mounts.h"
 
@@ -31,9 +33,10 @@ std::string home_inside(const Host& host, const workspace::Repository& repositor
   return usable ? host.home : "/mayfly/home";
 }
 
-bool describes_locale_or_terminal(std::string_view name) {
-  return name.starts_with("LC_") || name == "LANG" || name == "LANGUAGE" || name == "TZ" ||
-         name == "TERM" || name == "COLORTERM" || name == "NO_COLOR";
+// An image seldom has the user's locale.
+bool is_always_passed(std::string_view name, bool has_image) {
+  if (name.starts_with("LC_") || name == "LANG" || name == "LANGUAGE") return !has_image;
+  return name == "TZ" || name == "TERM" || name == "COLORTERM" || name == "NO_COLOR";
 }
 
 std::string config_value(std::string_view text) {
@@ -59,7 +62,10 @@ Result<> add_own_folders(Task& task, const Room& room, sandbox::Blueprint& bluep
 
   const std::string home = lasts ? layout::home : TRY(task.new_scratch_folder());
   blueprint.mounts.push_back({Mount::Kind::writable, blueprint.home, {task.folder.path(home)}});
-  TRY(add_toolchains(task, home, lasts, blueprint));
+  const Equipment& equipment = task.equipment;
+  const bool has_own_git = room.needs_git && equipment.git;
+  TRY(add_toolchains(task, has_own_git ? *equipment.git : equipment.toolchains, home, lasts,
+                     blueprint));
 
   const Strings out{task.folder.path(layout::out)};
   blueprint.mounts.push_back(lasts ? Mount{Mount::Kind::writable, artifacts_folder, out}
@@ -97,14 +103,24 @@ Result<> add_grants(Task& task, const Room& room, sandbox::Blueprint& blueprint)
   return {};
 }
 
+Result<> add_image(Task& task, const Room& room, sandbox::Blueprint& blueprint) {
+  if (!task.equipment.image) return fail("image.missing", "the task's image is not ready");
+  blueprint.mounts.push_back(
+      TRY(granted_folder(task, room, "/", task.equipment.image->root.path())));
+  blueprint.is_nominal_root = room.use == Room::Use::setup;
+  if (blueprint.is_nominal_root && task.equipment.image->root.contains("etc/apt")) {
+    blueprint.files.push_back(apt_settings());
+  }
+  return {};
+}
+
 // What must stay out of sight even if it lies among the host's programs.
-void add_covers(const Task& task, sandbox::Blueprint& blueprint) {
+void add_covers(const Task& task, const Strings& shown, sandbox::Blueprint& blueprint) {
   for (const std::string& path :
        {task.host.store, task.host.config, task.repository.git_dir, std::string("/usr/etc/npmrc"),
         std::string("/usr/local/etc/npmrc")}) {
     const std::string real = os::real_path(path).value_or("");
-    if (is_within_any(real, sandbox::system_directories()) &&
-        !os::is_within(real, task.repository.root)) {
+    if (is_within_any(real, shown) && !os::is_within(real, task.repository.root)) {
       blueprint.mounts.push_back({Mount::Kind::covered, real});
     }
   }
@@ -130,7 +146,11 @@ Result<sandbox::Blueprint> furnish(Task& task, const Room& room) {
                                .nesting = task.spec.environment.nesting};
   TRY(add_own_folders(task, room, blueprint));
   TRY(add_grants(task, room, blueprint));
-  add_covers(task, blueprint);
+  const bool has_image = task.spec.environment.image && !room.needs_git;
+  if (has_image) TRY(add_image(task, room, blueprint));
+  // A mount can bring part of the host's programs into an image.
+  add_covers(task, has_image ? task.spec.environment.mounts : sandbox::system_directories(),
+             blueprint);
   TRY(add_setup_layers(task, room, blueprint));
   return blueprint;
 }
@@ -148,7 +168,7 @@ os::Environment task_environment(const Host& host, const workspace::Repository& 
   if (!spec.prohibitions.empty())
     variables["MAYFLY_PROHIBITIONS"] = joined(spec.prohibitions, "\n");
   for (const auto& [name, value] : host.environment) {
-    if (describes_locale_or_terminal(name) ||
+    if (is_always_passed(name, spec.environment.image.has_value()) ||
         std::ranges::count(spec.environment.pass_env, name) > 0) {
       variables[name] = value;
     }

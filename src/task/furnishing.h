@@ -24,6 +24,7 @@ struct Room {
   Reach reach;
   PackageSettings packages;  // For groups in `reach` that are already expanded.
   std::string result;        // For a set-up: where its layers go, from the task's folder.
+  bool needs_git = false;    // It has the host's programs, even if the task has an image.
 };
 
 Result<sandbox::Blueprint> furnish(Task& task, const Room& room);

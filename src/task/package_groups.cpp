@@ -27,24 +27,6 @@ if options.cert:
     print("cert", options.cert)
 )";
 
-os::Environment without_the_repository(os::Environment environment, const std::string& root) {
-  Strings entries;
-  for (const std::string_view entry : split(environment["PATH"], ':')) {
-    if (entry.starts_with('/') &&
-        !os::is_within(os::real_path(std::string(entry)).value_or(root), root)) {
-      entries.emplace_back(entry);
-    }
-  }
-  environment["PATH"] = joined(entries, ":");
-  // `npm run` hands a project's .npmrc down as variables.
-  if (environment.contains("npm_lifecycle_event")) {
-    std::erase_if(environment,
-                  [](const auto& one) { return one.first.starts_with("npm_config_"); });
-  }
-  environment["GOTOOLCHAIN"] = "local";
-  return environment;
-}
-
 Failure unknown_registry(std::string_view group, std::string_view why) {
   return refuse("network.group",
                 fmt::format("cannot tell which hosts {} stands for: {}", group, why),
@@ -95,6 +77,30 @@ Result<PackageGroup> read_group(const Host& host, const std::string& root, const
 }
 
 }  // namespace
+
+os::Environment without_the_repository(os::Environment environment, const std::string& root) {
+  Strings entries;
+  for (const std::string_view entry : split(environment["PATH"], ':')) {
+    if (entry.starts_with('/') &&
+        !os::is_within(os::real_path(std::string(entry)).value_or(root), root)) {
+      entries.emplace_back(entry);
+    }
+  }
+  environment["PATH"] = joined(entries, ":");
+  // `npm run` hands a project's .npmrc down as variables.
+  if (environment.contains("npm_lifecycle_event")) {
+    std::erase_if(environment,
+                  [](const auto& one) { return one.first.starts_with("npm_config_"); });
+  }
+  environment["GOTOOLCHAIN"] = "local";
+  return environment;
+}
+
+Result<std::string> list_apt_sources(const Host& host, const std::string& root) {
+  return ask_manager(without_the_repository(host.environment, root), "@apt",
+                     {"apt-get", "indextargets", "--no-release-info", "--format",
+                      "$(REPO_URI) $(COMPONENT)", "Created-By: Packages"});
+}
 
 Result<PackageSettings> expand_groups(const Host& host, const std::string& root, Reach& reach) {
   PackageSettings settings;

@@ -9,6 +9,12 @@
 
 namespace mayfly::task {
 
+// The user's variables, for a program that nothing in the repository at `root` may steer.
+os::Environment without_the_repository(os::Environment environment, const std::string& root);
+
+// A line "URL COMPONENT" for each of the user's sources.
+Result<std::string> list_apt_sources(const Host& host, const std::string& root);
+
 // Replaces each group among the rules of `reach`. `root` is the repository.
 Result<PackageSettings> expand_groups(const Host& host, const std::string& root, Reach& reach);
 

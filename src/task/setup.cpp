@@ -14,13 +14,14 @@
 #include "review/gates.h"
 #include "store/layout.h"
 #include "task/execution.h"
+#include "task/image_apt.h"
 #include "task/package_groups.h"
 #include "workspace/setup_cache.h"
 
 namespace mayfly::task {
 namespace {
 
-using workspace::SetupCache;
+using workspace::ResultCache;
 
 constexpr const char* settings_file = "settings";
 constexpr int turn_milliseconds = 50;
@@ -63,6 +64,7 @@ Result<std::string> traits_of(Task& task) {
          reach.network, reach.secrets, variables, spec.environment.mounts, spec.inputs,
          spec.workspace.hide, spec.workspace.carry, spec.workspace.history, spec.workspace.trusted);
   traits(spec.workspace.ref);
+  if (task.equipment.image) traits(task.equipment.image_digest);
   for (const Strings& paths :
        {spec.environment.mounts, spec.inputs, spec.workspace.carry.value_or(Strings())}) {
     for (const std::string& path : paths) {
@@ -101,7 +103,9 @@ Result<SetupRun> run_setup(Task& task, const Strings& layers, const workspace::O
             .layers = layers,
             .reach = setup_reach(task.spec),
             .result = run.folder};
+  const bool has_apt = std::ranges::count(room.reach.network.allow, "@apt", &AllowRule::host) > 0;
   room.packages = TRY(expand_groups(task.host, task.repository.root, room.reach));
+  if (task.equipment.image && has_apt) room.packages.files.merge(TRY(mirrored_apt_sources(task)));
   drop_unusable_secrets(room.reach);
   TRY(folder.write_file(settings_file, os::encode(room.packages)));
 
@@ -113,6 +117,10 @@ Result<SetupRun> run_setup(Task& task, const Strings& layers, const workspace::O
   program.separate_errors = false;
   program.environment.erase("MAYFLY_OBJECTIVE");  // The result is for other tasks too.
   program.environment.erase("MAYFLY_PROHIBITIONS");
+  if (task.equipment.image) {
+    program.environment["USER"] = program.environment["LOGNAME"] = "root";
+    program.environment.emplace("DEBIAN_FRONTEND", "noninteractive");
+  }
   const Ending ending = TRY(execute(task, room, std::move(program),
                                     {.console = {.output = echo},
                                      .deadline = os::Clock::now() + task.spec.budget.time,
@@ -139,24 +147,11 @@ Result<SetupRun> run_setup(Task& task, const Strings& layers, const workspace::O
   return run;
 }
 
-// Nothing if a signal came while another task had the entry.
-Result<std::optional<os::Dir>> enter(Task& task, const SetupCache& cache, const std::string& name) {
-  for (;;) {
-    std::optional<os::Dir> entry = TRY(cache.try_enter(name));
-    TRY(notice_requests(task));
-    if (task.stop) return std::optional<os::Dir>();
-    if (entry) return entry;
-    task.progress("waiting for another task's set-up");
-    pollfd signals{.fd = task.signals->fd(), .events = POLLIN};
-    ::poll(&signals, 1, turn_milliseconds);
-  }
-}
-
 // A result made on another commit may have a file of its own where this commit tracks one.
 Result<bool> fits(Task& task, const os::Dir& entry) {
-  if (!SetupCache::has_result(entry)) return true;
+  if (!ResultCache::has_result(entry)) return true;
   const os::Dir layer =
-      TRY(TRY(SetupCache::result_of(entry)).open_dir(layer_name(task.repository.root)));
+      TRY(TRY(ResultCache::result_of(entry)).open_dir(layer_name(task.repository.root)));
   return !TRY(workspace::shadows_tree(layer, *task.objects, task.base.visible_tree));
 }
 
@@ -170,22 +165,36 @@ Verdict unready(Task& task) {
 
 }  // namespace
 
+Result<std::optional<os::Dir>> wait_for_entry(Task& task, const ResultCache& cache,
+                                              const std::string& name, std::string_view what) {
+  for (;;) {
+    std::optional<os::Dir> entry = TRY(cache.try_enter(name));
+    TRY(notice_requests(task));
+    if (task.stop) return std::optional<os::Dir>();
+    if (entry) return entry;
+    task.progress(fmt::format("waiting for another task's {}", what));
+    pollfd signals{.fd = task.signals->fd(), .events = POLLIN};
+    ::poll(&signals, 1, turn_milliseconds);
+  }
+}
+
 Result<std::optional<Verdict>> set_up(Task& task, const Console& console) {
   const SetupSpec& setup = task.spec.setup;
   if (setup.run.empty()) return std::optional<Verdict>();
   const workspace::Oid& tree = task.base.visible_tree;
   const std::string traits = TRY(traits_of(task));
-  const SetupCache cache = TRY(SetupCache::open(task.store.home()));
-  std::string name = SetupCache::pinned(task.folder);  // What a resumed task's edits lie over.
-  if (name.empty()) name = TRY(cache.name_for(traits, setup.key, *task.objects, tree));
-  std::optional<os::Dir> entry = TRY(enter(task, cache, name));
+  const ResultCache cache = TRY(ResultCache::open(task.store.home(), store::layout::setup_pin));
+  std::string name = cache.pinned(task.folder);  // What a resumed task's edits lie over.
+  if (name.empty())
+    name = TRY(workspace::setup_name(cache, traits, setup.key, *task.objects, tree));
+  std::optional<os::Dir> entry = TRY(wait_for_entry(task, cache, name, "set-up"));
   if (entry && !TRY(fits(task, *entry))) {
-    name = TRY(cache.name_for(traits, std::nullopt, *task.objects, tree));
-    entry = TRY(enter(task, cache, name));
+    name = TRY(workspace::setup_name(cache, traits, std::nullopt, *task.objects, tree));
+    entry = TRY(wait_for_entry(task, cache, name, "set-up"));
   }
   if (!entry) return std::optional(unready(task));
 
-  if (SetupCache::has_result(*entry)) {
+  if (ResultCache::has_result(*entry)) {
     TRY(task.save({{"setup.reused", {{"result", name}}}}));
     task.announce("reusing the set-up's earlier result");
   } else {
@@ -195,10 +204,10 @@ Result<std::optional<Verdict>> set_up(Task& task, const Console& console) {
       return std::optional(unready(task));
     }
     task.progress("saving the set-up's result");
-    TRY(SetupCache::publish(*entry, task.folder, run.folder));
+    TRY(ResultCache::publish(*entry, task.folder, run.folder));
   }
-  TRY(SetupCache::pin(task.folder, name));
-  task.setup = TRY(load_result(TRY(SetupCache::result_of(*entry))));
+  TRY(cache.pin(task.folder, name));
+  task.setup = TRY(load_result(TRY(ResultCache::result_of(*entry))));
   task.setup.lock = std::move(*entry);
   return std::optional<Verdict>();
 }

@@ -1,6 +1,6 @@
 // The set-up phase. It runs before the command, with its own network rules, and what it writes in
-// the repository, the home and the mounts becomes a read-only layer of each of those in all the
-// task's later workbenches.
+// the repository, the home, the mounts and an image becomes a read-only layer of each of those in
+// all the task's later workbenches.
 
 #pragma once
 
@@ -8,12 +8,17 @@
 #include <set>
 
 #include "task/furnishing.h"
+#include "workspace/result_cache.h"
 
 namespace mayfly::task {
 
 // Gives task.setup the set-up's result, from the cache or by running it. Returns a verdict if the
 // set-up failed or was stopped. What it prints goes to the user's standard error.
 Result<std::optional<Verdict>> set_up(Task& task, const Console& console);
+
+// try_enter(), until it succeeds. Nothing if the task was stopped first.
+Result<std::optional<os::Dir>> wait_for_entry(Task& task, const workspace::ResultCache& cache,
+                                              const std::string& name, std::string_view what);
 
 // Whether the task changed the files that decide what the set-up installs.
 bool outdates_setup(const Task& task);

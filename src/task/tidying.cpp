@@ -1,9 +1,10 @@
 #include "task/tidying.h"
 
 #include "os/tree.h"
+#include "store/layout.h"
 #include "task/stored_work.h"
 #include "workspace/base.h"
-#include "workspace/setup_cache.h"
+#include "workspace/result_cache.h"
 
 namespace mayfly::task {
 namespace {
@@ -58,7 +59,10 @@ Result<Tidied> collect_garbage(store::Store& store, Duration idle) {
   TRY(discard_expired(store, tidied));
   TRY(remove_leftovers(store, tidied));
   tidied.layers = TRY(TRY(workspace::BaseCache::open(store.home())).evict(store.tasks(), idle));
-  tidied.layers += TRY(TRY(workspace::SetupCache::open(store.home())).evict(store.tasks(), idle));
+  for (const char* kind : store::layout::result_pins) {
+    const auto cache = TRY(workspace::ResultCache::open(store.home(), kind));
+    tidied.layers += TRY(cache.evict(store.tasks(), idle));
+  }
   return tidied;
 }
 

@@ -44,10 +44,9 @@ Result<sandbox::Mount> writable_copy(Task& task, const agents::Toolchain& toolch
 
 }  // namespace
 
-Result<> add_toolchains(Task& task, const std::string& home, bool lasts,
-                        sandbox::Blueprint& blueprint) {
+Result<> add_toolchains(Task& task, const agents::Toolchains& toolchains, const std::string& home,
+                        bool lasts, sandbox::Blueprint& blueprint) {
   using Kind = agents::Toolchain::Kind;
-  const agents::Toolchains& toolchains = task.equipment.toolchains;
   for (const agents::Toolchain& toolchain : toolchains.shown) {
     sandbox::Mount mount{.target = toolchain.path,
                          .sources = {toolchain.path},

@@ -10,6 +10,7 @@
 #include "os/digest.h"
 #include "os/path.h"
 #include "task/escalation.h"
+#include "task/image.h"
 
 namespace mayfly::task {
 namespace {
@@ -78,7 +79,9 @@ Versions versions_of(const Host& host, const Proposal& proposal) {
   const Spec& spec = proposal.spec;
   Versions versions{{"mayfly", std::string(mayfly_version)}};
   if (const std::optional<agents::Agent>& agent = proposal.equipment.agent) {
-    versions["agent"] = package_version(agent->program) + program_identity(agent->program);
+    if (!proposal.equipment.is_agent_the_images) {
+      versions["agent"] = package_version(agent->program) + program_identity(agent->program);
+    }
     if (!agent->preset.file.empty()) add_version(versions, agent->preset.file);
     if (spec.agent.provider) versions["provider"] = to_string(spec.agent.provider->rule);
   }
@@ -111,7 +114,7 @@ void add_version(Versions& versions, const std::string& path) {
 Strings drift(const Versions& then, Versions now) {
   for (const auto& [name, version] : then) {
     if (name.starts_with('/')) add_version(now, name);
-    now.emplace(name, absent);
+    now.emplace(name, name == image_version ? version : absent);  // A task keeps its image.
   }
   Strings lines;
   for (const auto& [name, version] : now) {

@@ -3,8 +3,6 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <set>
-
 #include <fmt/core.h>
 
 #include "os/path.h"
@@ -13,8 +11,6 @@
 
 namespace mayfly::workspace {
 namespace {
-
-constexpr std::string_view memo_prefix = "memo-";
 
 Result<> find_shadows(const os::Dir& dir, const std::string& path, Objects& objects,
                       const Oid& tree, bool remove, Strings& found) {
@@ -44,17 +40,12 @@ Result<> find_shadows(const os::Dir& dir, const std::string& path, Objects& obje
 
 }  // namespace
 
-Result<SetupCache> SetupCache::open(const os::Dir& home) {
-  return SetupCache(TRY(home.make_dir("setups", 0700)));
-}
-
-Result<std::string> SetupCache::name_for(const std::string& traits,
-                                         const std::optional<Strings>& key, Objects& objects,
-                                         const Oid& tree) const {
+Result<std::string> setup_name(const ResultCache& cache, const std::string& traits,
+                               const std::optional<Strings>& key, Objects& objects,
+                               const Oid& tree) {
   std::string for_this_tree = os::sha256(traits + tree);
   if (!key) return for_this_tree;
-  const std::string memo = std::string(memo_prefix) + for_this_tree;
-  if (Result<std::string> known = dir_.read_link(memo)) return known;
+  if (std::optional<std::string> known = cache.recall(for_this_tree)) return *known;
 
   const Tree files = TRY(find_files(objects, tree, Globs(*key)));
   if (files.empty() && !key->empty()) {
@@ -65,68 +56,8 @@ Result<std::string> SetupCache::name_for(const std::string& traits,
   std::string text = traits;
   for (const auto& [path, entry] : files) text += path + '\0' + entry.oid;
   std::string name = os::sha256(text);
-  (void)dir_.make_link(memo, name);  // Another task may have made the same one.
+  cache.memorise(for_this_tree, name);
   return name;
-}
-
-Result<std::optional<os::Dir>> SetupCache::try_enter(const std::string& name) const {
-  Result<os::Dir> entry = dir_.make_dir(name, 0700);
-  if (!entry && entry.error().system_error == ENOENT) return std::optional<os::Dir>();
-  if (!entry) return Failure(entry.error());
-  const bool was_complete = has_result(*entry);
-  struct stat found{};
-  // Between the opening and the locking it may have been finished, or evicted.
-  if (!TRY(os::try_lock(entry->fd(), was_complete ? os::Lock::shared : os::Lock::exclusive)) ||
-      has_result(*entry) != was_complete || ::fstat(entry->fd(), &found) < 0 ||
-      found.st_nlink == 0) {
-    return std::optional<os::Dir>();
-  }
-  ::futimens(entry->fd(), nullptr);  // When it was last used.
-  return std::optional(std::move(*entry));
-}
-
-Result<> SetupCache::publish(const os::Dir& entry, const os::Dir& parent, const std::string& name) {
-  // One sync for the file system: a set-up's files are many, and not all of them are readable.
-  TRY(checked(::syncfs(parent.fd()), "sync", parent.path()));
-  TRY(parent.rename(name, entry, "result"));
-  return os::lock(entry.fd(), os::Lock::shared);
-}
-
-Result<> SetupCache::pin(const os::Dir& task, const std::string& name) {
-  if (name == pinned(task)) return {};
-  TRY(os::remove_tree(task, "setup"));
-  return task.make_link("setup", "../../setups/" + name);
-}
-
-std::string SetupCache::pinned(const os::Dir& task) {
-  return std::string(os::name_of(task.read_link("setup").value_or("")));
-}
-
-Result<int> SetupCache::evict(const os::Dir& tasks, Duration idle) const {
-  std::set<std::string> pins;
-  for (const std::string& id : TRY(tasks.list())) {
-    if (const Result<os::Dir> task = tasks.open_dir(id)) pins.insert(pinned(*task));
-  }
-  int removed = 0;
-  const Strings names = TRY(dir_.list());
-  for (const std::string& name : names) {
-    const Result<os::Dir> entry = dir_.open_dir(name);
-    const std::optional<struct stat> found = TRY(dir_.status(name));
-    if (!entry || !found || pins.contains(name) ||
-        Duration(os::unix_milliseconds() - (found->st_mtime * 1000)) < idle ||
-        !TRY(os::try_lock(entry->fd(), os::Lock::exclusive))) {
-      continue;
-    }
-    // The result goes at one stroke, so that a crash leaves no part of one to be used.
-    TRY(os::remove_tree(*entry, "evicted"));
-    if (entry->rename("result", *entry, "evicted")) ++removed;
-    TRY(os::remove_tree(dir_, name));
-  }
-  for (const std::string& name : names) {
-    const Result<std::string> target = dir_.read_link(name);
-    if (target && !dir_.contains(*target)) TRY(os::remove_tree(dir_, name));
-  }
-  return removed;
 }
 
 Result<bool> shadows_tree(const os::Dir& layer, Objects& objects, const Oid& tree) {
