@@ -142,7 +142,8 @@ Result<> enter_new_root(const Construct& plan, std::vector<os::Fd> lent) {
   }
   TRY(TRY(mounter.root().make_dir("var")).make_link("run", "../run"));
   std::span<const OpenedMount> rest(mounts);
-  if (!rest.empty() && rest.front().mount->target == "/") {
+  const bool has_image = !rest.empty() && rest.front().mount->target == "/";
+  if (has_image) {
     rest = rest.subspan(1);
     TRY(add_image(mounter, plan, mounts.front(), rest));
   } else {
@@ -152,6 +153,7 @@ Result<> enter_new_root(const Construct& plan, std::vector<os::Fd> lent) {
   TRY(add_devices(mounter));
   TRY(add_kernel_views(mounter));
   TRY(add_scratch_space(mounter));
+  if (has_image) TRY(mounter.root().make_dir("run/lock"));  // Where its /var/lock leads.
   for (const OpenedMount& mount : rest) TRY(add_mount(mounter, mount));
   return mounter.pivot();
 }

@@ -111,8 +111,11 @@ Result<> run_umoci(Task& task, const sandbox::Blueprint& blueprint, const std::s
   }
   if (task.stop) return image_called_off();
   if (excess) {
-    return fail("image.too_large", "the image is too large to unpack: " + excess->what,
-                "Make room, for example with `mayfly gc --cache`, or use a smaller image.");
+    return fail(
+        "image.too_large",
+        "the image is too large to unpack: " +
+            (excess->what.empty() ? "it takes over 64 GiB, or 2 GiB of memory" : excess->what),
+        "Make room, for example with `mayfly gc --cache`, or use a smaller image.");
   }
   if (ending.cause == Ending::Cause::exit && ending.status->ok()) return {};
   return fail(

@@ -45,7 +45,7 @@ def test_the_image_is_the_root_of_the_command_and_the_checks(user, repo, layout)
     task = repo.deliver(
         "tool; id -un; id -u daemon; echo $HOME $MAYFLY_OUT $PWD; ! command -v git; "
         "cat /etc/resolv.conf; mayfly task note hello; echo x >/dev/null; echo x >/tmp/x; "
-        "ls /proc/self/fd; echo mine >/etc/written; mv /opt /moved; echo new >new",
+        "ls /proc/self/fd /var/run/lock; echo mine >/etc/written; mv /opt /moved; echo new >new",
         "--image", str(layout), "--check", '[ "$(tool)" = mint ] && [ ! -e /etc/written ]')
     assert f"mint\nmayfly\n2\n{user.home} /mayfly/out {repo.path}\n" in user.log(task)
     assert "192.0.2.1" not in user.log(task)

@@ -16,7 +16,8 @@ TEST(ImageSource, HasThreeForms) {
       {"dev", {Kind::registry, "dev"}},
       {"dev:12", {Kind::registry, "dev", "12"}},
       {"docker://images.test:5000/dev", {Kind::registry, "images.test:5000/dev"}},
-      {"images.test:5000/a/dev:1@" + digest, {Kind::registry, "images.test:5000/a/dev", "1", digest}},
+      {"images.test:5000/a/dev:1@" + digest,
+       {Kind::registry, "images.test:5000/a/dev", "1", digest}},
   };
   for (const auto& [text, source] : cases) {
     EXPECT_EQ(parse_image_source(text), source) << text;
