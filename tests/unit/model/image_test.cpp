@@ -1,3 +1,5 @@
+#include <vector>
+
 #include <gtest/gtest.h>
 
 #include "model/apt_mirrors.h"
@@ -9,7 +11,7 @@ namespace {
 TEST(ImageSource, HasThreeForms) {
   using Kind = ImageSource::Kind;
   const std::string digest = "sha256:" + std::string(64, 'a');
-  const std::pair<std::string, ImageSource> cases[] = {
+  const std::vector<std::pair<std::string, ImageSource>> cases{
       {"oci:./my images", {Kind::layout, "./my images"}},
       {"oci:/dev:1.0", {Kind::layout, "/dev", "1.0"}},
       {"docker-archive:a.tar:team/dev:1", {Kind::archive, "a.tar", "team/dev:1"}},
@@ -39,7 +41,7 @@ TEST(AptMirrors, ReplaceOnlyTheServersOfTheSameArchive) {
       "https://me:word@mirror.test/pub/debian/ main\n"
       "http://second.test/debian/ main\n"
       "http://mirror.test:81/debian-security/ main\n";
-  const std::pair<const char*, const char*> cases[] = {
+  const std::vector<std::pair<const char*, const char*>> cases{
       {"deb http://maker.test/debian one main\n", "deb https://mirror.test/pub/debian one main\n"},
       {"URIs:\thttp://maker.test/debian-security/\nSuites: one-security",
        "URIs:\thttp://mirror.test:81/debian-security\nSuites: one-security"},
