@@ -8,6 +8,7 @@
 #include "task/checks.h"
 #include "task/copying.h"
 #include "task/escalation.h"
+#include "task/image.h"
 #include "task/obedience.h"
 #include "task/setup.h"
 #include "task/steps.h"
@@ -23,6 +24,7 @@ Verdict stopped(const Task& task) {
 // A task's path.
 Result<Verdict> follow_path(Task& task, const Console& console) {
   TRY(provision(task));
+  TRY(provide_image(task));
   if (std::optional<Verdict> unready = TRY(set_up(task, console))) return *unready;
   TRY(run_baseline(task));
   TRY(yield_to_winner(task));
