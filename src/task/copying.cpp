@@ -52,11 +52,15 @@ std::string unfit_file_system(const std::string& path) {
 
 }  // namespace
 
-Result<> check_workspace_choice(const Host& host) {
-  const std::string wish = wish_of(host);
-  if (wish.empty() || wish == "copy") return {};
-  return refuse("usage", fmt::format("MAYFLY_WORKSPACE is {}", shortened(wish, 40)),
-                "Set it to `copy`, or unset it to let Mayfly choose.");
+Result<> check_workspace_choice(const Host& host, const os::Dir& store, const Spec& spec) {
+  if (const std::string wish = wish_of(host); !wish.empty() && wish != "copy") {
+    return refuse("usage", fmt::format("MAYFLY_WORKSPACE is {}", shortened(wish, 40)),
+                  "Set it to `copy`, or unset it to let Mayfly choose.");
+  }
+  const std::string why = spec.environment.image ? TRY(why_copies(host, store)) : "";
+  if (why.empty()) return {};
+  return refuse("image.overlay", "an image needs overlays, and tasks here work on copies: " + why,
+                "Set MAYFLY_HOME to a new folder on a local disk, or do without the image.");
 }
 
 Result<std::string> why_copies(const Host& host, const os::Dir& store) {

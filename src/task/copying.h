@@ -3,14 +3,15 @@
 
 #pragma once
 
+#include "model/spec.h"
 #include "sandbox/blueprint.h"
 #include "task/host.h"
 #include "workspace/mirror.h"
 
 namespace mayfly::task {
 
-// Refuses a MAYFLY_WORKSPACE that means nothing.
-Result<> check_workspace_choice(const Host& host);
+// Refuses a MAYFLY_WORKSPACE that means nothing, and a spec that copies cannot serve.
+Result<> check_workspace_choice(const Host& host, const os::Dir& store, const Spec& spec);
 
 // Why this store's tasks are given copies; empty if they are not.
 Result<std::string> why_copies(const Host& host, const os::Dir& store);

@@ -94,7 +94,7 @@ Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& pr
   task.record.versions = versions_of(host, proposal);
 
   TRY(refuse_if_halted(store, spec.task_class));
-  TRY(check_workspace_choice(host));
+  TRY(check_workspace_choice(host, store.home(), spec));
   const store::Contract contract{spec_to_json(spec), repository.root, spec.retention,
                                  repository.prefix, proposal.layers};
   const Event created = created_event(spec, contract);
