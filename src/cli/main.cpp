@@ -5,6 +5,7 @@
 #include "cli/parser.h"
 #include "gateway/errand.h"
 #include "gateway/serve.h"
+#include "sandbox/guest.h"
 #include "sandbox/init.h"
 #include "task/tool_runner.h"
 
@@ -60,6 +61,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const mayfly::Strings arguments(argv + (argc > 0 ? 1 : 0), argv + argc);
   if (argc == 2 && arguments[0] == mayfly::sandbox::init_argument) {
     return mayfly::sandbox::init_main();
+  }
+  if (argc == 2 && arguments[0] == mayfly::sandbox::guest_argument) {
+    return mayfly::sandbox::guest_main();
   }
   if (argc == 2 && arguments[0] == mayfly::gateway::gateway_argument)
     mayfly::gateway::gateway_main();

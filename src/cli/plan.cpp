@@ -77,7 +77,8 @@ void add_reach(Sheet& sheet, const Plan& plan) {
   add_tools(sheet, spec);
   if (spec.environment.nesting) sheet.add("nesting", "it may make namespaces of its own");
   sheet.add("budget", budget_text(spec.budget));
-  sheet.add("enforced", task::enforcement_text(task::foresee_enforcement(plan.host.environment)));
+  sheet.add("enforced",
+            task::enforcement_text(task::foresee_enforcement(plan.host, plan.proposal.spec)));
 }
 
 void add_conditions(Sheet& sheet, const Spec& spec) {
@@ -129,7 +130,7 @@ std::string plan_json(const Plan& plan) {
                     {"toolchains", toolchains_document(plan.proposal)},
                     {"variables", variable_names(plan)},
                     {"network", plan.network},
-                    {"enforcement", task::foresee_enforcement(plan.host.environment)},
+                    {"enforcement", task::foresee_enforcement(plan.host, plan.proposal.spec)},
                     {"trust", trust_document(plan.proposal.trust, plan.trusted)}});
 }
 

@@ -68,7 +68,7 @@ Result<Exit> doctor(const Invocation& invocation) {
   const Output& output = invocation.output;
   const std::vector<task::Diagnosis> found = task::diagnose(invocation.host);
   const bool ok =
-      std::ranges::all_of(found, [](const auto& one) { return one.status == Status::passed; });
+      std::ranges::none_of(found, [](const auto& one) { return one.status == Status::failed; });
   Json checks = Json::array();
   Sheet sheet(output.out_colours());
   for (const task::Diagnosis& one : found) {

@@ -47,7 +47,7 @@ constexpr auto spec_flags = std::to_array<SpecFlag>({
     {Kind::repeated, "--setup-allow", "HOST", "setup.allow",
      "Let the set-up reach this host, or @npm, @pip, @cargo, @go, @apt"},
     {Kind::value, "--isolation", "KIND", "environment.isolation",
-     "How the task is isolated: native"},
+     "How the task is isolated: native or gvisor"},
     // The spec refuses these keys for now, in words that say so.
     {Kind::value, "--image", "", "environment.image", ""},
 });

@@ -35,9 +35,10 @@ constexpr auto names_of(Commits) {
   return name_list("squash", "keep");
 }
 
-enum class Isolation { native };
+// From the weakest to the strongest.
+enum class Isolation { native, gvisor };
 constexpr auto names_of(Isolation) {
-  return name_list("native");
+  return name_list("native", "gvisor");
 }
 
 inline constexpr int64_t full_history = INT64_MAX;

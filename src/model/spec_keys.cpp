@@ -28,15 +28,6 @@ Codec<int64_t> history() {
           }};
 }
 
-Codec<Isolation> isolation() {
-  Codec<Isolation> codec = choice<Isolation>();
-  codec.read = [known = codec.read](const Input& input) -> Result<Isolation> {
-    if (read_choice(input, {"gvisor"})) return input.unavailable("gVisor isolation");
-    return known(input);
-  };
-  return codec;
-}
-
 const Keys<CheckSpec>& check_keys() {
   static const Keys<CheckSpec> keys({
       key<CheckSpec>("name", MEMBER(name), text()),
@@ -89,7 +80,7 @@ Keys<Spec> general_keys() {
           key<Spec>("workspace.commits", MEMBER(workspace.commits), choice<Commits>()),
           key<Spec>("workspace.trusted", MEMBER(workspace.trusted), boolean()),
 
-          key<Spec>("environment.isolation", MEMBER(environment.isolation), isolation()),
+          key<Spec>("environment.isolation", MEMBER(environment.isolation), choice<Isolation>()),
           key<Spec>("environment.mounts", MEMBER(environment.mounts), list_of(host_path())),
           key<Spec>("environment.env", MEMBER(environment.env), variables()),
           key<Spec>("environment.pass_env", MEMBER(environment.pass_env), list_of(variable_name())),

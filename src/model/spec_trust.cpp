@@ -68,6 +68,7 @@ const std::map<std::string_view, Rule>& rules() {
        WHEN(holds_all(before.workspace.carry.value_or(Strings()), *after.workspace.carry))},
       {"workspace.commits", always},
       {"workspace.trusted", WHEN(!after.workspace.trusted)},
+      {"environment.isolation", WHEN(after.environment.isolation >= before.environment.isolation)},
       {"environment.mounts", WHEN(holds_all(before.environment.mounts, after.environment.mounts))},
       {"environment.env", always},
       {"environment.pass_env",

@@ -9,6 +9,7 @@
 #include "task/escalation.h"
 #include "task/exposure.h"
 #include "task/gating.h"
+#include "task/gvisor.h"
 #include "task/reach.h"
 #include "task/tool_grants.h"
 
@@ -192,6 +193,7 @@ Result<> admit_spec(const Host& host, Proposal& proposal, bool has_terminal) {
   }
   TRY(check_inputs(host, proposal));
   if (!spec.escalate.words.empty()) TRY(locate_host_program(host, spec.escalate, "escalate"));
+  if (spec.environment.isolation == Isolation::gvisor) TRY(locate_runsc(host, repository.root));
   TRY(admit_tools(host, spec));
   for (const Strings* shown : {&spec.environment.mounts, &spec.inputs}) {
     for (const std::string& path : spec.workspace.hide.empty() ? Strings() : *shown) {

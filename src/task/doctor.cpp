@@ -8,6 +8,7 @@
 #include "os/digest.h"
 #include "os/tree.h"
 #include "store/layout.h"
+#include "task/gvisor.h"
 #include "task/recovery.h"
 #include "task/resources.h"
 #include "task/run.h"
@@ -134,6 +135,7 @@ std::vector<Diagnosis> diagnose(const Host& host) {
   if (const Result<> tried = try_a_task(host, *git, **stage, found); !tried) {
     found.push_back(failure("workbench", tried.error()));
   }
+  found.push_back(diagnose_gvisor(host));
   return found;
 }
 
