@@ -8,3 +8,6 @@ add_custom_command(OUTPUT ${generated} COMMAND compile_filters ${generated} DEPE
 
 mayfly_library(sandbox mayfly_model)
 target_sources(mayfly_sandbox PRIVATE ${generated})
+
+add_subdirectory(preload)
+target_link_libraries(mayfly_sandbox PRIVATE gvisor_preload)

@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 from harness import eventually, write
+from isolation import ENFORCEMENT
 
 DELEGATED = dict(word.split("=") for word in os.environ.get("E2E_CGROUPS", "").split())
 
@@ -20,6 +21,7 @@ HOSTS = {
 
 class Cgroups:
     def __init__(self, user, host):
+        self.isolation = user.isolation
         self.own = {name: Path(top) / f"test-{os.urandom(6).hex()}"
                     for name, top in DELEGATED.items() if HOSTS[host](name)}
         for path in self.own.values():
@@ -46,7 +48,7 @@ class Cgroups:
         return {"cpu": "cgroup" if self.has("cpuacct") or self.has("unified") else "polled",
                 "memory": "cgroup" if self.has("memory") else "polled",
                 "processes": "cgroup" if self.has("pids") else "rlimit",
-                "disk": "polled"}
+                "disk": "polled", **ENFORCEMENT[self.isolation]}
 
     def made(self):
         return [path for own in self.own.values() for path in own.iterdir() if path.is_dir()]
