@@ -20,9 +20,12 @@
 #include "os/capabilities.h"
 #include "os/channel.h"
 #include "os/signals.h"
+#include "sandbox/attendance.h"
 #include "sandbox/census.h"
 #include "sandbox/diagnosis.h"
 #include "sandbox/filter.h"
+#include "sandbox/gvisor.h"
+#include "sandbox/gvisor_bundle.h"
 #include "sandbox/launch.h"
 #include "sandbox/network.h"
 #include "sandbox/protocol.h"
@@ -81,43 +84,18 @@ Result<> give_up_privileges() {
 }
 
 // Returns the descriptor on which the task's renames are announced, if there is one.
-Result<os::Fd> confine(os::Channel& channel, std::vector<os::Fd>& network) {
+Result<os::Fd> confine(os::Channel& channel, Construct& plan, std::vector<os::Fd>& network) {
   TRY(step(Step::namespaces, make_namespaces()));
   TRY(step(Step::network, raise_loopback()));
   std::vector<os::Fd> lent;
-  const Construct plan = TRY(expect<Construct>(channel, &lent));
+  plan = TRY(expect<Construct>(channel, &lent));
   TRY(step(Step::identity, assume_identity(plan)));
   TRY(step(Step::mounts, enter_new_root(plan, std::move(lent))));
   network = TRY(step(Step::network, open_network(plan.blueprint.network)));
+  if (plan.on_gvisor) TRY(step(Step::mounts, make_bundle_folder()));
   TRY(step(Step::privileges, give_up_privileges()));
-  return step(Step::filter, load_filter(plan.blueprint.nesting));
-}
-
-// Reaps every process that has ended. Returns the program's status if it is among them.
-Result<std::optional<os::ExitStatus>> reap(os::Channel& channel, const Launched& program,
-                                           bool was_told_to_stop) {
-  int status = 0;
-  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
-    if (pid != program.pid) continue;
-    if (!WIFSTOPPED(status)) return std::optional(os::ExitStatus::from_wait_status(status));
-    // Nothing may run on while the supervisor, which keeps the limits, is suspended with it.
-    if (program.terminal && !was_told_to_stop && WSTOPSIG(status) != SIGTTIN &&
-        WSTOPSIG(status) != SIGTTOU) {
-      ::kill(-1, SIGSTOP);
-      TRY(channel.send<Reply>(Suspended{}));
-    }
-  }
-  return std::optional<os::ExitStatus>();
-}
-
-Result<> obey(os::Channel& channel, bool& was_told_to_stop) {
-  const Request request = TRY(channel.receive<Request>());  // This closes Settle's descriptor.
-  const auto* signal = std::get_if<Signal>(&request);
-  if (signal == nullptr) return {};
-  if (signal->number == SIGSTOP || signal->number == SIGCONT)
-    was_told_to_stop = signal->number == SIGSTOP;
-  ::kill(-1, signal->number);
-  return {};
+  // gVisor confines itself in namespaces of its own.
+  return step(Step::filter, load_filter(plan.blueprint.nesting || plan.on_gvisor));
 }
 
 // A shell that cannot fork exits at once, before the supervisor has seen how many processes it
@@ -144,30 +122,22 @@ Result<os::ExitStatus> attend(os::Channel& channel, const Launched& program,
   }
 }
 
-// The kernel would do this when init exits, but only together with the slow part: the unmounting.
-void end_all_processes() {
-  ::kill(-1, SIGKILL);
-  while (os::retry([] { return ::waitpid(-1, nullptr, __WALL); }) > 0) {
-  }
-}
-
 Result<> serve(os::Channel& channel) {
   for (int number = 1; number < NSIG; ++number) (void)::signal(number, SIG_DFL);
   ::umask(022);
   const os::Signals children = TRY(os::Signals::watch({SIGCHLD}));
   std::vector<os::Fd> network;
-  const os::Fd renames = TRY(confine(channel, network));
+  Construct plan;
+  const os::Fd renames = TRY(confine(channel, plan, network));
   TRY(channel.send<Reply>(Ready{}, os::numbers_of(network)));
   network.clear();
 
   std::vector<os::Fd> cgroup;
   const Program wanted = TRY(expect<Program>(channel, &cgroup));
+  if (plan.on_gvisor) return run_on_gvisor(channel, plan, wanted, std::move(cgroup), renames);
   Launched program = TRY(launch(wanted, cgroup));
   cgroup.clear();
-  std::vector<int> streams;
-  streams.reserve(program.streams.size());
-  for (const os::Fd& stream : program.streams) streams.push_back(stream.get());
-  TRY(channel.send<Reply>(Started{}, streams));
+  TRY(channel.send<Reply>(Started{}, os::numbers_of(program.streams)));
   program.streams.clear();
 
   os::ExitStatus status = program.failure;

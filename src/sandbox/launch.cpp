@@ -31,7 +31,24 @@ Result<os::FdPair> open_terminal(os::WindowSize size) {
   return os::FdPair{std::move(outer), std::move(inner)};
 }
 
-// Returns the program's three streams, and leaves their other ends in `launched`.
+Result<os::Child> spawn_or_interpret(os::Command command) {
+  Result<os::Child> child = os::spawn(command);
+  if (child || child.error().system_error != ENOEXEC) return child;
+  // A script without a "#!" line, which a shell would run too.
+  command.arguments.front() = std::exchange(command.program, "/bin/sh");
+  command.arguments.insert(command.arguments.begin(), "sh");
+  return os::spawn(command);
+}
+
+bool lower_limit(int resource, rlim_t value) {
+  rlimit limit{};
+  if (::getrlimit(resource, &limit) < 0) return false;
+  limit = {std::min(limit.rlim_cur, value), std::min(limit.rlim_max, value)};
+  return ::setrlimit(resource, &limit) == 0;
+}
+
+}  // namespace
+
 Result<std::vector<os::Fd>> make_streams(const Program& program, Launched& launched) {
   std::vector<os::Fd> inner;
   const auto add_output = [&]() -> Result<> {
@@ -71,45 +88,28 @@ std::string locate(const Program& program) {
   return {};
 }
 
-Result<os::Child> spawn_or_interpret(os::Command command) {
-  Result<os::Child> child = os::spawn(command);
-  if (child || child.error().system_error != ENOEXEC) return child;
-  // A script without a "#!" line, which a shell would run too.
-  command.arguments.front() = std::exchange(command.program, "/bin/sh");
-  command.arguments.insert(command.arguments.begin(), "sh");
-  return os::spawn(command);
-}
-
-bool lower_limit(int resource, rlim_t value) {
-  rlimit limit{};
-  if (::getrlimit(resource, &limit) < 0) return false;
-  limit = {std::min(limit.rlim_cur, value), std::min(limit.rlim_max, value)};
-  return ::setrlimit(resource, &limit) == 0;
-}
-
-// In the child. RLIMIT_NPROC counts the processes of this user namespace, init among them.
-bool take_on_limits(const Program& program, const std::vector<os::Fd>& cgroup) {
+// RLIMIT_NPROC counts the processes of this user namespace, init among them.
+bool take_on_limits(const std::vector<os::Fd>& cgroup, std::optional<uint64_t> max_file_size,
+                    std::optional<uint64_t> max_processes) {
   return std::ranges::all_of(cgroup,
                              [](const os::Fd& fd) { return ::write(fd.get(), "0", 1) == 1; }) &&
-         (!program.max_file_size || lower_limit(RLIMIT_FSIZE, *program.max_file_size)) &&
-         (!program.max_processes || lower_limit(RLIMIT_NPROC, *program.max_processes + 1));
+         (!max_file_size || lower_limit(RLIMIT_FSIZE, *max_file_size)) &&
+         (!max_processes || lower_limit(RLIMIT_NPROC, *max_processes + 1));
 }
 
-}  // namespace
-
-Result<Launched> launch(const Program& program, const std::vector<os::Fd>& cgroup) {
-  Launched launched;
-  const std::vector<os::Fd> inner = TRY(make_streams(program, launched));
+Result<> start_program(const Program& program, const std::string& path,
+                       const std::vector<os::Fd>& streams, const std::function<bool()>& prepare,
+                       Launched& launched) {
   int limit_error = 0;
   const bool has_terminal = program.terminal.has_value();
   Result<os::Child> child = spawn_or_interpret(
-      {.program = locate(program),
+      {.program = path,
        .arguments = program.arguments,
        .environment = program.environment,
        .directory = program.directory,
-       .descriptors = {inner[0].get(), inner[1].get(), inner[2].get()},
+       .descriptors = os::numbers_of(streams),
        .before_exec = [&] {
-         if (!take_on_limits(program, cgroup)) {
+         if (!prepare()) {
            limit_error = errno;
            return false;
          }
@@ -117,7 +117,7 @@ Result<Launched> launch(const Program& program, const std::vector<os::Fd>& cgrou
        }});
   if (child) {
     launched.pid = child->release();
-    return launched;
+    return {};
   }
   if (limit_error != 0) {
     return fail(
@@ -131,7 +131,16 @@ Result<Launched> launch(const Program& program, const std::vector<os::Fd>& cgrou
   const std::string message = fmt::format(
       "mayfly: {}: {}\n", printable(shortened(program.arguments.front(), 200)),
       missing ? "not found in the workbench" : std::strerror(child.error().system_error));
-  TRY(os::write_all(inner[2].get(), message, "to the task's error stream"));
+  return os::write_all(streams[2].get(), message, "to the task's error stream");
+}
+
+Result<Launched> launch(const Program& program, const std::vector<os::Fd>& cgroup) {
+  Launched launched;
+  const std::vector<os::Fd> streams = TRY(make_streams(program, launched));
+  const auto prepare = [&] {
+    return take_on_limits(cgroup, program.max_file_size, program.max_processes);
+  };
+  TRY(start_program(program, locate(program), streams, prepare, launched));
   return launched;
 }
 

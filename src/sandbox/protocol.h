@@ -29,14 +29,17 @@ struct Construct {
   // message, in order, as a detached mount.
   bool from_root = false;
 
-  void fields(auto& visit) { visit(blueprint, uid, gid, from_root); }
+  bool on_gvisor = false;  // The blueprint has been through add_gvisor().
+
+  void fields(auto& visit) { visit(blueprint, uid, gid, from_root, on_gvisor); }
 };
 
 // For every process of the task.
 struct Signal {
   int number = 0;
+  bool is_from_terminal = false;  // Then only for the job in its foreground.
 
-  void fields(auto& visit) { visit(number); }
+  void fields(auto& visit) { visit(number, is_from_terminal); }
 };
 
 // Comes with a descriptor, which init closes when it has finished what it was doing.
@@ -56,7 +59,10 @@ struct Suspended {};
 // The program has ended, and no other process of the task is left.
 struct Exited {
   os::ExitStatus status;
-  uint64_t processes = 0;  // That it left running. Counted only under Program::max_processes.
+
+  // That it left running; on gVisor, the most that it was seen to have. Counted only under
+  // Program::max_processes.
+  uint64_t processes = 0;
 
   void fields(auto& visit) { visit(status, processes); }
 };

@@ -14,6 +14,7 @@
 #include "os/capabilities.h"
 #include "sandbox/census.h"
 #include "sandbox/diagnosis.h"
+#include "sandbox/gvisor_bundle.h"
 #include "sandbox/init.h"
 #include "sandbox/protocol.h"
 
@@ -66,9 +67,11 @@ Result<Workbench> Workbench::launch() {
 
 Result<NetworkEnds> Workbench::construct(const Blueprint& blueprint,
                                          const std::function<Result<>()>& meanwhile) {
+  Construct request{blueprint, identity_.uid, identity_.gid, identity_.from_root, is_on_gvisor()};
+  if (is_on_gvisor()) TRY(add_gvisor(request.blueprint, runsc_));
   std::vector<os::Fd> trees;
   if (identity_.from_root) {
-    Result<std::vector<os::Fd>> lent = lend_sources(blueprint, identity_);
+    Result<std::vector<os::Fd>> lent = lend_sources(request.blueprint, identity_);
     if (!lent) return explain(Step::lending, lent.error());
     trees = std::move(*lent);
   }
@@ -76,7 +79,6 @@ Result<NetworkEnds> Workbench::construct(const Blueprint& blueprint,
   descriptors.reserve(trees.size());
   for (const os::Fd& tree : trees) descriptors.push_back(tree.get());
 
-  const Construct request{blueprint, identity_.uid, identity_.gid, identity_.from_root};
   NetworkEnds ends;
   const Reply reply = TRY(ask(channel_, request, descriptors, &ends.sockets, meanwhile));
   if (!std::holds_alternative<Ready>(reply) || ends.sockets.size() < 3) return out_of_turn();

@@ -27,6 +27,10 @@ class Workbench {
   // Starts init, which makes its namespaces while the caller works out the blueprint.
   static Result<Workbench> launch();
 
+  // Before construct(). The program will run on the kernel of this runsc.
+  void use_gvisor(std::string runsc) { runsc_ = std::move(runsc); }
+  bool is_on_gvisor() const { return !runsc_.empty(); }
+
   // Returns when all mounts and protections are in place. `meanwhile` runs while init makes them.
   Result<NetworkEnds> construct(const Blueprint& blueprint,
                                 const std::function<Result<>()>& meanwhile);
@@ -55,7 +59,7 @@ class Workbench {
   // Needs a cgroup with a freezer. When frozen, nothing in the workbench changes a file.
   Result<> set_frozen(bool frozen);
 
-  // How many processes the program left running, if it had Program::max_processes.
+  // If the program had Program::max_processes: how many it left running or, on gVisor, its peak.
   uint64_t processes_at_exit() const { return processes_at_exit_; }
 
   // With the cgroup's freezer, or else with SIGSTOP. Returns once it is so. Until it is undone,
@@ -75,6 +79,7 @@ class Workbench {
   Identity identity_;
   os::Child init_;
   os::Channel channel_;
+  std::string runsc_;
   bool is_paused_ = false;
   Cgroup cgroup_;
   uint64_t processes_at_exit_ = 0;

@@ -7,6 +7,7 @@
 
 #include "task/approvals.h"
 #include "task/desk.h"
+#include "task/gvisor.h"
 #include "task/obedience.h"
 #include "task/operator_line.h"
 #include "task/package_groups.h"
@@ -95,6 +96,9 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   if (task.orders.halted || (task.stop && !is_inquiry)) return Ending{Ending::Cause::review};
 
   sandbox::Workbench workbench = TRY(take_workbench(task));
+  if (task.spec.environment.isolation == Isolation::gvisor) {
+    workbench.use_gvisor(TRY(locate_runsc(task.host, task.repository.root)));
+  }
   task.spent_workbenches.clear();  // The kernel warns of a layer that another mount still writes.
   sandbox::Blueprint blueprint = TRY(furnish(task, room));
   Reach reach = room.reach;

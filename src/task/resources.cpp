@@ -9,6 +9,8 @@
 
 #include <fmt/core.h>
 
+#include "sandbox/gvisor.h"
+
 namespace mayfly::task {
 namespace {
 
@@ -24,10 +26,11 @@ constexpr Duration shortest_pause{20};
 constexpr Duration longest_busy_pause{200};
 constexpr Duration longest_idle_pause{2000};
 
-std::map<std::string, std::string> enforcement_by(const auto& has_cgroup) {
+std::map<std::string, std::string> enforcement_by(const auto& has_cgroup, bool on_gvisor) {
+  const char* by_kernel = has_cgroup(CgroupJob::pids) ? "cgroup" : "rlimit";
   return {{"cpu", has_cgroup(CgroupJob::cpu) ? "cgroup" : "polled"},
           {"memory", has_cgroup(CgroupJob::memory) ? "cgroup" : "polled"},
-          {"processes", has_cgroup(CgroupJob::pids) ? "cgroup" : "rlimit"},
+          {"processes", on_gvisor ? "polled" : by_kernel},
           {"disk", "polled"}};
 }
 
@@ -40,9 +43,10 @@ uint64_t bytes_in(const os::Dir& scratch) {
 
 }  // namespace
 
-std::map<std::string, std::string> foresee_enforcement(const os::Environment& user) {
-  const sandbox::CgroupParts places = sandbox::foresee_places(user);
-  return enforcement_by([&](CgroupJob job) { return part_for(places, job) != nullptr; });
+std::map<std::string, std::string> foresee_enforcement(const Host& host, const Spec& spec) {
+  const sandbox::CgroupParts places = sandbox::foresee_places(host.environment);
+  return enforcement_by([&](CgroupJob job) { return part_for(places, job) != nullptr; },
+                        spec.environment.isolation == Isolation::gvisor);
 }
 
 std::string enforcement_text(const std::map<std::string, std::string>& enforcement) {
@@ -73,15 +77,18 @@ ResourceWatch::~ResourceWatch() {
 }
 
 Result<> ResourceWatch::make_cgroup(const os::Environment& user) {
-  workbench_.cgroup() =
-      TRY(sandbox::Cgroup::create(folder_, sandbox::find_places(user, workbench_.init_pid()),
-                                  limits_.memory, static_cast<uint64_t>(limits_.processes)));
+  auto processes = static_cast<uint64_t>(limits_.processes);
+  if (workbench_.is_on_gvisor()) processes = sandbox::host_threads_for(processes);
+  workbench_.cgroup() = TRY(sandbox::Cgroup::create(
+      folder_, sandbox::find_places(user, workbench_.init_pid()), limits_.memory, processes));
   return {};
 }
 
 Result<> ResourceWatch::prepare(sandbox::Program& program) {
   program.max_file_size = limits_.disk;
-  if (!has(CgroupJob::pids)) {
+  if (workbench_.is_on_gvisor()) {
+    program.max_processes = static_cast<uint64_t>(limits_.processes);
+  } else if (!has(CgroupJob::pids)) {
     program.max_processes = static_cast<uint64_t>(limits_.processes) + process_margin;
   }
   proc_ = TRY(workbench_.open_inside("/proc"));
@@ -95,7 +102,7 @@ Result<> ResourceWatch::prepare(sandbox::Program& program) {
 }
 
 std::map<std::string, std::string> ResourceWatch::enforcement() const {
-  return enforcement_by([&](CgroupJob job) { return has(job); });
+  return enforcement_by([&](CgroupJob job) { return has(job); }, workbench_.is_on_gvisor());
 }
 
 uint64_t ResourceWatch::disk_room() const {
@@ -122,7 +129,10 @@ void ResourceWatch::measure_processes() {
       has(CgroupJob::cpu) ? std::chrono::ceil<Duration>(cgroup.cpu()) : tally_.add(census);
   const bool has_run = cpu > cpu_;
   cpu_ = std::max(cpu_, cpu);
-  processes_ = has(CgroupJob::pids) ? cgroup.processes() : sandbox::count_processes(census);
+  // The host sees gVisor's threads and not the task's, which are counted inside.
+  if (!workbench_.is_on_gvisor()) {
+    processes_ = has(CgroupJob::pids) ? cgroup.processes() : sandbox::count_processes(census);
+  }
   if (has(CgroupJob::memory)) {
     memory_ = cgroup.memory();
     return;
@@ -144,7 +154,9 @@ std::optional<Excess> ResourceWatch::judge() {
   usage_.cpu = earlier_cpu_ + cpu_;
   usage_.memory = std::max(usage_.memory, memory_);
   // A cgroup's peak can include a process that it then refused.
-  if (has(CgroupJob::pids)) processes_ = std::min(processes_, max_processes);
+  if (has(CgroupJob::pids) && !workbench_.is_on_gvisor()) {
+    processes_ = std::min(processes_, max_processes);
+  }
   usage_.processes = std::max({usage_.processes, processes_, uint64_t{1}});
   usage_.disk = disk_.bytes() + in_scratch_;
 

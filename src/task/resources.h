@@ -5,15 +5,16 @@
 
 #include <map>
 
-#include "model/budget.h"
+#include "model/spec.h"
 #include "sandbox/census.h"
 #include "sandbox/workbench.h"
 #include "task/disk_watch.h"
+#include "task/host.h"
 
 namespace mayfly::task {
 
 // For each of those budgets, how it would be enforced on this host.
-std::map<std::string, std::string> foresee_enforcement(const os::Environment& user);
+std::map<std::string, std::string> foresee_enforcement(const Host& host, const Spec& spec);
 
 // "cpu: cgroup, memory: polled, ...".
 std::string enforcement_text(const std::map<std::string, std::string>& enforcement);

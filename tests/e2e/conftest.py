@@ -8,6 +8,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "terminal")
 
 from harness import User  # noqa: E402
+from isolation import ON_BOTH, difference_of, matches  # noqa: E402
 from servers import Authority, Outside  # noqa: E402
 
 SAMPLE = {
@@ -20,6 +21,17 @@ SAMPLE = {
 }
 
 
+def pytest_addoption(parser):
+    parser.addoption("--isolation", choices=["native", "gvisor"], default="native",
+                     help="the default isolation of every test's user")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.config.getoption("isolation") == "native" and any(
+            matches(metafunc.definition.nodeid, pattern) for pattern in ON_BOTH):
+        metafunc.parametrize("isolation", ["native", "gvisor"], indirect=True)
+
+
 def pytest_configure():
     routes = Path("/proc/net/route").read_text().splitlines()[1:]
     if routes or "E2E_MAYFLY" not in os.environ:
@@ -27,9 +39,17 @@ def pytest_configure():
 
 
 @pytest.fixture
-def user(tmp_path):
+def isolation(request):
+    chosen = getattr(request, "param", request.config.getoption("isolation"))
+    if chosen == "gvisor" and (why := difference_of(request.node.nodeid)):
+        request.applymarker(pytest.mark.xfail(reason=why, strict=True))
+    return chosen
+
+
+@pytest.fixture
+def user(tmp_path, isolation):
     with contextlib.ExitStack() as cleanup:
-        yield User(os.environ["E2E_MAYFLY"], tmp_path, cleanup)
+        yield User(os.environ["E2E_MAYFLY"], tmp_path, cleanup, isolation)
     # Far quicker now than after the files have reached the disk.
     subprocess.run(["sh", "-c", 'chmod -R u+rwX "$0" && rm -rf "$0"', tmp_path], check=True)
 

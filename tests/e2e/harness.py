@@ -13,6 +13,8 @@ import subprocess
 import time
 from pathlib import Path
 
+from isolation import stack_on_gvisor
+
 PROJECT = Path(__file__).resolve().parents[2]
 
 # Only ever reached by a test that is failing.
@@ -61,9 +63,11 @@ class Sleep:
 
     def pids(self):
         found = []
+        words = f"sleep\0{self.seconds}\0".encode()
         for path in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                if (path / "cmdline").read_bytes() == f"sleep\0{self.seconds}\0".encode():
+                command = (path / "cmdline").read_bytes()
+                if command == words or (not command and words in stack_on_gvisor(path)):
                     found.append(int(path.name))
         return found
 
@@ -106,6 +110,7 @@ class Place:
         return self.path / relative
 
     def start(self, *command, env=None, **options):
+        self.user.keep_isolation()
         options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
                    **options}
         process = subprocess.Popen(command, cwd=self.path, env={**self.user.env, **(env or {})},
@@ -116,6 +121,7 @@ class Place:
 
     def call(self, *command, status=0, input="", timeout=PATIENCE, **options):
         """Runs a command to its end. `status` is the exit status to insist on; None takes any."""
+        self.user.keep_isolation()
         env = {**self.user.env, **options.pop("env", {})}
         result = subprocess.run(command, cwd=self.path, env=env, input=os.fsencode(input),
                                 capture_output=True, timeout=timeout, **options)
@@ -144,10 +150,11 @@ class Place:
 
 
 class User(Place):
-    def __init__(self, executable, path, cleanup):
+    def __init__(self, executable, path, cleanup, isolation="native"):
         super().__init__(self, path)
         self.executable = executable
         self.cleanup = cleanup
+        self.isolation = isolation
         self.home = path / "home"
         self.store = path / "store"
         self.config = path / "config/mayfly/config.toml"
@@ -158,6 +165,14 @@ class User(Place):
         write(self.home / ".gitconfig",
               "[user]\nname = Test User\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
               '[protocol "file"]\nallow = always\n')
+        self.keep_isolation()
+
+    def keep_isolation(self):
+        """Puts the default isolation into the configuration, which a test may have replaced."""
+        if self.isolation != "native":
+            text = self.config.read_text() if self.config.exists() else ""
+            if "isolation" not in text:
+                write(self.config, f'{text}\n[environment]\nisolation = "{self.isolation}"\n')
 
     def new_repo(self, files, name="project"):
         repo = Repo(self, self.home / name)

@@ -1,0 +1,188 @@
+#include "sandbox/gvisor.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include <fmt/core.h>
+
+#include "model/units.h"
+#include "os/signals.h"
+#include "os/socket.h"
+#include "sandbox/attendance.h"
+#include "sandbox/guest.h"
+#include "sandbox/gvisor_bundle.h"
+#include "sandbox/renames.h"
+
+namespace mayfly::sandbox {
+namespace {
+
+constexpr int milliseconds_to_start = 60'000;
+
+std::string first_line_of(const os::Dir& bundle, const std::string& log) {
+  const std::string text = bundle.read_file(log, 8 * mebibyte).value_or("");
+  return printable(shortened(cut(trim(text), '\n').first, 400));
+}
+
+Failure cannot_start(const os::Dir& bundle, std::string cause) {
+  for (const char* log : {"output", "panic"}) {
+    if (std::string line = first_line_of(bundle, log); !line.empty()) cause = std::move(line);
+  }
+  return fail("sandbox.gvisor", "gVisor did not start: " + cause,
+              "It needs nested user namespaces, ptrace and some 100 MB of the memory budget. "
+              "`mayfly doctor` tries it alone.");
+}
+
+Result<os::Child> start_runsc(const os::Dir& bundle, const Program& program, int terminal,
+                              const std::vector<os::Fd>& cgroup) {
+  const os::Fd output = TRY(bundle.open_file("output", O_WRONLY | O_CREAT | O_APPEND, 0600));
+  std::optional<uint64_t> max_threads;
+  if (program.max_processes) max_threads = host_threads_for(*program.max_processes);
+  // The "host" of these flags is the workbench.
+  Result<os::Child> runsc = os::spawn(
+      {.program = runsc_inside,
+       .arguments = {"runsc", "--rootless", "--ignore-cgroups", "--platform=ptrace",
+                     "--network=host", "--host-uds=open", "--root=" + bundle.path("state"),
+                     "--panic-log=" + bundle.path("panic"), "run", "--bundle=" + bundle.path(),
+                     "task"},
+       .descriptors = {terminal, output.get(), output.get()},
+       .before_exec = [&] {
+         return take_on_limits(cgroup, {}, max_threads) && ::setpgid(0, 0) == 0;
+       }});
+  if (!runsc) return cannot_start(bundle, runsc.error().message);
+  return runsc;
+}
+
+Result<os::Channel> await_guest(const os::Dir& bundle, const os::Fd& listener,
+                                const os::Child& runsc, const os::Fd& renames) {
+  for (;;) {
+    std::array<pollfd, 3> watched{{{.fd = listener.get(), .events = POLLIN},
+                                   {.fd = runsc.pidfd(), .events = POLLIN},
+                                   {.fd = renames.get(), .events = POLLIN}}};
+    const auto wait = [&] { return ::poll(watched.data(), watched.size(), milliseconds_to_start); };
+    if (TRY(checked(os::retry(wait), "wait")) == 0) return cannot_start(bundle, "it hangs");
+    if (watched[1].revents != 0) return cannot_start(bundle, "runsc ended without a word");
+    if (watched[2].revents != 0) assist_rename(renames);
+    if (watched[0].revents == 0) continue;
+    TRY(checked(::unlink(guest_socket), "remove", guest_socket));
+    return os::Channel(
+        TRY(os::own(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC), "greet the guest")));
+  }
+}
+
+// Stopping and killing are done to gVisor itself, and so hold whatever goes on within it.
+Result<> pass_on_request(os::Channel& supervisor, os::Channel& guest) {
+  const Request request = TRY(supervisor.receive<Request>());  // This closes Settle's descriptor.
+  const auto* signal = std::get_if<Signal>(&request);
+  if (signal == nullptr) return {};
+  if (signal->number == SIGSTOP || signal->number == SIGKILL) {
+    ::kill(-1, signal->number);
+    return {};
+  }
+  if (signal->number == SIGCONT) {
+    // The others go on when their tracer lets them. It stops each new one, which must stay so.
+    const os::Dir proc = TRY(os::Dir::open("/proc"));
+    for (const pid_t pid : untraced_processes(take_census(proc))) ::kill(pid, SIGCONT);
+  }
+  (void)guest.send<Request>(request);  // If it has gone, that is noticed next.
+  return {};
+}
+
+// Returns the program's end, if that is the news.
+Result<std::optional<Exited>> pass_on_news(os::Channel& guest, os::Channel& supervisor,
+                                           const os::Dir& bundle) {
+  Result<Reply> news = guest.receive<Reply>();
+  if (!news) {
+    const std::string panic = first_line_of(bundle, "panic");
+    if (panic.empty()) return std::optional(Exited{{128 + SIGKILL, SIGKILL}});
+    return fail("sandbox.gvisor", "gVisor's kernel crashed: " + panic,
+                "Resume the task. If it happens again, a newer runsc may help.");
+  }
+  if (const auto* exited = std::get_if<Exited>(&*news)) return std::optional(*exited);
+  if (auto* error = std::get_if<Error>(&*news)) return Failure(std::move(*error));
+  ::kill(-1, SIGSTOP);
+  TRY(supervisor.send<Reply>(Suspended{}));
+  return std::optional<Exited>();
+}
+
+Result<Exited> mediate(os::Channel& supervisor, os::Channel& guest, const os::Dir& bundle,
+                       const os::Signals& terminal, const os::Fd& renames) {
+  for (;;) {
+    std::array<pollfd, 4> watched{{{.fd = supervisor.fd(), .events = POLLIN},
+                                   {.fd = terminal.fd(), .events = POLLIN},
+                                   {.fd = renames.get(), .events = POLLIN},
+                                   {.fd = guest.fd(), .events = POLLIN}}};
+    TRY(checked(os::retry([&] { return ::poll(watched.data(), watched.size(), -1); }), "wait"));
+    if (watched[0].revents != 0) TRY(pass_on_request(supervisor, guest));
+    if (watched[1].revents != 0) {
+      (void)guest.send<Request>(Signal{terminal.next().value_or(0), true});
+    }
+    if (watched[2].revents != 0) assist_rename(renames);
+    if (watched[3].revents == 0) continue;
+    if (const auto exited = TRY(pass_on_news(guest, supervisor, bundle))) return *exited;
+  }
+}
+
+Result<Exited> see_through(os::Channel& supervisor, const Construct& plan, const Program& program,
+                           std::vector<os::Fd> cgroup, const os::Fd& renames) {
+  const os::Dir bundle = TRY(os::Dir::open(bundle_folder));
+  TRY(bundle.write_file(
+      "config.json", bundle_config(written_folders(plan.blueprint), program.terminal.has_value())));
+  // To the host's kernel, init is the job in the terminal's foreground.
+  const os::Signals terminal = TRY(os::Signals::watch({SIGINT, SIGQUIT, SIGTSTP, SIGWINCH}));
+  Launched launched;
+  std::vector<os::Fd> streams = TRY(make_streams(program, launched));
+
+  os::Fd listener = TRY(os::bind_local(SOCK_STREAM, guest_socket));
+  os::Child runsc = TRY(start_runsc(bundle, program, launched.terminal.get(), cgroup));
+  cgroup.clear();
+  os::Channel guest = TRY(await_guest(bundle, listener, runsc, renames));
+  listener.reset();
+  runsc.release();
+
+  (void)guest.send<Assignment>({program, plan.uid, plan.gid, plan.blueprint.nesting},
+                               os::numbers_of(streams));
+  streams.clear();
+  const Result<Reply> reply = guest.receive<Reply>();
+  if (!reply) return cannot_start(bundle, "it ended before the program began");
+  if (const auto* error = std::get_if<Error>(&*reply)) return Failure(*error);
+  TRY(supervisor.send<Reply>(Started{}, os::numbers_of(launched.streams)));
+  launched.streams.clear();
+  return mediate(supervisor, guest, bundle, terminal, renames);
+}
+
+}  // namespace
+
+Result<> run_on_gvisor(os::Channel& supervisor, const Construct& plan, const Program& program,
+                       std::vector<os::Fd> cgroup, const os::Fd& renames) {
+  const Result<Exited> exited = see_through(supervisor, plan, program, std::move(cgroup), renames);
+  end_all_processes();
+  if (!exited) return Failure(exited.error());
+  return supervisor.send<Reply>(*exited);
+}
+
+// It has a thread in each address space for each of its own threads that has ever run there.
+uint64_t host_threads_for(uint64_t processes) {
+  constexpr uint64_t most_that_linux_has = uint64_t{1} << 22U;
+  return std::min((16 * std::min(processes, most_that_linux_has)) + 1024, most_that_linux_has);
+}
+
+// runsc runs itself again in a user namespace, and there starts the other two.
+std::vector<pid_t> untraced_processes(const std::vector<ProcessStatus>& census) {
+  std::vector<pid_t> found;
+  std::vector<pid_t> parents{1};
+  for (int generation = 0; generation < 3; ++generation) {
+    std::vector<pid_t> children;
+    for (const ProcessStatus& process : census) {
+      if (std::ranges::count(parents, process.parent) > 0) children.push_back(process.pid);
+    }
+    found.insert(found.end(), children.begin(), children.end());
+    parents = std::move(children);
+  }
+  return found;
+}
+
+}  // namespace mayfly::sandbox
