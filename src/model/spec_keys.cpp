@@ -60,56 +60,55 @@ Codec<CheckSpec> check() {
 }
 
 Keys<Spec> general_keys() {
-  return Keys<Spec>(
-      {
-          key<Spec>("version", MEMBER(version), version()),
-          key<Spec>("name", MEMBER(name), label()),
-          key<Spec>("class", MEMBER(task_class), label()),
-          key<Spec>("owner", MEMBER(owner), text()),
-          key<Spec>("objective", MEMBER(objective), text()),
-          key<Spec>("prohibitions", MEMBER(prohibitions), list_of(text())),
-          key<Spec>("inputs", MEMBER(inputs), list_of(host_path())),
-          key<Spec>("require_change", MEMBER(require_change), boolean()),
-          retention_key(),
+  return Keys<Spec>({
+      key<Spec>("version", MEMBER(version), version()),
+      key<Spec>("name", MEMBER(name), label()),
+      key<Spec>("class", MEMBER(task_class), label()),
+      key<Spec>("owner", MEMBER(owner), text()),
+      key<Spec>("objective", MEMBER(objective), text()),
+      key<Spec>("prohibitions", MEMBER(prohibitions), list_of(text())),
+      key<Spec>("inputs", MEMBER(inputs), list_of(host_path())),
+      key<Spec>("require_change", MEMBER(require_change), boolean()),
+      retention_key(),
 
-          key<Spec>("workspace.ref", MEMBER(workspace.ref), text()),
-          key<Spec>("workspace.dirty", MEMBER(workspace.dirty), boolean()),
-          key<Spec>("workspace.history", MEMBER(workspace.history), history()),
-          key<Spec>("workspace.write", MEMBER(workspace.write), optional(list_of(glob()))),
-          key<Spec>("workspace.protect", MEMBER(workspace.protect), list_of(glob())),
-          key<Spec>("workspace.hide", MEMBER(workspace.hide), list_of(glob())),
-          key<Spec>("workspace.carry", MEMBER(workspace.carry), optional(list_of(relative_path()))),
-          key<Spec>("workspace.commits", MEMBER(workspace.commits), choice<Commits>()),
-          key<Spec>("workspace.trusted", MEMBER(workspace.trusted), boolean()),
+      key<Spec>("workspace.ref", MEMBER(workspace.ref), text()),
+      key<Spec>("workspace.dirty", MEMBER(workspace.dirty), boolean()),
+      key<Spec>("workspace.history", MEMBER(workspace.history), history()),
+      key<Spec>("workspace.write", MEMBER(workspace.write), optional(list_of(glob()))),
+      key<Spec>("workspace.protect", MEMBER(workspace.protect), list_of(glob())),
+      key<Spec>("workspace.hide", MEMBER(workspace.hide), list_of(glob())),
+      key<Spec>("workspace.carry", MEMBER(workspace.carry), optional(list_of(relative_path()))),
+      key<Spec>("workspace.commits", MEMBER(workspace.commits), choice<Commits>()),
+      key<Spec>("workspace.trusted", MEMBER(workspace.trusted), boolean()),
 
-          key<Spec>("environment.isolation", MEMBER(environment.isolation), choice<Isolation>()),
-          key<Spec>("environment.mounts", MEMBER(environment.mounts), list_of(host_path())),
-          key<Spec>("environment.env", MEMBER(environment.env), variables()),
-          key<Spec>("environment.pass_env", MEMBER(environment.pass_env), list_of(variable_name())),
-          key<Spec>("environment.nesting", MEMBER(environment.nesting), boolean()),
-          key<Spec>("environment.image", MEMBER(environment.image), image_source()),
+      key<Spec>("environment.isolation", MEMBER(environment.isolation), choice<Isolation>()),
+      key<Spec>("environment.mounts", MEMBER(environment.mounts), list_of(host_path())),
+      key<Spec>("environment.env", MEMBER(environment.env), variables()),
+      key<Spec>("environment.pass_env", MEMBER(environment.pass_env), list_of(variable_name())),
+      key<Spec>("environment.nesting", MEMBER(environment.nesting), boolean()),
+      key<Spec>("environment.image", MEMBER(environment.image), image_source()),
 
-          key<Spec>("setup.run", MEMBER(setup.run), command()),
-          key<Spec>("setup.allow", MEMBER(setup.allow), list_of(allow_rule())),
-          key<Spec>("setup.key", MEMBER(setup.key), optional(list_of(glob()))),
+      key<Spec>("setup.run", MEMBER(setup.run), command()),
+      key<Spec>("setup.allow", MEMBER(setup.allow), list_of(allow_rule())),
+      key<Spec>("setup.key", MEMBER(setup.key), optional(list_of(glob()))),
 
-          key<Spec>("agent.preset", MEMBER(agent.preset), label()),
-          key<Spec>("agent.command", MEMBER(agent.command), command()),
-          key<Spec>("agent.model", MEMBER(agent.model), text()),
-          key<Spec>("agent.base_url", MEMBER(agent.base_url), text()),
-          key<Spec>("agent.retries", MEMBER(agent.retries), integer(0, 100)),
+      key<Spec>("agent.preset", MEMBER(agent.preset), label()),
+      key<Spec>("agent.command", MEMBER(agent.command), command()),
+      key<Spec>("agent.model", MEMBER(agent.model), text()),
+      key<Spec>("agent.base_url", MEMBER(agent.base_url), text()),
+      key<Spec>("agent.retries", MEMBER(agent.retries), integer(0, 100)),
 
-          key<Spec>("network.unlisted", MEMBER(network.unlisted), choice<Unlisted>()),
-          key<Spec>("network.allow", MEMBER(network.allow), list_of(allow_rule())),
-          key<Spec>("network.forward", MEMBER(network.forward), list_of(port())),
-          key<Spec>("network.publish", MEMBER(network.publish), list_of(port())),
-          key<Spec>("secret", MEMBER(secrets), list_of(secret())),
+      key<Spec>("network.unlisted", MEMBER(network.unlisted), choice<Unlisted>()),
+      key<Spec>("network.allow", MEMBER(network.allow), list_of(allow_rule())),
+      key<Spec>("network.forward", MEMBER(network.forward), list_of(port())),
+      key<Spec>("network.publish", MEMBER(network.publish), list_of(port())),
+      key<Spec>("secret", MEMBER(secrets), list_of(secret())),
 
-          key<Spec>("check", MEMBER(checks), list_of(check())),
+      key<Spec>("check", MEMBER(checks), list_of(check())),
 
-          key<Spec>("artifacts.expect", MEMBER(artifacts.expect), list_of(relative_path())),
-          key<Spec>("artifacts.max_size", MEMBER(artifacts.max_size), size()),
-      });
+      key<Spec>("artifacts.expect", MEMBER(artifacts.expect), list_of(relative_path())),
+      key<Spec>("artifacts.max_size", MEMBER(artifacts.max_size), size()),
+  });
 }
 
 }  // namespace

@@ -9,8 +9,8 @@
 #include "task/escalation.h"
 #include "task/exposure.h"
 #include "task/gating.h"
-#include "task/image.h"
 #include "task/gvisor.h"
+#include "task/image.h"
 #include "task/reach.h"
 #include "task/tool_grants.h"
 

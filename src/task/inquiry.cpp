@@ -19,7 +19,8 @@ using Consumer = std::function<Result<>(std::string_view)>;
 // Returns whether the script succeeded.
 Result<bool> ask(Task& task, std::string script, uint64_t limit, const Consumer& consume) {
   sandbox::Program program = program_for(task, shell_command(std::move(script)));
-  if (task.equipment.git) program.environment["PATH"] = joined(task.equipment.git->search_path, ":");
+  if (task.equipment.git)
+    program.environment["PATH"] = joined(task.equipment.git->search_path, ":");
   program.environment = {{"PATH", program.environment["PATH"] + ":/usr/bin:/bin"},
                          {"GIT_CONFIG_COUNT", "1"},
                          {"GIT_CONFIG_KEY_0", "core.fsmonitor"},

@@ -23,13 +23,13 @@ class Audits : public ::testing::Test {
     task.checks = {{"tests", Status::failed}};
     task.verdict.state = State::failed;
     task.ended = 1000;
-    must(store.save(
-        task,
-        std::array{Event{"work.captured", {{"commit", "c1"}}},
-                   Event{"gate.ended", {{"name", "scope"}, {"status", "failed"}}},
-                   Event{"check.ended", {{"name", "tests"}, {"on", "result"}, {"status", "failed"}}},
-                   Event{"task.ended", {{"state", "failed"}}}},
-        Durability::process_crash));
+    must(store.save(task,
+                    std::array{Event{"work.captured", {{"commit", "c1"}}},
+                               Event{"gate.ended", {{"name", "scope"}, {"status", "failed"}}},
+                               Event{"check.ended",
+                                     {{"name", "tests"}, {"on", "result"}, {"status", "failed"}}},
+                               Event{"task.ended", {{"state", "failed"}}}},
+                    Durability::process_crash));
   }
 
   std::string verdict() {
