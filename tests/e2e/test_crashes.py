@@ -38,8 +38,10 @@ UNEVENTFUL = ("brk close execve exit_group fstat futex getrandom lseek mmap mpro
 def adopting_orphans():
     set_child_subreaper = 36
     assert ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0) == 0
-    yield
-    ctypes.CDLL(None).prctl(set_child_subreaper, 0, 0, 0, 0)
+    try:
+        yield
+    finally:
+        ctypes.CDLL(None).prctl(set_child_subreaper, 0, 0, 0, 0)
 
 
 def has_no_orphans():
@@ -110,6 +112,8 @@ def test_the_supervisor_is_killed_at_any_moment(user, repo, batch):
         for call, place in share:
             name = f"{call}-{place}"
             result = run_traced(repo, name, "-e", f"inject={call}:signal=KILL:when={place}")
+            # Frozen for a checkpoint by cgroups version 1, a process dies at the next command.
+            user.mayfly("ls")
             eventually(has_no_orphans)
             recover_from(repo, name, result.stdout.split())
             assert cgroups.made() == []
