@@ -28,7 +28,7 @@ std::string first_line_of(const os::Dir& bundle, const std::string& log) {
 }
 
 Failure cannot_start(const os::Dir& bundle, std::string cause) {
-  for (const char* log : {"output", "panic"}) {
+  for (const char* log : {"log", "output", "panic"}) {
     if (std::string line = first_line_of(bundle, log); !line.empty()) cause = std::move(line);
   }
   return fail("sandbox.gvisor", "gVisor did not start: " + cause,
@@ -39,6 +39,8 @@ Failure cannot_start(const os::Dir& bundle, std::string cause) {
 Result<os::Child> start_runsc(const os::Dir& bundle, const Program& program, int terminal,
                               const std::vector<os::Fd>& cgroup) {
   const os::Fd output = TRY(bundle.open_file("output", O_WRONLY | O_CREAT | O_APPEND, 0600));
+  // gVisor takes any one of the three for its terminal.
+  const int printed = terminal >= 0 ? terminal : output.get();
   std::optional<uint64_t> max_threads;
   if (program.max_processes) max_threads = host_threads_for(*program.max_processes);
   // The "host" of these flags is the workbench.
@@ -46,9 +48,9 @@ Result<os::Child> start_runsc(const os::Dir& bundle, const Program& program, int
       {.program = runsc_inside,
        .arguments = {"runsc", "--rootless", "--ignore-cgroups", "--platform=ptrace",
                      "--network=host", "--host-uds=open", "--root=" + bundle.path("state"),
-                     "--panic-log=" + bundle.path("panic"), "run", "--bundle=" + bundle.path(),
-                     "task"},
-       .descriptors = {terminal, output.get(), output.get()},
+                     "--log=" + bundle.path("log"), "--panic-log=" + bundle.path("panic"), "run",
+                     "--bundle=" + bundle.path(), "task"},
+       .descriptors = {terminal, printed, printed},
        .before_exec = [&] {
          return take_on_limits(cgroup, {}, max_threads) && ::setpgid(0, 0) == 0;
        }});

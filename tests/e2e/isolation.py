@@ -10,10 +10,32 @@ ENFORCEMENT = {"native": {}, "gvisor": {"processes": "polled"}}
 
 ON_BOTH = [
     "test_gvisor.py::test_the_default_isolation_is_the_one_under_test",
+    "test_capture.py::test_odd_names_arrive_byte_for_byte",
+    "test_capture.py::test_an_edit_that_keeps_the_size_and_time_is_seen",
+    "test_inside.py::test_status_gives_the_objective_the_budget_and_the_notes",
+    "test_network.py::test_closed_by_default_and_both_agent_and_user_are_told",
+    "test_limits.py::test_memory",
+    "test_checks.py::test_a_check_sees_only_what_is_delivered",
+    "test_checkpoints.py::test_a_person_checkpoints_and_forks_a_live_task",
+    "test_isolation.py::test_the_hosts_listeners_are_out_of_reach",
+    "test_kill_switch.py::test_stop_ends_even_what_ignores_it",
+    "test_terminal.py::test_a_resize_reaches_the_task",
 ]
 
 # These still run on gVisor, and have to fail there. docs/gvisor.md tells users the same.
 DIFFERENCES = {
+    "/dev/tty cannot be opened": [
+        "test_terminal.py::test_the_task_has_a_terminal_of_its_own",
+    ],
+    "the host can neither signal one process of the task nor read its state": [
+        "test_kill_switch.py::test_a_task_that_is_about_to_deliver_does_not",
+        "test_lifecycle.py::test_a_detached_task_goes_on_alone",
+        "test_terminal.py::test_a_long_step_shows_progress",
+        "test_terminal.py::test_ctrl_z_suspends_and_fg_continues",
+    ],
+    "doctor describes the limits of a native task": [
+        "test_limits.py::test_plan_and_doctor_say_how_limits_are_enforced(*)",
+    ],
 }
 
 
@@ -28,12 +50,14 @@ def difference_of(node):
 
 
 def stack_on_gvisor(process):
-    """The top of a task's stack, where its arguments are, from the host process that runs it."""
-    shared = [line.split()[0] for line in (process / "maps").read_text().splitlines()
-              if "runsc-memory" in line]
-    if not shared:
-        return b""
-    start, end = (int(address, 16) for address in shared[-1].split("-"))
-    with open(process / "mem", "rb", buffering=0) as memory:
-        memory.seek(max(start, end - 16384))
-        return memory.read(min(end - start, 16384))
+    """The ends of a task's writable mappings, from the host process that runs it for gVisor.
+
+    One of them is the top of its stack, where its arguments are.
+    """
+    ends = b""
+    for line in (process / "maps").read_text().splitlines():
+        if "runsc-memory" in line and " rw" in line:
+            start, end = (int(address, 16) for address in line.split()[0].split("-"))
+            with open(process / "mem", "rb", buffering=0) as memory:
+                ends += memory.read(end - memory.seek(max(start, end - 8192)))
+    return ends
