@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <csignal>
 
 #include <fmt/core.h>
@@ -49,7 +50,7 @@ bool arrange(std::vector<int>& descriptors) {
   for (const int fd : descriptors) {
     if (::dup2(fd, target++) < 0) return false;
   }
-  return ::close_range(static_cast<unsigned>(count), ~0U, CLOSE_RANGE_CLOEXEC) == 0;
+  return ::close_range(static_cast<unsigned>(count), INT_MAX, CLOSE_RANGE_CLOEXEC) == 0;
 }
 
 // In the child, with every signal blocked.

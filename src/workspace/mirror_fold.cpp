@@ -25,7 +25,9 @@ class UpperFolder {
     const auto found = parent == nullptr ? std::nullopt : TRY(parent->status(name_));
     if (!found) return {};
     if (!S_ISDIR(found->st_mode)) return os::remove_tree(*parent, name_);
-    if ((found->st_mode & 0700) != 0700) ::fchmodat(parent->fd(), name_.c_str(), 0700, 0);
+    if ((found->st_mode & 0700) != 0700) {
+      TRY(checked(::fchmodat(parent->fd(), name_.c_str(), 0700, 0), "unlock", name_));
+    }
     dir_ = TRY(parent->open_dir(name_));
     return {};
   }
@@ -105,8 +107,8 @@ class Folding {
       }
       const os::Dir& dir = *TRY(upper.need());
       TRY(os::remove_tree(dir, name));
-      ::fchmodat(mirror.fd(), name.c_str(), 0755, 0);
-      ::fchmod(mirror.fd(), 0755);
+      TRY(checked(::fchmod(mirror.fd(), 0755), "unlock", path));
+      TRY(checked(::fchmodat(mirror.fd(), name.c_str(), 0755, 0), "unlock", path));
       TRY(mirror.rename(name, dir, name));
       return true;
     }

@@ -7,7 +7,7 @@
 
 #include <climits>
 
-// os::spawn, and so the guest, says "all the rest" with the largest unsigned number.
+// Programs say "all the rest" with the largest unsigned number.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" int close_range(unsigned first, unsigned last, int flags) noexcept {
   return static_cast<int>(
