@@ -12,7 +12,7 @@ namespace mayfly::gateway {
 namespace {
 
 // A client that is silent for this long may be waiting for the server to speak first, as with SMTP.
-constexpr Duration patience{20};
+constexpr Duration usual_patience{20};
 
 // In a frozen task that guess is a refusal, so a slow client of HTTP gets longer.
 constexpr Duration patience_when_frozen{1000};
@@ -62,7 +62,8 @@ class Arrival final : public Actor {
       return step();
     }
     if (!may_be_opaque || target_.destination.port == https_port) return Step::wait;
-    const Time until = arrived_ + (context_.restrictions.frozen ? patience_when_frozen : patience);
+    const Time until =
+        arrived_ + (context_.restrictions.frozen ? patience_when_frozen : usual_patience);
     if (now() < until) {
       wake_at(until);
       return Step::wait;

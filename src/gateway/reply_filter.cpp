@@ -14,7 +14,7 @@ Failure unreadable(const std::string& why) {
   return fail("gateway.unreadable", "the reply cannot be searched for secrets: " + why);
 }
 
-bool is_grpc(const Head& head) {
+bool has_grpc_frames(const Head& head) {
   const std::string_view type = value_of(head.fields, "content-type");
   return type.starts_with("application/grpc") && !type.starts_with("application/grpc-web-text");
 }
@@ -165,7 +165,7 @@ void ask_for_plain_reply(Head& request) {
     remove_field(request.fields, name);
   }
   request.fields.push_back(
-      {is_grpc(request) ? "grpc-accept-encoding" : "Accept-Encoding", "identity"});
+      {has_grpc_frames(request) ? "grpc-accept-encoding" : "Accept-Encoding", "identity"});
 }
 
 Result<std::unique_ptr<ReplyFilter>> ReplyFilter::open(Strings needles, Head& head) {
@@ -175,8 +175,8 @@ Result<std::unique_ptr<ReplyFilter>> ReplyFilter::open(Strings needles, Head& he
   if (head.websocket) {
     filter = std::make_unique<WebSocketFilter>(std::move(needles));
   } else if (codings.empty() || !head.has_body) {
-    filter = is_grpc(head) ? std::make_unique<GrpcFilter>(std::move(needles))
-                           : std::make_unique<ReplyFilter>(std::move(needles));
+    filter = has_grpc_frames(head) ? std::make_unique<GrpcFilter>(std::move(needles))
+                                   : std::make_unique<ReplyFilter>(std::move(needles));
   } else if (const std::string coding = joined(codings, ",");
              coding == "gzip" || coding == "x-gzip" || coding == "deflate") {
     filter = std::make_unique<InflatingFilter>(std::move(needles));

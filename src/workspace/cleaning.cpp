@@ -1,5 +1,8 @@
 #include "workspace/cleaning.h"
 
+#include <algorithm>
+#include <cctype>
+
 #include <fmt/core.h>
 
 #include "model/units.h"
@@ -8,6 +11,18 @@
 #include "workspace/scan.h"
 
 namespace mayfly::workspace {
+namespace {
+
+// No program takes it for an option, and no shell for more than one word, however it is quoted.
+bool is_inert_name(std::string_view path) {
+  return !path.starts_with('-') && !path.starts_with('+') &&
+         std::ranges::all_of(path, [](unsigned char c) {
+           return c >= 0x80 || std::isalnum(c) != 0 ||
+                  std::string_view("._/+-").find(static_cast<char>(c)) != std::string_view::npos;
+         });
+}
+
+}  // namespace
 
 Result<Cleaner::Touched> Cleaner::find_touched(const Oid& visible_tree) {
   Touched touched;
@@ -64,9 +79,31 @@ Result<Oid> Cleaner::to_lfs(const std::string& path, const Oid& blob, const Touc
   const std::string content = TRY(objects_.read(blob, max_captured_file_size));
   if (content.empty()) return blob;  // LFS has no pointer for an empty file.
   if (!LfsPointer::parse(content)) return keep_for_lfs(objects_, content, lfs_objects_);
-  if (touched.changed.contains(path) && !touched.replaced_blobs.contains(blob))
+  if (!touched.changed.contains(path) || touched.replaced_blobs.contains(blob)) return blob;
+  const std::optional<Entry> stored = TRY(look_up(objects_, base_.tree, path));
+  if (!stored || stored->oid != blob)
     objections_[path] = "is an LFS pointer, to content that no gate or check has seen";
   return blob;
+}
+
+// A file that the task took from the base's commit as it is stored there is clean already.
+Result<Tree> Cleaner::run_program(const std::string& filter, Tree files) {
+  Tree unclean;
+  for (const auto& [path, entry] : files) {
+    const std::optional<Entry> stored = TRY(look_up(objects_, base_.tree, path));
+    if (!stored && filters_.takes_names(filter) && !is_inert_name(path)) {
+      return fail("filter.failed",
+                  fmt::format("the git filter \"{}\" has %f in its command, where the name of the "
+                              "task's file {} could be an option or a command; have it renamed to "
+                              "letters, digits, dots and underscores, or take %f out",
+                              filter, path));
+    }
+    if (!stored || stored->oid != entry.oid) unclean[path] = entry;
+  }
+  if (unclean.empty()) return files;
+  const Tree cleaned = TRY(filters_.run(filter, Filters::Direction::clean, unclean, notes_));
+  for (const auto& [path, entry] : cleaned) files[path] = entry;
+  return files;
 }
 
 Result<Tree> Cleaner::clean(const std::string& filter, Tree files, const Touched& touched) {
@@ -88,8 +125,8 @@ Result<Tree> Cleaner::clean(const std::string& filter, Tree files, const Touched
 
   if (filters_.is_lfs(filter)) {
     for (auto& [path, entry] : fresh) entry.oid = TRY(to_lfs(path, entry.oid, touched));
-  } else if (!fresh.empty()) {
-    fresh = TRY(filters_.run(filter, Filters::Direction::clean, fresh, notes_));
+  } else {
+    fresh = TRY(run_program(filter, fresh));
   }
   for (const auto& [path, entry] : fresh) cleaned_[{filter, path, files[path].oid}] = entry.oid;
   for (auto& [path, entry] : files) {

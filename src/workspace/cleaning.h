@@ -41,6 +41,7 @@ class Cleaner {
   Result<Touched> find_touched(const Oid& visible_tree);
   Result<std::map<std::string, Tree>> choose_filters(const Touched& touched, const Oid& result);
   Result<Tree> clean(const std::string& filter, Tree files, const Touched& touched);
+  Result<Tree> run_program(const std::string& filter, Tree files);
   Result<Oid> to_lfs(const std::string& path, const Oid& blob, const Touched& touched);
 
   const Base& base_;

@@ -90,6 +90,11 @@ bool Filters::is_lfs(const std::string& name) const {
                            commands.find("git lfs") != std::string::npos);
 }
 
+bool Filters::takes_names(const std::string& name) const {
+  return repository_.setting(filter_key(name, "process")).empty() &&
+         repository_.setting(filter_key(name, "clean")).find("%f") != std::string::npos;
+}
+
 Result<bool> Filters::are_named_in(const Tree& attribute_files) {
   const auto names_one = [&](const std::string& text) {
     return std::ranges::any_of(names_, [&](const std::string& name) {

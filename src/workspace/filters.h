@@ -1,7 +1,7 @@
 // The filters in the user's own git configuration: which files they apply to, and running them.
 //
 // A filter's program runs as it does for the user's git: in the user's checkout, with the user's
-// environment. A task's files reach it on its standard input and in no other way.
+// environment. A task's files reach it on its standard input, and their names where it asks.
 
 #pragma once
 
@@ -25,6 +25,9 @@ class Filters {
 
   bool empty() const { return names_.empty(); }
   bool is_lfs(const std::string& name) const;
+
+  // Whether the command that cleans has the file's name in it.
+  bool takes_names(const std::string& name) const;
 
   // Whether these attribute files, or the user's own, name any filter.
   Result<bool> are_named_in(const Tree& attribute_files);

@@ -121,6 +121,26 @@ def test_a_filter_smudges_the_base_and_cleans_the_result(crypt):
     assert crypt.read(task["branch"], "two.secret") == "cynva\n"
 
 
+@pytest.mark.parametrize("kind, path", [("lfs", "model.bin"), ("crypt", "one.secret")])
+def test_a_file_put_back_as_the_base_stores_it_is_no_change(request, kind, path):
+    repo = request.getfixturevalue(kind)
+    task = repo.deliver(f"git checkout -q {repo.git('rev-parse', 'main')} -- {path}; touch new")
+    assert task.changes == {"new": "added"}
+
+
+@pytest.mark.parametrize("name", ["-oWRITTEN.l", "a -oWRITTEN.l", "$(touch WRITTEN).l"])
+def test_a_task_cannot_name_a_file_to_steer_a_filter(repo, name):
+    repo.commit({".gitattributes": "*.l filter=named\n", "old name.l": "old\n"})
+    repo.git("config", "filter.named.clean", 'sh -c "echo %f; cat"')
+    task = repo.run(f"echo text > './{name}'")
+    assert task.verdict == ("error", "filter.failed") and name in task["reason"]["message"]
+    assert repo.git("status", "--porcelain", "--", "*WRITTEN*") == ""
+
+    task = repo.deliver("echo text | tee né-1.l 'old name.l'")
+    assert repo.read(task["branch"], "né-1.l") == "né-1.l\ntext\n"
+    assert repo.read(task["branch"], "old name.l") == "old name.l\ntext\n"
+
+
 def test_a_filter_in_the_users_own_attributes_runs(repo):
     repo.commit({".gitattributes": "* -filter\n"})
     repo.git("config", "filter.crypt.clean", "rev")
