@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t max_reference_size = 1024;
 
-bool is_made_of(std::string_view text, std::string_view signs) {
+bool has_only(std::string_view text, std::string_view signs) {
   return std::ranges::all_of(text, [&](char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
            signs.find(c) != std::string_view::npos;
@@ -22,12 +22,12 @@ std::optional<ImageSource> parse_reference(std::string_view text) {
   const size_t colon = named.find(':', named.rfind('/') + 1);
   const std::string_view repository = named.substr(0, colon);
   const std::string_view tag = colon == std::string_view::npos ? "" : named.substr(colon + 1);
-  const bool is_sound =
-      text.size() <= max_reference_size && !repository.empty() &&
-      is_made_of(repository.substr(0, 1), "[") && is_made_of(repository, "._-/:[]") &&
-      is_made_of(tag, "._-") && repository.find(":/") == std::string_view::npos &&
-      repository.find(":.") == std::string_view::npos && !repository.ends_with('/') &&
-      !named.ends_with(':') && (named == text || is_image_digest(digest));
+  const bool is_sound = text.size() <= max_reference_size && !repository.empty() &&
+                        has_only(repository.substr(0, 1), "[") && has_only(repository, "._-/:[]") &&
+                        has_only(tag, "._-") && repository.find(":/") == std::string_view::npos &&
+                        repository.find(":.") == std::string_view::npos &&
+                        !repository.ends_with('/') && !named.ends_with(':') &&
+                        (named == text || is_image_digest(digest));
   if (!is_sound) return std::nullopt;
   return ImageSource{ImageSource::Kind::registry, std::string(repository), std::string(tag),
                      std::string(digest)};

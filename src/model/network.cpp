@@ -11,7 +11,7 @@ namespace mayfly {
 namespace {
 
 constexpr size_t max_name_size = 253;
-constexpr size_t max_label_size = 63;
+constexpr size_t max_dns_label_size = 63;
 
 bool is_digit(char c) {
   return c >= '0' && c <= '9';
@@ -26,7 +26,7 @@ bool is_word_character(char c) {
 }
 
 bool is_label(std::string_view label) {
-  return label.size() <= max_label_size &&
+  return label.size() <= max_dns_label_size &&
          std::ranges::all_of(label, [](char c) { return is_word_character(c) || c == '-'; });
 }
 

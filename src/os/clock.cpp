@@ -30,7 +30,7 @@ int64_t nanoseconds(const timespec& time) {
 
 int64_t boot_time() {
   timespec up{};
-  ::clock_gettime(CLOCK_BOOTTIME, &up);
+  (void)::clock_gettime(CLOCK_BOOTTIME, &up);  // It fails only for an unknown clock.
   return unix_milliseconds() - (up.tv_sec * 1000) - (up.tv_nsec / 1'000'000);
 }
 

@@ -14,7 +14,7 @@ struct Signature {
   std::string_view start;
 };
 
-constexpr auto signatures = std::to_array<Signature>({
+constexpr auto type_signatures = std::to_array<Signature>({
     {"png", "\x89PNG\r\n\x1A\n"},
     {"jpg jpeg", "\xFF\xD8\xFF"},
     {"gif", "GIF8"},
@@ -37,7 +37,7 @@ bool is_of_type(std::string_view type, std::string_view content) {
   if (is_among("json sarif ipynb", type)) return is_json(content);
   if (is_among("jsonl ndjson", type)) return std::ranges::all_of(split(content, '\n'), is_json);
   if (is_among(text_types, type)) return content.find('\0') == std::string_view::npos;
-  return std::ranges::all_of(signatures, [&](const Signature& signature) {
+  return std::ranges::all_of(type_signatures, [&](const Signature& signature) {
     return !is_among(signature.types, type) || content.starts_with(signature.start);
   });
 }

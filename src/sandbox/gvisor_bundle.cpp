@@ -81,7 +81,7 @@ Strings written_folders(const Blueprint& blueprint) {
   }
   // A folder sorts before all that is in it.
   std::ranges::sort(folders);
-  folders.erase(std::unique(folders.begin(), folders.end()), folders.end());
+  folders.erase(std::ranges::unique(folders).begin(), folders.end());
   return folders;
 }
 

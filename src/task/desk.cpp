@@ -23,7 +23,7 @@ constexpr const char* programs_folder = "/mayfly/bin";
 constexpr size_t max_note_size = 2048;
 constexpr size_t max_notes_of_a_kind = 32;
 constexpr size_t max_shown_objective_size = 8192;
-constexpr Duration time_to_wind_up = std::chrono::seconds(15);
+constexpr Duration time_after_giving_up = std::chrono::seconds(15);
 
 // Each request has a price, which is paid off with time.
 constexpr double max_debt = 200;
@@ -109,7 +109,7 @@ Result<Response> blocked(Task& task, const Strings& arguments) {
   const std::string reason = task.log.masked(TRY(note_text(joined(arguments, " "))));
   TRY(task.save({{"agent.blocked", {{"claim_sha256", os::sha256(reason)}}}}));
   task.request_stop({blocked_code, "the agent says that it cannot go on: " + reason},
-                    time_to_wind_up);
+                    time_after_giving_up);
   return Response{"The task now ends, and a person is told why. Its work is kept.\n",
                   R"({"blocked":true})"};
 }

@@ -35,8 +35,8 @@ Result<Checkpoint> settle(store::Store& store, StoredWork& work, const Spec& spe
   TaskRecord& record = work.record;
   TRY(FileHistory::discard_from(work.folder, record.checkpoint + 1));
   if (record.is_settled) return TRY(store.checkpoint(record.id, record.checkpoint)).value();
-  const Checkpoint last = describe_checkpoint(spec, record, CheckpointCause::stop,
-                                              std::string(to_name(record.state())));
+  Checkpoint last = describe_checkpoint(spec, record, CheckpointCause::stop,
+                                        std::string(to_name(record.state())));
   TRY(os::sync_tree(work.folder));
   TRY(store.add_checkpoint(record, last));
   return last;

@@ -10,7 +10,7 @@
 namespace mayfly::task {
 namespace {
 
-constexpr Duration patience = std::chrono::minutes(2);
+constexpr Duration inquiry_patience = std::chrono::minutes(2);
 constexpr uint64_t max_list_size = 256 * mebibyte;
 constexpr uint64_t max_pack_size = gibibyte;
 
@@ -32,9 +32,10 @@ Result<bool> ask(Task& task, std::string script, uint64_t limit, const Consumer&
     return true;
   };
   const Room room{.layers = {task.folder.path(store::layout::work)}, .needs_git = true};
-  const Ending ending = TRY(execute(
-      task, room, std::move(program),
-      {.deadline = os::Clock::now() + patience, .on_output = on_output, .is_inquiry = true}));
+  const Ending ending = TRY(execute(task, room, std::move(program),
+                                    {.deadline = os::Clock::now() + inquiry_patience,
+                                     .on_output = on_output,
+                                     .is_inquiry = true}));
   return ending.cause == Ending::Cause::exit && ending.status->ok();
 }
 

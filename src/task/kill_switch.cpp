@@ -162,7 +162,7 @@ Result<> check_class(const std::string& task_class) {
 
 Result<TaskRecord> give_order(const Host& host, store::Store& store, const std::string& handle,
                               Order order) {
-  const TaskRecord record = TRY(store.find(handle));
+  TaskRecord record = TRY(store.find(handle));
   if (!is_live(record.state()) && order == Order::stop) return record;
   if (!is_live(record.state()) && order == Order::pause) {
     return refuse("task.ended", fmt::format("the task {} has ended: it is {}", record.handle(),

@@ -260,7 +260,7 @@ def test_it_reaches_a_proposal_that_is_being_released(user, repo, order):
     eventually(lambda: len(sleep.pids()) == 2)
     user.mayfly(*order)
     assert not sleep.pids() and approving.wait(PATIENCE) == 3
-    assert effects(user.show("job")) == [(str(sleep), "unknown")]
+    assert effects(user.show("job")) == [(f"'{sleep}'", "unknown")]
 
     user.mayfly("unhalt")
     user.mayfly("thaw", "job")

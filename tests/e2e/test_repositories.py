@@ -82,6 +82,7 @@ def test_a_partial_clone_that_cannot_fetch_shows_less_or_says_what_to_run(user, 
     assert remedy in note
 
     (user / "away").rename(server.path)
+    clone.git("config", "gc.autoDetach", "false")  # A refetch ends with a repack.
     clone.sh(remedy)
     server.path.rename(user / "away")
     assert clone.inside("git rev-list --count HEAD") == "6\n"
