@@ -85,7 +85,7 @@ Failure too_much(std::string what) {
 
 Result<SavedFiles> FileSaver::save(const os::Dir& task, const SavedFiles& known) {
   timespec now{};
-  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  (void)::clock_gettime(CLOCK_REALTIME_COARSE, &now);
   began_ = os::nanoseconds(now);
   known_ = &known;
   changed_ = false;
