@@ -25,6 +25,8 @@ constexpr auto spec_flags = std::to_array<SpecFlag>({
     {Kind::value, "--agent", "NAME", "agent.preset",
      "Run this agent: claude, codex, gemini, opencode or a preset of yours"},
     {Kind::value, "--model", "NAME", "agent.model", "The model that the agent is to use"},
+    {Kind::value, "--base-url", "URL", "agent.base_url",
+     "The model's server, if not the usual one"},
     {Kind::repeated, "--check", "CMD", "check", "Must pass on the result, in a fresh workbench"},
     {Kind::value, "--name", "NAME", "name", "Call the task NAME, and its branch mayfly/NAME"},
     {Kind::value, "--class", "CLASS", "class", "Label the task"},

@@ -75,7 +75,7 @@ struct SetupSpec {
 // An agent's way to its model.
 struct Provider {
   AllowRule rule;
-  Secret key;
+  Secret key;  // Without an `env` for a server that asks for none.
 
   // Paths that the agent tries at every start. Their denial is journaled, but the summary does not
   // urge the user to allow them.
@@ -88,6 +88,7 @@ struct AgentSpec {
   Argv command;
   std::string model;
   std::string base_url;
+  std::optional<int64_t> context;  // In tokens, for the built-in agent.
   int64_t retries = 2;
 
   // No spec can set this: it follows from the preset and from the key that the user has.

@@ -96,6 +96,7 @@ Keys<Spec> general_keys() {
       key<Spec>("agent.command", MEMBER(agent.command), command()),
       key<Spec>("agent.model", MEMBER(agent.model), text()),
       key<Spec>("agent.base_url", MEMBER(agent.base_url), text()),
+      key<Spec>("agent.context", MEMBER(agent.context), optional(integer(4096, 4'000'000))),
       key<Spec>("agent.retries", MEMBER(agent.retries), integer(0, 100)),
 
       key<Spec>("network.unlisted", MEMBER(network.unlisted), choice<Unlisted>()),

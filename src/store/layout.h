@@ -11,9 +11,10 @@ inline constexpr const char* work = "upper";  // The overlay's upper layer: all 
 inline constexpr const char* home = "home";
 inline constexpr const char* out = "out";        // $MAYFLY_OUT.
 inline constexpr const char* layers = "layers";  // Its writes to mounts, toolchains and the like.
+inline constexpr const char* agent = "agent";  // The built-in agent's memory. No workbench has it.
 
-// What a checkpoint holds.
-inline constexpr std::array lasting{work, home, out, layers};
+// What a checkpoint holds. The memory is read first, so that it never knows more than the files.
+inline constexpr std::array lasting{agent, work, home, out, layers};
 
 inline constexpr const char* checkpoints = "checkpoints";  // See file_history.h.
 inline constexpr const char* mirrors = "mirrors";          // See workspace/mirror.h.
