@@ -1,0 +1,70 @@
+// Requests to the server.
+
+import { token } from "./session.js";
+
+const PATIENCE_MS = 10_000;
+
+export class ApiError extends Error {
+  /**
+   * @param {number} status Zero if no answer came.
+   * @param {{message: string, hint?: string}} error
+   */
+  constructor(status, { message, hint = "" }) {
+    super(message);
+    this.status = status;
+    this.hint = hint;
+  }
+
+  /** Whether it concerns the server or the token, and not the thing that was asked for. */
+  get isGeneral() {
+    return [0, 401, 429, 502, 503, 504].includes(this.status);
+  }
+}
+
+/**
+ * @param {string} path
+ * @param {RequestInit} options
+ * @returns {Promise<any>}
+ */
+async function request(path, options) {
+  const headers = { ...options.headers, Authorization: `Bearer ${token()}` };
+  let response;
+  let body;
+  try {
+    response = await fetch(`v1/${path}`, { ...options, headers, cache: "no-store" });
+    body = await response.json();
+  } catch {
+    if (!response || response.ok) throw new ApiError(0, { message: "the server does not answer" });
+  }
+  if (response.ok) return body;
+  const fallback = { message: `the server answered with status ${response.status}` };
+  throw new ApiError(response.status, body?.error ?? fallback);
+}
+
+/**
+ * @param {string} path
+ * @param {number} patience In milliseconds.
+ */
+export const get = (path, patience = PATIENCE_MS) =>
+  request(path, { signal: AbortSignal.timeout(patience) });
+
+/**
+ * @param {string} path
+ * @param {object} body
+ */
+export const post = (path, body = {}) =>
+  request(path, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
+
+/** @param {string} path */
+export const remove = (path) => request(path, { method: "DELETE" });
+
+/** The cause and the remedy, as sentences. @param {unknown} error */
+export function explained(error) {
+  if (!(error instanceof ApiError)) return String(error);
+  const message = error.message.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
+  return `${message} ${error.hint}`.trim();
+}

@@ -1,0 +1,44 @@
+// How a task's work was judged: the user's checks, and the gates with their findings.
+
+import { h, verbatim } from "./dom.js";
+import { bounded, empty, status } from "./parts.js";
+import { isLive } from "./states.js";
+import { plainOutput } from "./text.js";
+
+/**
+ * @param {Check} check
+ * @param {Task} task
+ */
+function checkRow(check, task) {
+  const remarks = [
+    !!check.exit_code && `exit status ${check.exit_code}`,
+    check.detail,
+    check.before && `before the task: ${check.before}`,
+  ].filter(Boolean);
+  return h("li", status(isLive(task) && check.status === "skipped" ? "to come" : check.status),
+    h("div", h("code", check.name),
+      remarks.length > 0 && h("p.quiet", remarks.join(" · ")),
+      check.with_base_inputs && h("p", status(check.with_base_inputs),
+        " without the task's edits to ", h("code", check.modified_inputs.slice(0, 50).join(", "))),
+      check.output && verbatim("pre.data", { tabindex: 0, role: "group", "aria-label": "Output" },
+        plainOutput(check.output))));
+}
+
+/** @param {Gate} gate */
+const gateRow = (gate) =>
+  h("li", status(gate.status),
+    h("div", h("b", gate.name), gate.detail && h("p.quiet", gate.detail),
+      gate.findings.length > 0 && bounded("ul.findings", gate.findings, ({ path, line, message }) =>
+        h("li", path && h("code", line ? `${path}:${line}` : path), " ", message))));
+
+/** @param {Task} task */
+export const checksView = (task) => [
+  h("section", h("h2", "Checks"),
+    task.checks.length > 0
+      ? bounded("ul.results", task.checks, (check) => checkRow(check, task))
+      : empty("It has no checks, so its work is untested.")),
+  h("section", h("h2", "Gates and findings"),
+    task.gates.length > 0
+      ? bounded("ul.results", task.gates, gateRow)
+      : empty("The gates inspect the work once it is captured.")),
+];

@@ -1,0 +1,150 @@
+// What the page reads of the API's replies. ../openapi.json describes them whole.
+
+type Tone = "good" | "bad" | "caution" | "active" | "quiet";
+type CheckStatus = "passed" | "failed" | "skipped" | "error";
+
+interface Reason {
+  code: string;
+  message: string;
+  hint: string | null;
+  evidence?: string[];
+}
+
+interface Claims {
+  plan: string | null;
+  done: string[];
+  decisions: string[];
+  unfinished: string[];
+  next: string | null;
+  remarks: string[];
+}
+
+interface Change {
+  path: string;
+  status: string;
+  risk?: string;
+}
+
+interface Check {
+  name: string;
+  status: CheckStatus;
+  exit_code: number | null;
+  before: CheckStatus | null;
+  detail: string | null;
+  output: string | null;
+  modified_inputs: string[];
+  with_base_inputs: CheckStatus | null;
+}
+
+interface Gate {
+  name: string;
+  status: CheckStatus;
+  findings: { path: string; line: number | null; message: string }[];
+  detail?: string;
+}
+
+interface Usage {
+  time: number;
+  tokens: number;
+  cost: number | null;
+}
+
+interface Task {
+  id: string;
+  name: string | null;
+  class: string | null;
+  owner: string | null;
+  title: string;
+  repository: string;
+  state: string;
+  reason: Reason | null;
+  base: string | null;
+  commit: string | null;
+  branch: string | null;
+  agent: { preset: string } | null;
+  model: string | null;
+  claims: Claims;
+  changes: Change[];
+  gates: Gate[];
+  checks: Check[];
+  effects: { what: string; as: string | null; status: string; count: number }[];
+  requests: unknown[];
+  cut: boolean;
+  frozen: boolean;
+  revoked: boolean;
+  denied: { host: string; count: number; message: string; allow: string | null }[];
+  usage: Usage;
+  artifacts: { path: string; size: number }[];
+  warnings: { message: string }[];
+  notes: string[];
+  expired: string[];
+  override: { first_verdict: { state: string }; reason: string } | null;
+  checkpoint: number;
+  forked_from: string | null;
+  started: string;
+  ended: string | null;
+}
+
+interface Allowance {
+  used: number;
+  limit: number | null;
+}
+
+interface BudgetedTask extends Task {
+  budgets: Record<string, Allowance>;
+}
+
+interface Approval {
+  id: string;
+  task: string;
+  kind: string;
+  action: string;
+  target: string;
+  data: string;
+  risk: string;
+  alternative: string;
+  reversible: boolean;
+  digest: string;
+  asked: string;
+  expires: string | null;
+}
+
+interface Submission {
+  id: string;
+  title: string;
+  submitted: string;
+  position: number | null;
+}
+
+interface Overview {
+  read_only: boolean;
+  max_live: number;
+  live: BudgetedTask[];
+  attention: Task[];
+  approvals: Approval[];
+  halts: (string | null)[];
+  queue: Submission[];
+}
+
+interface JournalEntry {
+  seq: number;
+  time: string;
+  type: string;
+  data: Record<string, string | number | boolean | undefined>;
+}
+
+interface LogPiece {
+  offset: number;
+  next: number;
+  size: number;
+  log: string;
+}
+
+interface Checkpoint {
+  number: number;
+  time: string;
+  cause: string;
+  detail: string | null;
+  claims: Claims;
+  usage: Usage;
+}
