@@ -66,9 +66,12 @@ Result<Exit> resume(const Invocation& invocation) {
   const task::Resumption request{std::move(from), std::move(budgets), invocation.value("MESSAGE"),
                                  invocation.has("--accept-drift"), invocation.has("--regrant")};
   std::optional<store::Store> store = TRY(task::open_store(invocation.host));
-  return supervise(invocation, store, {}, [&](store::Store& opened, task::RunOptions options) {
+  const auto supervisor = [&](store::Store& opened, task::RunOptions options) {
     return task::resume(invocation.host, opened, request, std::move(options));
-  });
+  };
+  return TRY(store->find(request.from.handle)).is_driven
+             ? open_workbench(invocation, store, supervisor)
+             : supervise(invocation, store, {}, supervisor);
 }
 
 Result<Exit> fork(const Invocation& invocation) {
@@ -111,7 +114,7 @@ std::vector<Verb> continue_verbs() {
         {Kind::flag, "--regrant", "", "Give back the secrets and tools that `revoke` took"},
         detach_parameter()},
        "An agent goes on in its own conversation. A command runs again, on the files that it "
-       "left."},
+       "left.\nA created workbench is opened again."},
       {"fork",
        "Continue",
        "Make a new task from a checkpoint, and print its id",

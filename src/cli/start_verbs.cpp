@@ -1,4 +1,4 @@
-// run and plan.
+// run, create and plan.
 
 #include <unistd.h>
 
@@ -13,6 +13,7 @@
 #include "cli/supervising.h"
 #include "model/json.h"
 #include "task/attempts.h"
+#include "task/driving.h"
 #include "task/looking.h"
 #include "task/reach.h"
 #include "task/recovery.h"
@@ -111,6 +112,19 @@ Result<Exit> run(const Invocation& invocation) {
                    });
 }
 
+Result<Exit> create(const Invocation& invocation) {
+  const task::Host& host = invocation.host;
+  task::Request request = TRY(read_request(invocation));
+  request.flags.push_back(task::driven_flag());
+  task::Proposal proposal = TRY(task::propose(host, request));
+  std::optional<store::Store> store = TRY(task::open_store(host));
+  TRY(require_trust(invocation, *store, proposal));
+  const workspace::Oid start = TRY(task::admit(host, proposal));
+  return open_workbench(invocation, store, [&](store::Store& opened, task::RunOptions given) {
+    return task::run(host, opened, proposal, start, std::move(given));
+  });
+}
+
 Result<Exit> plan(const Invocation& invocation) {
   const task::Host& host = invocation.host;
   const Output& output = invocation.output;
@@ -126,6 +140,20 @@ Result<Exit> plan(const Invocation& invocation) {
 }
 
 }  // namespace
+
+Verb create_verb() {
+  std::vector<Parameter> parameters = spec_parameters();
+  std::erase_if(parameters, [](const Parameter& one) {
+    return std::ranges::count(name_list("--agent", "--model", "--base-url", "--attempts"),
+                              one.name) > 0;
+  });
+  return {"create",
+          "Drive",
+          "Open a workbench for `exec`, and print its id once it is ready",
+          create,
+          std::move(parameters),
+          "A command or an agent in the spec is left out."};
+}
 
 std::vector<Verb> start_verbs() {
   return {

@@ -228,7 +228,12 @@ class Summary {
       sheet_.add("next", printable(task_.verdict.reason->hint));
     }
     if (!task_.requests.empty()) suggest("mayfly approvals " + id, "# read what waits for you");
-    if (is_live(task_.state())) suggest("mayfly attach " + id, "# watch it");
+    if (is_live(task_.state()) && task_.is_driven) {
+      suggest("mayfly exec " + id + " -- COMMAND", "# work in it");
+      suggest("mayfly finish " + id, "# check and deliver the work");
+    } else if (is_live(task_.state())) {
+      suggest("mayfly attach " + id, "# watch it");
+    }
     if (is_held(task_.state()) && task_.usage.output > 0)
       suggest("mayfly logs " + id, "# all that was printed");
     const bool says_how = task_.verdict.reason &&

@@ -4,7 +4,9 @@
 
 #include "cli/summary.h"
 #include "model/json.h"
+#include "task/driving.h"
 #include "task/looking.h"
+#include "task/recovery.h"
 
 namespace mayfly::cli {
 
@@ -40,6 +42,29 @@ Result<Exit> supervise(const Invocation& invocation, std::optional<store::Store>
   }
   if (!output.json() && record.usage.output > 0) output.remark("\n");
   return report(output, record);
+}
+
+Result<Exit> open_workbench(const Invocation& invocation, std::optional<store::Store>& store,
+                            const task::Supervisor& supervisor) {
+  const task::Host& host = invocation.host;
+  const Output& output = invocation.output;
+  store.reset();
+  task::Detached started = TRY(task::start_supervisor(host, {}, supervisor));
+  started.supervisor.release();
+  const std::string& id = started.record.id;
+  bool is_up = true;
+  if (!invocation.has("--detach")) {
+    output.progress("preparing the workbench " + id);
+    const Result<os::Fd> call = TRY(task::Remote::open(host, id)).await_ready();
+    is_up = call && task::await_response(*call);
+    output.progress("");
+  }
+  if (is_up && !output.json()) {
+    TRY(Output::print(id + "\n"));
+    return Exit::success;
+  }
+  store = TRY(task::open_store(host));
+  return report(output, TRY(is_up ? store->find(id) : task::wait_for(host, *store, id)));
 }
 
 }  // namespace mayfly::cli

@@ -1,4 +1,5 @@
-// What `run` and `resume` share: being a task's supervisor, or starting one with --detach.
+// What `run`, `create` and `resume` share: being a task's supervisor, or starting one with
+// --detach.
 
 #pragma once
 
@@ -15,5 +16,9 @@ task::Console console_for(const Invocation& invocation);
 // Closes the store to detach.
 Result<Exit> supervise(const Invocation& invocation, std::optional<store::Store>& store,
                        task::RunOptions options, const task::Supervisor& supervisor);
+
+// For a task that is worked from outside: detaches, and prints its id once its workbench is ready.
+Result<Exit> open_workbench(const Invocation& invocation, std::optional<store::Store>& store,
+                            const task::Supervisor& supervisor);
 
 }  // namespace mayfly::cli

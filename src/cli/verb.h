@@ -13,7 +13,8 @@
 
 namespace mayfly::cli {
 
-enum class Exit { success = 0, fault = 1, refused = 2, needs_person = 3, error = 125 };
+// `exec` also gives any status that its command did.
+enum class Exit : int { success = 0, fault = 1, refused = 2, needs_person = 3, error = 125 };
 
 Exit exit_for(State state);
 Exit exit_for(const Error& error);
@@ -55,6 +56,8 @@ std::vector<Verb> start_verbs();
 std::vector<Verb> setup_verbs();
 std::vector<Verb> look_verbs();
 std::vector<Verb> take_verbs();
+std::vector<Verb> drive_verbs();
+Verb create_verb();
 std::vector<Verb> continue_verbs();
 std::vector<Verb> decide_verbs();
 std::vector<Verb> stop_verbs();

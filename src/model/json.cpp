@@ -191,6 +191,8 @@ void describe(auto& key, TaskRecord& task) {
   key("branch", OrNull{task.branch});
   key("exit_code", task.exit_code);
   key("finished", task.has_finished);
+  key("driven", task.is_driven);
+  key("commands", task.commands);
   key("agent", task.agent);
   key("claims", task.claims);
   key("changes", task.changes);

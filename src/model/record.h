@@ -235,6 +235,8 @@ struct TaskRecord {
   std::string branch;  // Empty unless delivered.
   std::optional<int> exit_code;
   bool has_finished = false;  // The command ended well by itself, so a resume need not run it.
+  bool is_driven = false;     // As AgentSpec's.
+  int64_t commands = 0;       // Run by `exec`.
   std::optional<AgentRecord> agent;
   Claims claims;
   std::vector<Change> changes;

@@ -93,6 +93,9 @@ struct AgentSpec {
 
   // No spec can set this: it follows from the preset and from the key that the user has.
   std::optional<Provider> provider;
+
+  // Nor this: the task has neither a preset nor a command, and is worked from outside.
+  bool is_driven = false;
 };
 
 // What the agent is once `layer`, which holds only what one file or the flags set, lies over
@@ -136,6 +139,7 @@ struct Spec {
   Retention retention;
   Duration checkpoint_interval = std::chrono::minutes(10);
   Duration approval_timeout = std::chrono::hours(1);
+  Duration idle_timeout = std::chrono::minutes(30);
   HostCommand escalate;
   WorkspaceSpec workspace;
   EnvironmentSpec environment;

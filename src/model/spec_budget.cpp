@@ -86,6 +86,7 @@ std::vector<Key<Spec>> budget_keys() {
   return {
       key<Spec>("escalate", MEMBER(escalate), host_command()),
       key<Spec>("checkpoint_interval", MEMBER(checkpoint_interval), duration()),
+      key<Spec>("idle_timeout", MEMBER(idle_timeout), duration()),
 
       key<Spec>("budget.time", MEMBER(budget.time), duration()),
       key<Spec>("budget.cpu", MEMBER(budget.cpu), duration()),

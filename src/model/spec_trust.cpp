@@ -63,6 +63,7 @@ const std::map<std::string_view, Rule>& rules() {
       {"inputs", WHEN(holds_all(before.inputs, after.inputs))},
       {"require_change", WHEN(after.require_change)},
       {"approval_timeout", WHEN(after.approval_timeout <= before.approval_timeout)},
+      {"idle_timeout", WHEN(after.idle_timeout <= before.idle_timeout)},
       {"tool", WHEN(after.tools.empty())},
       {"retention", WHEN(after.retention.keeps_as_long_as(before.retention))},
       {"workspace.dirty", WHEN(!after.workspace.dirty)},

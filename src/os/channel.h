@@ -14,7 +14,6 @@ namespace mayfly::os {
 class Channel {
  public:
   static constexpr size_t max_message_size = 8 * 1024 * 1024;
-  static constexpr size_t max_descriptors = 250;
 
   Channel() = default;
   explicit Channel(Fd socket) : socket_(std::move(socket)) {}

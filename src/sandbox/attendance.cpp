@@ -9,32 +9,44 @@
 
 namespace mayfly::sandbox {
 
-Result<std::optional<os::ExitStatus>> reap(os::Channel& channel, const Launched& program,
-                                           bool was_told_to_stop) {
+Result<> Attendance::reap() {
   int status = 0;
   for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
-    if (pid != program.pid) continue;
-    if (!WIFSTOPPED(status)) return std::optional(os::ExitStatus::from_wait_status(status));
+    if (pid != program_.pid) continue;
+    if (!WIFSTOPPED(status)) {
+      status_ = os::ExitStatus::from_wait_status(status);
+      break;
+    }
     // Nothing may run on while the supervisor, which keeps the limits, is suspended with it.
-    if (program.terminal && !was_told_to_stop && WSTOPSIG(status) != SIGTTIN &&
+    if (program_.terminal && !was_told_to_stop_ && WSTOPSIG(status) != SIGTTIN &&
         WSTOPSIG(status) != SIGTTOU) {
       ::kill(-1, SIGSTOP);
-      TRY(channel.send<Reply>(Suspended{}));
+      TRY(channel_.send<Reply>(Suspended{}));
     }
   }
-  return std::optional<os::ExitStatus>();
+  return {};
 }
 
-Result<> obey(os::Channel& channel, bool& was_told_to_stop) {
-  const Request request = TRY(channel.receive<Request>());  // This closes Settle's descriptor.
+Result<> Attendance::obey() {
+  std::vector<os::Fd> descriptors;  // Settle's is closed on the way out.
+  const Request request = TRY(channel_.receive<Request>(&descriptors));
+  if (const auto* join = std::get_if<Join>(&request); join != nullptr && !descriptors.empty()) {
+    os::Channel line(std::move(descriptors.back()));
+    descriptors.pop_back();
+    join_(join->program, std::move(line), std::move(descriptors));
+    return {};
+  }
   const auto* signal = std::get_if<Signal>(&request);
   if (signal == nullptr) return {};
   if (signal->is_from_terminal) {
     if (const pid_t job = ::tcgetpgrp(0); job > 1) ::kill(-job, signal->number);
     return {};
   }
-  if (signal->number == SIGSTOP || signal->number == SIGCONT)
-    was_told_to_stop = signal->number == SIGSTOP;
+  if (signal->number == SIGSTOP || signal->number == SIGCONT) {
+    was_told_to_stop_ = signal->number == SIGSTOP;
+  } else if (program_.pid < 0) {
+    status_.emplace();
+  }
   ::kill(-1, signal->number);
   return {};
 }

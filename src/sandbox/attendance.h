@@ -9,12 +9,31 @@
 
 namespace mayfly::sandbox {
 
-// Reaps every process that has ended. Returns the program's status if it is among them.
-Result<std::optional<os::ExitStatus>> reap(os::Channel& channel, const Launched& program,
-                                           bool was_told_to_stop);
+class Attendance {
+ public:
+  // Starts an usher. The descriptors are the Join's, without the line.
+  using Joiner = std::function<void(const Program&, os::Channel line, std::vector<os::Fd>)>;
 
-// Takes one request.
-Result<> obey(os::Channel& channel, bool& was_told_to_stop);
+  Attendance(os::Channel& channel, const Launched& program, Joiner join)
+      : channel_(channel), program_(program), join_(std::move(join)) {}
+
+  // Reaps every process that has ended.
+  Result<> reap();
+
+  // Takes one request.
+  Result<> obey();
+
+  // Once the program has ended, or could not start.
+  std::optional<os::ExitStatus> status() const { return status_; }
+
+ private:
+  os::Channel& channel_;
+  const Launched& program_;
+  Joiner join_;
+  bool was_told_to_stop_ = false;
+  std::optional<os::ExitStatus> status_ =
+      program_.failure.ok() ? std::nullopt : std::optional(program_.failure);
+};
 
 void end_all_processes();
 

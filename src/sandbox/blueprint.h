@@ -74,6 +74,7 @@ struct Blueprint {
 };
 
 struct Program {
+  // With none, nothing runs but what joins later, until a signal ends it all with status 0.
   Strings arguments;
   os::Environment environment;
   std::string directory;

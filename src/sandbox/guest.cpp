@@ -23,6 +23,7 @@
 #include "sandbox/attendance.h"
 #include "sandbox/filter.h"
 #include "sandbox/protocol.h"
+#include "sandbox/usher.h"
 
 namespace mayfly::sandbox {
 namespace {
@@ -59,6 +60,12 @@ Result<> load_silent_filter(bool nesting) {
   return {};
 }
 
+// For a child that has not yet called exec.
+bool become_the_task(const Assignment& assignment) {
+  return ::syscall(SYS_setresuid, assignment.uid, assignment.uid, assignment.uid) == 0 &&
+         take_on_limits({}, assignment.program.max_file_size, {});
+}
+
 Result<Launched> carry_out(const Assignment& assignment, std::vector<os::Fd> streams) {
   const Program& program = assignment.program;
   Launched launched;
@@ -72,10 +79,7 @@ Result<Launched> carry_out(const Assignment& assignment, std::vector<os::Fd> str
   const std::string path = locate(program);
   TRY(take_tasks_ids(assignment));
   TRY(load_silent_filter(assignment.nesting));
-  const auto prepare = [&] {
-    return ::syscall(SYS_setresuid, assignment.uid, assignment.uid, assignment.uid) == 0 &&
-           take_on_limits({}, program.max_file_size, {});
-  };
+  const auto prepare = [&] { return become_the_task(assignment); };
   TRY(start_program(program, path, streams, prepare, launched));
   return launched;
 }
@@ -88,9 +92,15 @@ uint64_t count_others() {
 
 // gVisor has no limit on processes, so one that is passed ends the program.
 Result<Exited> watch_over(os::Channel& channel, const Launched& program,
-                          const os::Signals& children, uint64_t max_processes) {
+                          const os::Signals& children, const Assignment& assignment) {
+  const uint64_t max_processes = assignment.program.max_processes.value_or(UINT64_MAX);
+  Attendance attendance(channel, program,
+                        [&](const Program& other, os::Channel line, std::vector<os::Fd> streams) {
+                          start_usher(other, std::move(line), std::move(streams),
+                                      [&] { return become_the_task(assignment); });
+                        });
   uint64_t peak = 0;
-  for (bool was_told_to_stop = false;;) {
+  while (!attendance.status()) {
     std::array<pollfd, 2> watched{
         {{.fd = channel.fd(), .events = POLLIN}, {.fd = children.fd(), .events = POLLIN}}};
     const auto wait = [&] {
@@ -99,13 +109,10 @@ Result<Exited> watch_over(os::Channel& channel, const Launched& program,
     TRY(checked(os::retry(wait), "wait"));
     peak = std::max(peak, count_others());
     if (peak > max_processes) return Exited{{128 + SIGKILL, SIGKILL}, peak};
-    if (watched[0].revents != 0) TRY(obey(channel, was_told_to_stop));
-    if (watched[1].revents != 0 && children.next()) {
-      if (const auto status = TRY(reap(channel, program, was_told_to_stop))) {
-        return Exited{*status, peak};
-      }
-    }
+    if (watched[0].revents != 0) TRY(attendance.obey());
+    if (watched[1].revents != 0 && children.next()) TRY(attendance.reap());
   }
+  return Exited{*attendance.status(), peak};
 }
 
 Result<> serve_init(os::Channel& channel) {
@@ -119,11 +126,7 @@ Result<> serve_init(os::Channel& channel) {
   const Launched program = TRY(carry_out(assignment, std::move(streams)));
   TRY(channel.send<Reply>(Started{}));
 
-  Exited exited{program.failure};
-  if (program.pid > 0) {
-    const uint64_t max_processes = assignment.program.max_processes.value_or(UINT64_MAX);
-    exited = TRY(watch_over(channel, program, children, max_processes));
-  }
+  const Exited exited = TRY(watch_over(channel, program, children, assignment));
   end_all_processes();
   return channel.send<Reply>(exited);
 }

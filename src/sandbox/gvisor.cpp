@@ -75,9 +75,30 @@ Result<os::Channel> await_guest(const os::Dir& bundle, const os::Fd& listener,
   }
 }
 
+// No descriptor can leave gVisor, so the streams are made here.
+Result<> pass_on_join(const Join& join, os::Channel& line, os::Channel& guest) {
+  if (join.program.terminal) {
+    return refuse("exec.terminal", "on gVisor, only the task's own command can have a terminal",
+                  "Pass --no-terminal.");
+  }
+  Launched launched;
+  const std::vector<os::Fd> streams = TRY(make_streams(join.program, launched));
+  TRY(line.send<Reply>(Started{}, os::numbers_of(launched.streams)));
+  std::vector<int> descriptors = os::numbers_of(streams);
+  descriptors.push_back(line.fd());
+  return guest.send<Request>(join, descriptors);
+}
+
 // Stopping and killing are done to gVisor itself, and so hold whatever goes on within it.
 Result<> pass_on_request(os::Channel& supervisor, os::Channel& guest) {
-  const Request request = TRY(supervisor.receive<Request>());  // This closes Settle's descriptor.
+  std::vector<os::Fd> descriptors;  // Settle's is closed on the way out.
+  const Request request = TRY(supervisor.receive<Request>(&descriptors));
+  if (const auto* join = std::get_if<Join>(&request); join != nullptr && !descriptors.empty()) {
+    os::Channel line(std::move(descriptors.back()));
+    if (const Result<> passed = pass_on_join(*join, line, guest); !passed) {
+      (void)line.send<Reply>(passed.error());
+    }
+  }
   const auto* signal = std::get_if<Signal>(&request);
   if (signal == nullptr) return {};
   if (signal->number == SIGSTOP || signal->number == SIGKILL) {

@@ -32,6 +32,7 @@
 #include "sandbox/protocol.h"
 #include "sandbox/renames.h"
 #include "sandbox/root.h"
+#include "sandbox/usher.h"
 
 namespace mayfly::sandbox {
 namespace {
@@ -111,17 +112,22 @@ uint64_t count_survivors() {
 
 Result<os::ExitStatus> attend(os::Channel& channel, const Launched& program,
                               const os::Signals& children, const os::Fd& renames) {
-  for (bool was_told_to_stop = false;;) {
+  Attendance attendance(channel, program,
+                        [](const Program& other, os::Channel line, std::vector<os::Fd> cgroup) {
+                          start_usher(other, std::move(line), {}, [&] {
+                            return take_on_limits(cgroup, other.max_file_size, other.max_processes);
+                          });
+                        });
+  while (!attendance.status()) {
     std::array<pollfd, 3> watched{{{.fd = channel.fd(), .events = POLLIN},
                                    {.fd = children.fd(), .events = POLLIN},
                                    {.fd = renames.get(), .events = POLLIN}}};
     TRY(checked(os::retry([&] { return ::poll(watched.data(), watched.size(), -1); }), "wait"));
-    if (watched[0].revents != 0) TRY(obey(channel, was_told_to_stop));
+    if (watched[0].revents != 0) TRY(attendance.obey());
     if (watched[2].revents != 0) assist_rename(renames);
-    if (watched[1].revents != 0 && children.next()) {
-      if (const auto status = TRY(reap(channel, program, was_told_to_stop))) return *status;
-    }
+    if (watched[1].revents != 0 && children.next()) TRY(attendance.reap());
   }
+  return *attendance.status();
 }
 
 Result<> serve(os::Channel& channel) {
@@ -142,8 +148,7 @@ Result<> serve(os::Channel& channel) {
   TRY(channel.send<Reply>(Started{}, os::numbers_of(program.streams)));
   program.streams.clear();
 
-  os::ExitStatus status = program.failure;
-  if (program.pid > 0) status = TRY(attend(channel, program, children, renames));
+  const os::ExitStatus status = TRY(attend(channel, program, children, renames));
   const uint64_t survivors = wanted.max_processes ? count_survivors() : 0;
   end_all_processes();
   return channel.send<Reply>(Exited{status, survivors});

@@ -79,6 +79,7 @@ Result<std::vector<os::Fd>> make_streams(const Program& program, Launched& launc
 }
 
 std::string locate(const Program& program) {
+  if (program.arguments.empty()) return {};
   const std::string& name = program.arguments.front();
   if (name.find('/') != std::string::npos) return name;
   const std::string search_path = os::value_of(program.environment, "PATH");
@@ -100,6 +101,7 @@ bool take_on_limits(const std::vector<os::Fd>& cgroup, std::optional<uint64_t> m
 Result<> start_program(const Program& program, const std::string& path,
                        const std::vector<os::Fd>& streams, const std::function<bool()>& prepare,
                        Launched& launched) {
+  if (program.arguments.empty()) return {};
   int limit_error = 0;
   const bool has_terminal = program.terminal.has_value();
   Result<os::Child> child = spawn_or_interpret(

@@ -14,7 +14,7 @@ namespace mayfly::sandbox {
 
 struct Launched {
   pid_t pid = -1;
-  os::ExitStatus failure;       // Without a pid: what a shell would have exited with.
+  os::ExitStatus failure;       // If it could not start: what a shell would have exited with.
   std::vector<os::Fd> streams;  // The supervisor's ends.
   os::Fd terminal;              // The program's side, kept so that it does not hang up early.
 };

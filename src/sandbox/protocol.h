@@ -3,6 +3,7 @@
 //   Construct (with descriptors)  ->  Ready
 //   Program (with its cgroup)     ->  Started (with the streams), any number of Suspended, Exited
 //
+// Signal, Settle and Join may come while the program runs, and get no reply here.
 // Init may answer anything with an Error, and then exits. It also exits if the supervisor is gone.
 
 #pragma once
@@ -45,7 +46,15 @@ struct Signal {
 // Comes with a descriptor, which init closes when it has finished what it was doing.
 struct Settle {};
 
-using Request = std::variant<Construct, Program, Signal, Settle>;
+// Another program, beside the first. Its descriptors: the cgroup, and then the line of usher.h. To
+// gVisor's guest, the program's streams come in place of the cgroup.
+struct Join {
+  Program program;
+
+  void fields(auto& visit) { visit(program); }
+};
+
+using Request = std::variant<Construct, Program, Signal, Settle, Join>;
 
 // Its descriptors are those of open_network().
 struct Ready {};

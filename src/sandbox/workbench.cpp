@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -44,7 +45,25 @@ Result<Reply> ask(os::Channel& channel, const Request& request, std::span<const 
   return receive(channel, received);
 }
 
+Result<Streams> streams_from(std::vector<os::Fd> ends) {
+  if (ends.size() < 2) return out_of_turn();
+  for (const os::Fd& end : ends) TRY(os::set_nonblocking(end.get()));
+  ends.resize(3);
+  return Streams{std::move(ends[0]), std::move(ends[1]), std::move(ends[2])};
+}
+
 }  // namespace
+
+Result<Joined::News> Joined::next() {
+  std::vector<os::Fd> ends;
+  const Reply reply = TRY(receive(line_, &ends));
+  if (const auto* exited = std::get_if<Exited>(&reply)) return News(exited->status);
+  return News(TRY(streams_from(std::move(ends))));
+}
+
+void Joined::end() const {
+  ::shutdown(line_.fd(), SHUT_WR);
+}
 
 Result<Workbench> Workbench::launch() {
   const Identity identity = TRY(choose_identity());
@@ -97,10 +116,22 @@ Result<Streams> Workbench::start(const Program& program) {
   const std::vector<os::Fd> entrances = TRY(cgroup_.open_entrances());
   std::vector<os::Fd> ends;
   const Reply reply = TRY(ask(channel_, program, os::numbers_of(entrances), &ends));
-  if (!std::holds_alternative<Started>(reply) || ends.size() < 2) return out_of_turn();
-  for (const os::Fd& end : ends) TRY(os::set_nonblocking(end.get()));
-  ends.resize(3);
-  return Streams{std::move(ends[0]), std::move(ends[1]), std::move(ends[2])};
+  if (!std::holds_alternative<Started>(reply)) return out_of_turn();
+  max_file_size_ = program.max_file_size;
+  max_processes_ = program.max_processes;
+  return streams_from(std::move(ends));
+}
+
+Result<Joined> Workbench::join(Program program) {
+  program.max_file_size = max_file_size_;
+  program.max_processes = max_processes_;
+  std::vector<os::Fd> descriptors = TRY(cgroup_.open_entrances());
+  os::FdPair line = TRY(os::make_socket_pair());
+  TRY(os::set_nonblocking(line.first.get()));
+  descriptors.push_back(std::move(line.second));
+  // If init has gone, the line is closed.
+  (void)channel_.send<Request>(Join{std::move(program)}, os::numbers_of(descriptors));
+  return Joined(std::move(line.first));
 }
 
 Result<std::optional<os::ExitStatus>> Workbench::next() {

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <optional>
+#include <variant>
 
 #include "os/channel.h"
 #include "os/process.h"
@@ -20,6 +21,26 @@ struct Streams {
   os::Fd input;
   os::Fd output;
   os::Fd errors;  // Only if separate.
+};
+
+// A program that was started beside the first. Destroying this ends its process group.
+class Joined {
+ public:
+  using News = std::variant<Streams, os::ExitStatus>;
+
+  explicit Joined(os::Fd line) : line_(std::move(line)) {}
+
+  // Readable when next() has something to say.
+  int fd() const { return line_.fd(); }
+
+  // First its streams, and then its status. The code "sandbox.lost" if it was killed unheard.
+  Result<News> next();
+
+  // Ends its process group. next() still tells of that.
+  void end() const;
+
+ private:
+  os::Channel line_;
 };
 
 class Workbench {
@@ -45,6 +66,9 @@ class Workbench {
 
   // A program that cannot be run says so on its error stream and exits with 126 or 127.
   Result<Streams> start(const Program& program);
+
+  // After start(), and with that program's limits. It waits for nothing.
+  Result<Joined> join(Program program);
 
   // The task's id on the host, if root has started it.
   std::optional<uid_t> id_lent_by_root() const {
@@ -87,6 +111,8 @@ class Workbench {
   std::string runsc_;
   bool is_paused_ = false;
   Cgroup cgroup_;
+  std::optional<uint64_t> max_file_size_;
+  std::optional<uint64_t> max_processes_;
   uint64_t processes_at_exit_ = 0;
 };
 

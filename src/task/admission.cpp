@@ -65,14 +65,19 @@ Result<std::vector<Grant>> lay_text(Spec& spec, const SpecLayer& file) {
 // Those among `layers`, which count as one.
 Result<> lay_flags(Spec& spec, const std::vector<SpecLayer>& layers) {
   AgentSpec beneath = lift_agent(spec);
+  bool is_driven = false;
   for (const SpecLayer& flag : layers) {
     if (flag.key == command_key) {
       spec.agent.command = flag.values;
+    } else if (flag.key == driven_key) {
+      is_driven = true;
     } else if (flag.source.is_flag) {
       TRY(apply_spec_flag(spec, flag.key, flag.values, flag.source));
     }
   }
-  return settle_agent(spec, std::move(beneath), "the command line");
+  TRY(settle_agent(spec, std::move(beneath), "the command line"));
+  if (is_driven) spec.agent = {.retries = spec.agent.retries, .is_driven = true};
+  return {};
 }
 
 // Returns the file's grants, or nothing if there is no such file.

@@ -20,6 +20,9 @@ struct Flag {
   Strings values;
 };
 
+// The key of a flag that takes the command or agent out of the spec.
+inline constexpr const char* driven_key = "agent.driven";
+
 struct Request {
   std::string spec_file;  // Empty: mayfly.toml at the repository's root, if there is one.
   std::vector<Flag> flags;

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "os/message.h"
 #include "os/socket.h"
 #include "os/wire.h"
 
@@ -24,12 +25,17 @@ Result<> listen_to(const os::Fd& poller, const os::Fd& socket) {
 }
 
 // Nothing if no packet has come yet. Empty if the peer has gone, or has sent too much.
-std::optional<std::string> receive_packet(const os::Fd& connection, size_t limit) {
+std::optional<std::string> receive_packet(const os::Fd& connection, size_t limit,
+                                          std::vector<os::Fd>* descriptors = nullptr) {
   const ssize_t size = ::recv(connection.get(), nullptr, 0, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
   if (size < 0 && errno == EAGAIN) return std::nullopt;
   if (size <= 0 || static_cast<size_t>(size) > limit) return "";
   std::string packet(static_cast<size_t>(size), '\0');
-  return ::recv(connection.get(), packet.data(), packet.size(), MSG_DONTWAIT) == size ? packet : "";
+  const ssize_t got =
+      descriptors != nullptr
+          ? os::receive_message(connection.get(), packet, *descriptors, MSG_DONTWAIT)
+          : ::recv(connection.get(), packet.data(), packet.size(), MSG_DONTWAIT);
+  return got == size ? packet : "";
 }
 
 Failure unanswered() {
@@ -52,8 +58,9 @@ void Caller::answer(const Result<Response>& response) {
   connection_.reset();
 }
 
-Result<Counter> Counter::open(os::Fd listener) {
+Result<Counter> Counter::open(os::Fd listener, bool takes_descriptors) {
   Counter counter;
+  counter.takes_descriptors_ = takes_descriptors;
   counter.poller_ = TRY(os::own(::epoll_create1(EPOLL_CLOEXEC), "make a poller"));
   TRY(listen_to(counter.poller_, listener));
   counter.listener_ = std::move(listener);
@@ -68,27 +75,31 @@ Result<> Counter::serve(const Handler& handle) {
     silent_.push_back(std::move(connection));
   }
   for (os::Fd& connection : std::exchange(silent_, {})) {
-    const std::optional<std::string> packet = receive_packet(connection, max_call_size);
+    std::vector<os::Fd> descriptors;
+    const std::optional<std::string> packet =
+        receive_packet(connection, max_call_size, takes_descriptors_ ? &descriptors : nullptr);
     if (!packet) {
       silent_.push_back(std::move(connection));
       continue;
     }
     ::epoll_ctl(poller_.get(), EPOLL_CTL_DEL, connection.get(), nullptr);
     std::optional<Strings> words = os::decode<Strings>(*packet);
-    if (words && !words->empty()) TRY(handle(std::move(*words), Caller(std::move(connection))));
+    if (!words || words->empty()) continue;
+    TRY(handle(std::move(*words), Caller(std::move(connection), std::move(descriptors))));
   }
   while (silent_.size() > max_silent_callers) silent_.pop_front();
   return {};
 }
 
-Result<os::Fd> place_call(const std::string& socket, const Strings& words) {
+Result<os::Fd> place_call(const std::string& socket, const Strings& words,
+                          std::span<const int> descriptors) {
   const std::string packet = os::encode(words);
   if (packet.size() > max_call_size) {
     return refuse("too_large", fmt::format("the request is over {} KiB", max_call_size / 1024),
                   "Shorten it.");
   }
   Result<os::Fd> connection = os::connect_local(SOCK_SEQPACKET, socket);
-  if (!connection || ::send(connection->get(), packet.data(), packet.size(), MSG_NOSIGNAL) < 0) {
+  if (!connection || os::send_message(connection->get(), packet, descriptors) < 0) {
     return unanswered();
   }
   return connection;

@@ -28,7 +28,11 @@ struct Response {
 // May be kept and answered later. Destroying it hangs up.
 class Caller {
  public:
-  explicit Caller(os::Fd connection) : connection_(std::move(connection)) {}
+  explicit Caller(os::Fd connection, std::vector<os::Fd> descriptors = {})
+      : connection_(std::move(connection)), descriptors_(std::move(descriptors)) {}
+
+  // Those that came with the words.
+  std::vector<os::Fd> take_descriptors() { return std::move(descriptors_); }
 
   // Readable once the caller has gone.
   int fd() const { return connection_.get(); }
@@ -39,6 +43,7 @@ class Caller {
 
  private:
   os::Fd connection_;
+  std::vector<os::Fd> descriptors_;
 };
 
 class Counter {
@@ -46,7 +51,7 @@ class Counter {
   // There is at least one word. They are the caller's, unchecked.
   using Handler = std::function<Result<>(Strings words, Caller)>;
 
-  static Result<Counter> open(os::Fd listener);
+  static Result<Counter> open(os::Fd listener, bool takes_descriptors = false);
 
   // Readable when serve() has something to do.
   int fd() const { return poller_.get(); }
@@ -56,11 +61,13 @@ class Counter {
  private:
   os::Fd poller_;
   os::Fd listener_;
+  bool takes_descriptors_ = false;
   std::deque<os::Fd> silent_;  // Connected, and yet to say anything.
 };
 
 // Returns the connection, for await_response. If nobody listens, the code is "call.unanswered".
-Result<os::Fd> place_call(const std::string& socket, const Strings& words);
+Result<os::Fd> place_call(const std::string& socket, const Strings& words,
+                          std::span<const int> descriptors = {});
 
 // The same code if the supervisor hangs up, and "call.timeout" at the deadline.
 Result<Response> await_response(const os::Fd& connection, os::Deadline deadline = {});

@@ -195,11 +195,11 @@ Result<> Desk::close() {
   return toolbox_.end_all(refuse("tool.stopped", "the task's workbench ended").value());
 }
 
-Result<> Desk::take(Strings words, Caller caller) {
+Result<> Desk::take(Strings words, Caller caller, bool is_from_inside) {
   const auto* request = std::ranges::find(desk_requests, words.front(), &DeskRequest::name);
   if (request == desk_requests.end()) {
     caller.answer(refuse("usage", "there is no such request", "See `mayfly task --help`."));
-  } else if (!can_afford(request->price)) {
+  } else if (is_from_inside && !can_afford(request->price)) {
     caller.answer(refuse("task.too_often", "the task asks too often", "Wait a second or two."));
   } else {
     words.erase(words.begin());

@@ -23,8 +23,10 @@ class Desk {
   // Once the workbench has ended.
   Result<> close();
 
+  // One from outside the workbench, as the user's, has no limit on its rate.
+  Result<> take(Strings words, Caller caller, bool is_from_inside = true);
+
  private:
-  Result<> take(Strings words, Caller caller);
   bool can_afford(double price);
 
   Task& task_;

@@ -8,6 +8,7 @@
 #include "task/approvals.h"
 #include "task/copying.h"
 #include "task/desk.h"
+#include "task/exec_service.h"
 #include "task/gvisor.h"
 #include "task/obedience.h"
 #include "task/operator_line.h"
@@ -30,11 +31,18 @@ Result<sandbox::Workbench> take_workbench(Task& task) {
   return spare;
 }
 
-// What the spec sets stands.
-void add_settings(const PackageSettings& settings, sandbox::Blueprint& blueprint,
-                  os::Environment& variables) {
+// What the spec sets stands. Returns the room's reach, with its groups expanded.
+Result<Reach> add_package_settings(const Task& task, const Room& room,
+                                   sandbox::Blueprint& blueprint, os::Environment& variables) {
+  Reach reach = room.reach;
+  PackageSettings settings = TRY(expand_groups(task.host, task.repository.root, reach));
+  for (const PackageSettings* older : {&room.packages, &task.setup.settings}) {
+    settings.variables.insert(older->variables.begin(), older->variables.end());
+    settings.files.insert(older->files.begin(), older->files.end());
+  }
   variables.insert(settings.variables.begin(), settings.variables.end());
   for (const auto& [path, content] : settings.files) blueprint.files.push_back({path, content});
+  return reach;
 }
 
 // Enough for git, however small the task's own budgets are.
@@ -78,6 +86,7 @@ Result<Ending> supervise_within(Task& task, sandbox::Workbench& workbench, Resou
   }
   Result<Ending> ending = supervise(workbench, std::move(program), *task.signals, supervision);
   task.set_frozen = nullptr;
+  if (ending && ending->cause == Ending::Cause::signal) stop_for_signal(task, ending->signal);
 
   const std::optional<Excess> last = resources.look_finally(ending ? ending->status : std::nullopt);
   // On a full disk, the first thing to fail may be a write of the supervisor's own.
@@ -102,13 +111,7 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   }
   task.spent_workbenches.clear();  // The kernel warns of a layer that another mount still writes.
   sandbox::Blueprint blueprint = TRY(furnish(task, room));
-  Reach reach = room.reach;
-  PackageSettings packages = TRY(expand_groups(task.host, task.repository.root, reach));
-  for (const PackageSettings* older : {&room.packages, &std::as_const(task).setup.settings}) {
-    packages.variables.insert(older->variables.begin(), older->variables.end());
-    packages.files.insert(older->files.begin(), older->files.end());
-  }
-  add_settings(packages, blueprint, program.environment);
+  const Reach reach = TRY(add_package_settings(task, room, blueprint, program.environment));
   Uplink uplink(task, reach);
   TRY(uplink.furnish(blueprint, program.environment));
   if (room.use == Room::Use::work) offer_mayfly(blueprint, program.environment);
@@ -140,9 +143,11 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   Approvals approvals(task);
   TRY(approvals.attend(supervision));
   std::optional<Desk> desk;
+  std::optional<ExecService> commands;
   if (room.use == Room::Use::work) {
     desk.emplace(task, TRY(Counter::open(std::move(ends.desk))));
     TRY(desk->attend(supervision));
+    commands.emplace(task, workbench, *desk, program).attend(supervision);
   }
   TRY(uplink.connect(std::move(ends)));
   Reins reins(task, workbench, uplink);
@@ -156,13 +161,13 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   resources.reset();
   Result<> closed = approvals.close();
   if (desk && closed) closed = desk->close();
+  if (commands && closed) closed = commands->close(supervised);
   Result<> finished = uplink.finish();
   if (task.copies_files) TRY(finish_copies(task.folder));
   const Ending ending = TRY(std::move(supervised));
   TRY(std::move(closed));
   TRY(std::move(finished));
   task.spent_workbenches.push_back(std::move(workbench));
-  if (ending.cause == Ending::Cause::signal) stop_for_signal(task, ending.signal);
   return ending;
 }
 

@@ -46,6 +46,7 @@ TaskRecord record_for_fork(const TaskRecord& origin, const Checkpoint& from, std
                     .forked_from = fmt::format("{}@{}", origin.id, from.number),
                     .started = os::unix_milliseconds()};
   record.usage.output = 0;
+  record.is_driven = origin.is_driven;
   record.family = family_of(origin);
   record.untrusted_inputs = origin.untrusted_inputs;
   return record;

@@ -6,6 +6,7 @@
 #include "store/layout.h"
 #include "task/checkpoints.h"
 #include "task/decisions.h"
+#include "task/exec_service.h"
 #include "task/obedience.h"
 
 namespace mayfly::task {
@@ -30,13 +31,14 @@ Result<Response> obey(Task& task, const Strings& words) {
 
 Result<Counter> open_operator_line(const os::Dir& folder) {
   const std::string path = os::socket_path(folder.fd(), store::layout::operator_line);
-  return Counter::open(TRY(os::bind_local(SOCK_SEQPACKET, path)));
+  return Counter::open(TRY(os::bind_local(SOCK_SEQPACKET, path)), true);
 }
 
 Result<> serve_operator(Task& task) {
   return task.operator_line->serve([&](const Strings& words, Caller caller) -> Result<> {
     // Whoever gave up waiting has taken the answer back.
     if (words[0] == "decide" && caller.has_gone()) return {};
+    if (is_driving_call(words)) return take_driving_call(task, words, std::move(caller));
     const Result<Response> response = obey(task, words);
     caller.answer(response);
     // A task that cannot be journaled, or cannot be made to obey, must not go on.

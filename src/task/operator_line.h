@@ -17,7 +17,7 @@ Result<> serve_operator(Task& task);
 //   checkpoint
 //   heed                 read the orders; see obedience.h
 //   stop CODE MESSAGE
-//   those of decisions.cpp
+//   those of decisions.cpp and driving.cpp
 Result<os::Fd> call_supervisor(store::Store& store, const std::string& id, const Strings& words);
 
 // Waits for the answer, also while the task is still being prepared. Nothing if it ends first.

@@ -10,6 +10,7 @@
 #include "task/escalation.h"
 #include "task/image.h"
 #include "task/obedience.h"
+#include "task/operator_line.h"
 #include "task/setup.h"
 #include "task/steps.h"
 #include "task/versions.h"
@@ -65,8 +66,9 @@ Verdict verdict_for(Task& task, const Error& error) {
 TaskRecord new_record(const Proposal& proposal) {
   const Spec& spec = proposal.spec;
   const std::optional<agents::Agent>& agent = proposal.equipment.agent;
-  const std::string what =
+  std::string what =
       agent ? "Work with " + agent->preset.title : "Run " + command_text(spec.agent.command);
+  if (spec.agent.is_driven) what = "Work in a created workbench";
   const std::string purpose = trim(spec.objective).empty() ? what : spec.objective;
   TaskRecord record{.name = spec.name,
                     .task_class = spec.task_class,
@@ -77,6 +79,7 @@ TaskRecord new_record(const Proposal& proposal) {
                                     {"time", "supervisor"},
                                     {"output", "supervisor"}},
                     .started = os::unix_milliseconds()};
+  record.is_driven = spec.agent.is_driven;
   for (const CheckSpec& check : spec.checks) record.checks.push_back({check.title()});
   if (agent) record.agent = AgentRecord{agent->preset.name, agent->interactive};
   return record;
@@ -106,9 +109,12 @@ Result<TaskRecord> supervise_task(Task& task, const Proposal& proposal, RunOptio
   task.spare_workbench = std::move(options.workbench);
   task.announce = options.announce;
   task.equipment = proposal.equipment;
+  // First, so that whoever learns of the task can call it.
+  Result<Counter> line = open_operator_line(task.folder);
+  if (line) task.operator_line = std::move(*line);
   options.on_created(task.record);
 
-  const Result<Verdict> verdict = follow_path(task, options.console);
+  const Result<Verdict> verdict = line ? follow_path(task, options.console) : Failure(line.error());
   TRY(conclude(task, verdict ? *verdict : verdict_for(task, verdict.error())));
   TRY(stop_siblings(task));
   TRY(finish_escalations(task));

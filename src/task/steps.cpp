@@ -13,10 +13,10 @@
 #include "task/carry.h"
 #include "task/checkpoints.h"
 #include "task/copying.h"
+#include "task/drive.h"
 #include "task/gating.h"
 #include "task/harvest.h"
 #include "task/inquiry.h"
-#include "task/operator_line.h"
 #include "task/setup.h"
 #include "task/vigil.h"
 #include "workspace/delivery.h"
@@ -92,7 +92,6 @@ Result<> provision(Task& task) {
   task.copies_files = !TRY(why_copies(task.host, task.store.home())).empty();
   task.record.enforcement["workspace"] = task.copies_files ? "copy" : "overlay";
   task.scratch = TRY(task.folder.make_dir(layout::scratch));
-  task.operator_line = TRY(open_operator_line(task.folder));
   for (const char* name : {layout::work, layout::home, layout::out}) {
     if (!task.is_resumed || !task.folder.contains(name)) TRY(task.folder.make_dir(name));
   }
@@ -130,21 +129,21 @@ Result<> run_command(Task& task, const Console& console) {
                        std::string_view bytes) { return task.log.append(bytes); },
       .review = [&](Duration elapsed) { return vigil.review(elapsed); }};
   const Room room{.use = Room::Use::work, .reach = agent_reach(task.spec)};
-  const Ending ending = TRY(
-      (task.equipment.agent ? run_agent : execute)(task, room, std::move(program), supervision));
+  const auto work = task.equipment.agent ? run_agent : task.record.is_driven ? drive : execute;
+  const Ending ending = TRY(work(task, room, std::move(program), supervision));
   vigil.set_time_used(ending.time);
   TRY(task.log.flush());
   if (Duration& used = task.record.usage.command_time; ending.cause == Ending::Cause::deadline) {
     used = std::max(used, task.spec.budget.time);
   }
 
-  stop_for_budget(task, ending, "command");
+  stop_for_budget(task, ending, task.record.is_driven ? "workbench" : "command");
   // At a terminal Ctrl-C goes to the command, so only its death by SIGINT tells of it.
   if (console.terminal && !task.record.agent && !task.stop && ending.status->signal == SIGINT) {
     task.stop = {"signal", "the command was interrupted at its terminal"};
   }
   Event event{"command.ended"};
-  if (ending.status)
+  if (ending.status && !(task.record.is_driven && task.stop))
     event.data["exit_code"] = int64_t{*(task.record.exit_code = ending.status->code)};
   if (task.record.exit_code != 0 && !task.stop) (void)note_uncommitted_files(task);
   task.record.has_finished = task.record.exit_code == 0 && !task.stop &&
@@ -192,6 +191,7 @@ Result<> conclude(Task& task, Verdict verdict) {
   (void)task.log.flush();  // The verdict matters more than a last word.
   record.usage.output = std::max(record.usage.output, task.log.size());
   task.operator_line.reset();
+  task.early_calls.clear();
   task.spare_workbench.reset();
 
   // The overlay syncs nothing. What is about to be reported as kept has to be on the disk.

@@ -59,6 +59,8 @@ class Watch {
     if (plan_.holds_output && plan_.holds_output()) watched[1].fd = watched[2].fd = -1;
     const size_t first_service = watched.size();
     for (const Service& service : plan_.services) watched.push_back({service.fd, POLLIN});
+    const size_t first_passing = watched.size();
+    if (plan_.passing_services) plan_.passing_services->list(watched);
     const auto wait = [&] {
       return ::poll(watched.data(), watched.size(),
                     os::milliseconds_until(os::earlier(deadline_, next_review_)));
@@ -71,6 +73,9 @@ class Watch {
     if (watched[2].revents != 0) TRY(on_output(errors_, Stream::errors));
     if (watched[3].revents != 0) on_typing();
     if (watched[4].revents != 0) on_signal(signals_.next().value_or(0));
+    if (plan_.passing_services) {
+      TRY(plan_.passing_services->serve(std::span(watched).subspan(first_passing)));
+    }
     for (size_t index = 0; index < plan_.services.size(); ++index) {
       if (watched[first_service + index].revents != 0) TRY(plan_.services[index].serve());
     }

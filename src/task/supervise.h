@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include <poll.h>
+
 #include <functional>
 #include <string_view>
 
@@ -26,6 +28,12 @@ struct Service {
   std::function<Result<>()> serve;
 };
 
+// The same for descriptors that come and go. `serve` gets those that `list` has just added.
+struct Services {
+  std::function<void(std::vector<pollfd>&)> list;
+  std::function<Result<>(std::span<const pollfd>)> serve;
+};
+
 // What the supervisor wants, having looked the task over.
 struct Review {
   std::optional<Duration> stop_after;  // The program has this long to end by itself.
@@ -39,6 +47,7 @@ struct Supervision {
 
   OutputHandler on_output;
   std::vector<Service> services;
+  std::optional<Services> passing_services;
 
   // Called after whatever happens, with the time for which the program has run.
   std::function<Result<Review>(Duration)> review;

@@ -108,6 +108,12 @@ struct Task {
   // Set while the command runs with network.unlisted = "ask". It takes `caller` unless it fails.
   std::function<Result<>(const std::string& host, Caller& caller)> ask_for_host;
 
+  // Set while the task's own workbench is up. Until then, the calls of driving.h wait.
+  std::function<Result<>(Strings words, Caller caller)> take_driving_call;
+  std::vector<std::pair<Strings, Caller>> early_calls;
+  std::vector<Caller> awaiting_end;
+  bool is_told_to_finish = false;
+
   Duration time_so_far() const {
     return earlier_time +
            Duration(os::unix_milliseconds() - std::max(record.started, record.resumed));

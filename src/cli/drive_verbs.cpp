@@ -1,0 +1,146 @@
+// exec and finish. `create` is in start_verbs.cpp.
+
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "cli/summary.h"
+#include "cli/verb.h"
+#include "task/exec_console.h"
+#include "task/looking.h"
+#include "task/recovery.h"
+
+namespace mayfly::cli {
+namespace {
+
+using Kind = Parameter::Kind;
+
+constexpr const char* exec_help = R"(The command goes after `--`. At a terminal, none means a shell.
+
+  mayfly exec k3f9 -- make test
+  mayfly exec k3f9 -- sh -c 'cat > notes.txt' < notes.txt
+
+Exit status: the command's own, or 124 if it ran out of time.)";
+
+// A whole id is used as it is, which saves opening the store.
+Result<task::Remote> find_remote(const Invocation& invocation) {
+  const std::string handle = invocation.value("ID");
+  if (Result<task::Remote> remote = task::Remote::open(invocation.host, handle)) return remote;
+  store::Store store = TRY(task::open_store(invocation.host));
+  return task::Remote::open(invocation.host, TRY(store.find(handle)).id);
+}
+
+Result<task::ExecRequest> read_exec_request(const Invocation& invocation,
+                                            const task::Console& console) {
+  task::ExecRequest request{.command = invocation.command,
+                            .directory = invocation.value("--cwd"),
+                            .terminal = console.terminal,
+                            .is_logged = !invocation.has("--no-log")};
+  if (console.terminal) {
+    request.timeout_milliseconds = 0;
+    request.environment["TERM"] = os::value_of(invocation.host.environment, "TERM");
+    if (request.command.empty()) {
+      request.command = shell_command("if command -v bash >/dev/null; then exec bash; fi; exec sh");
+      request.title = "a shell";
+    }
+  }
+  if (request.command.empty()) {
+    return refuse("usage", "there is no command to run",
+                  "Put one after `--`, as in: mayfly exec ID -- make test");
+  }
+  if (invocation.has("--timeout")) {
+    const std::optional<Duration> timeout = parse_duration(invocation.value("--timeout"));
+    if (!timeout) return refuse("usage", "--timeout takes a duration", "For example: 90s, or 0.");
+    request.timeout_milliseconds = timeout->count();
+  }
+  if (invocation.output.json()) request.max_output = task::default_max_output;
+  if (invocation.has("--max-output")) {
+    request.max_output = parse_size(invocation.value("--max-output"));
+    if (!request.max_output) return refuse("usage", "--max-output takes a size", "For example: 1M");
+  }
+  for (const std::string& pair :
+       invocation.has("--env") ? invocation.given.at("--env") : Strings()) {
+    if (pair.find('=') == std::string::npos) {
+      return refuse("usage", "--env takes NAME=VALUE", "For example: --env CI=1");
+    }
+    const auto [name, value] = cut(pair, '=');
+    request.environment[std::string(name)] = value;
+  }
+  return request;
+}
+
+task::Console exec_console(const Invocation& invocation) {
+  task::Console console = task::Console::standard();
+  console.errors = STDERR_FILENO;
+  if (invocation.output.json() || invocation.has("--max-output") ||
+      invocation.has("--no-terminal")) {
+    console.terminal.reset();
+  }
+  return console;
+}
+
+Result<Exit> exec(const Invocation& invocation) {
+  const Output& output = invocation.output;
+  const task::Console console = exec_console(invocation);
+  const task::ExecRequest request = TRY(read_exec_request(invocation, console));
+  const task::Remote remote = TRY(find_remote(invocation));
+  const Result<task::ExecResult> result = task::exec_on_console(remote, request, console);
+  if (!result) return Failure(task::explain_silence(invocation.host, remote.id(), result.error()));
+
+  TRY(Output::print(output.json() ? task::exec_json(*result) + "\n" : result->output.text));
+  if (!output.json()) {
+    output.remark(result->errors.text);
+    for (const std::string& warning : result->warnings) output.remark(printable(warning) + "\n");
+    if (result->timed_out) {
+      output.remark(fmt::format("mayfly: the command was ended after {}; --timeout gives it more\n",
+                                exact_duration(Duration(request.timeout_milliseconds))));
+    }
+  }
+  return static_cast<Exit>(result->exit_code);
+}
+
+Result<Exit> finish(const Invocation& invocation) {
+  const task::Remote remote = TRY(find_remote(invocation));
+  const Result<os::Fd> call = remote.finish();
+  const Result<task::Response> told = call ? task::await_response(*call) : Failure(call.error());
+  // Of one that has ended already, the verdict is the answer.
+  if (!told && told.error().code != "call.unanswered" && told.error().code != "task.ended") {
+    return Failure(told.error());
+  }
+  store::Store store = TRY(task::open_store(invocation.host));
+  invocation.output.progress("checking the work");
+  const Result<TaskRecord> record = task::wait_for(invocation.host, store, remote.id());
+  invocation.output.progress("");
+  if (!record) return Failure(record.error());
+  return report(invocation.output, *record);
+}
+
+}  // namespace
+
+std::vector<Verb> drive_verbs() {
+  return {
+      create_verb(),
+      {"exec",
+       "Drive",
+       "Run a command, or a shell, in a live task's workbench",
+       exec,
+       {task_parameter(),
+        {Kind::value, "--timeout", "TIME", "End it after this long: 10m, or never at a terminal"},
+        {Kind::value, "--max-output", "SIZE",
+         "Keep only the beginning and end of each stream; 64K with --json"},
+        {Kind::value, "--cwd", "DIR", "Start it in this folder of the workbench"},
+        {Kind::repeated, "--env", "K=V", "Set a variable for it"},
+        {Kind::flag, "--no-log", "", "Keep what it prints out of the task's log"},
+        {Kind::flag, "--no-terminal", "", "Give it pipes, even at a terminal"}},
+       exec_help,
+       true},
+      {"finish",
+       "Drive",
+       "End a created workbench; deliver its work if the checks pass",
+       finish,
+       {task_parameter()},
+       "If it is rejected, `mayfly resume` opens the workbench again."},
+  };
+}
+
+}  // namespace mayfly::cli

@@ -1,0 +1,163 @@
+#include "task/driving.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "model/json.h"
+#include "os/path.h"
+#include "os/socket.h"
+#include "os/wire.h"
+#include "store/layout.h"
+#include "task/recovery.h"
+
+namespace mayfly::task {
+namespace {
+
+Result<> read_printed(const os::Fd& file, ExecResult::Printed& printed) {
+  TRY(checked(::lseek(file.get(), 0, SEEK_SET), "read the command's output"));
+  printed.text = TRY(os::read_all(file.get(), 2 * most_max_output, "the command's output"));
+  return {};
+}
+
+}  // namespace
+
+Flag driven_flag() {
+  return {"create", driven_key, {}};
+}
+
+Result<Remote> Remote::open(const Host& host, const std::string& id) {
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter));
+  };
+  Result<os::Dir> folder = os::Dir::open(os::join(host.store, "tasks/" + id));
+  if (id.empty() || !std::ranges::all_of(id, is_plain) || !folder) {
+    return refuse("task.not_found", fmt::format("there is no task {}", shortened(id, 60)),
+                  "`mayfly ls` lists the tasks.");
+  }
+  Remote remote;
+  remote.id_ = id;
+  remote.folder_ = std::move(*folder);
+  return remote;
+}
+
+Result<os::Fd> Remote::await_ready() const {
+  return call({"ready"});
+}
+
+Result<os::Fd> Remote::finish() const {
+  return call({"finish"});
+}
+
+Result<os::Fd> Remote::await_end() const {
+  return call({"await"});
+}
+
+Result<os::Fd> Remote::call_desk(const Strings& words) const {
+  Strings all{"desk"};
+  all.insert(all.end(), words.begin(), words.end());
+  return call(all);
+}
+
+Result<os::Fd> Remote::exec(const ExecRequest& request, std::span<const int> streams) const {
+  Strings texts = request.command;
+  texts.push_back(request.directory);
+  for (const auto& [name, value] : request.environment) {
+    if (name.empty() || name.find('=') != std::string::npos) {
+      return refuse("usage", "a variable's name is empty, or holds `=`", "Give it as NAME=VALUE.");
+    }
+    texts.push_back(name + value);
+  }
+  if (joined(texts, "").find('\0') != std::string::npos) {
+    return refuse("usage", "the command holds a NUL byte", "Pass such data as its input.");
+  }
+  if (request.max_output > most_max_output) {
+    return refuse("too_large",
+                  fmt::format("at most {} of output can be kept", exact_size(most_max_output)),
+                  "Ask for less, and have the command write the rest to a file.");
+  }
+  Result<os::Fd> placed = call({"exec", os::encode(request)}, streams);
+  if (!placed && placed.error().code == "too_large") {
+    placed.error().hint = "Pass long text as the command's input.";
+  }
+  return placed;
+}
+
+Result<os::Fd> Remote::call(const Strings& words, std::span<const int> descriptors) const {
+  return place_call(os::socket_path(folder_.fd(), store::layout::operator_line), words,
+                    descriptors);
+}
+
+Error explain_silence(const Host& host, const std::string& id, Error error) {
+  // A supervisor stops answering a moment before it stores its verdict.
+  for (int look = 0; error.code == "call.unanswered" && look < 200; ++look) {
+    Result<store::Store> store = open_store(host);
+    const Result<TaskRecord> record = store ? store->find(id) : Failure(store.error());
+    if (!record) return record.error();
+    if (is_live(record->state())) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      continue;
+    }
+    const std::optional<Reason>& reason = record->verdict.reason;
+    std::string hint = is_held(record->state()) ? "To go on: mayfly resume " + id
+                                                : "Start another with `mayfly create`.";
+    return refuse("task.ended",
+                  fmt::format("the task {} is {}{}", record->handle(), to_name(record->state()),
+                              reason ? ": " + reason->message : ""),
+                  reason && !reason->hint.empty() ? reason->hint : std::move(hint))
+        .value();
+  }
+  return error;
+}
+
+Result<ExecResult> await_exec(const os::Fd& call) {
+  std::optional<ExecResult> result = os::decode<ExecResult>(TRY(await_response(call)).text);
+  if (result) return std::move(*result);
+  return fail("channel.malformed", "the task's supervisor gave an answer that cannot be read",
+              "Use the version of Mayfly that started the task.");
+}
+
+Result<CapturedCommand> CapturedCommand::start(const Remote& task, ExecRequest request,
+                                               std::string_view input) {
+  if (input.size() > max_exec_input) {
+    return refuse("too_large", fmt::format("the input is over {}", exact_size(max_exec_input)),
+                  "Send it in parts.");
+  }
+  return start(task, std::move(request), TRY(os::memory_file(input)));
+}
+
+Result<CapturedCommand> CapturedCommand::start(const Remote& task, ExecRequest request,
+                                               const os::Fd& input) {
+  request.max_output = request.max_output.value_or(default_max_output);
+  CapturedCommand command;
+  command.output_ = TRY(os::memory_file());
+  command.errors_ = TRY(os::memory_file());
+  const std::array streams{input.get(), command.output_.get(), command.errors_.get()};
+  command.call_ = TRY(task.exec(request, streams));
+  return command;
+}
+
+Result<ExecResult> CapturedCommand::finish() {
+  ExecResult result = TRY(await_exec(call_));
+  TRY(read_printed(output_, result.output));
+  TRY(read_printed(errors_, result.errors));
+  return result;
+}
+
+std::string exec_json(const ExecResult& result) {
+  return json_text({{"exit_code", result.exit_code},
+                    {"timed_out", result.timed_out},
+                    {"time", static_cast<double>(result.milliseconds) / 1000},
+                    {"stdout", result.output.text},
+                    {"stderr", result.errors.text},
+                    {"stdout_size", result.output.size},
+                    {"stderr_size", result.errors.size},
+                    {"truncated", result.output.is_cut || result.errors.is_cut},
+                    {"warnings", result.warnings}});
+}
+
+}  // namespace mayfly::task
