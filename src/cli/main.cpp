@@ -27,7 +27,7 @@ std::vector<Verb> all_verbs() {
   std::vector<Verb> verbs;
   for (const auto group :
        {start_verbs, setup_verbs, look_verbs, take_verbs, drive_verbs, continue_verbs, decide_verbs,
-        stop_verbs, proof_verbs, tidy_verbs, inside_verbs}) {
+        stop_verbs, proof_verbs, mcp_verbs, tidy_verbs, inside_verbs}) {
     for (Verb& verb : group()) verbs.push_back(std::move(verb));
   }
   return verbs;

@@ -62,6 +62,7 @@ std::vector<Verb> continue_verbs();
 std::vector<Verb> decide_verbs();
 std::vector<Verb> stop_verbs();
 std::vector<Verb> proof_verbs();
+std::vector<Verb> mcp_verbs();
 std::vector<Verb> tidy_verbs();
 std::vector<Verb> inside_verbs();
 

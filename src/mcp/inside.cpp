@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "mcp/spec_tools.h"
 #include "model/mcp_protocol.h"
 #include "task/desk.h"
 
@@ -12,11 +13,6 @@ namespace {
 
 using mcp_protocol::member;
 using mcp_protocol::text_of;
-
-constexpr const char* key_parameter = "idempotency_key";
-
-// For all servers together. Agents wait only so long for the list.
-constexpr Duration time_to_describe = std::chrono::seconds(20);
 
 // Offered as "task_<name>". Its parameters are texts.
 struct DeskVerb {
@@ -47,15 +43,6 @@ const std::vector<DeskVerb>& desk_verbs() {
   return verbs;
 }
 
-Json object_schema() {
-  return {{"type", "object"}, {"properties", Json::object()}};
-}
-
-void add_text(Json& schema, const std::string& name, const std::string& about, bool is_required) {
-  schema["properties"][name] = {{"type", "string"}, {"description", about}};
-  if (is_required) schema["required"].push_back(name);
-}
-
 Json verb_entry(const DeskVerb& verb) {
   Json schema = object_schema();
   for (const auto& [name, about] : verb.parameters)
@@ -72,36 +59,6 @@ Json entry_at_server(const std::string& tool, os::Deadline deadline) {
   return response ? mcp_protocol::parse(response->json) : Json();
 }
 
-Json tool_entry(const Json& tool, os::Deadline deadline) {
-  const std::string name = text_of(tool, "name");
-  std::string description = text_of(tool, "description");
-  Json schema = object_schema();
-  if (member(tool, "params").is_null()) {
-    const Json entry = entry_at_server(name, deadline);
-    if (description.empty()) description = text_of(entry, "description");
-    if (member(member(entry, "inputSchema"), "properties").is_object()) {
-      schema = member(entry, "inputSchema");
-    }
-  } else {
-    // In words, since providers refuse a `pattern` in any dialect but their own.
-    for (const auto& [parameter, pattern] : member(tool, "params").items()) {
-      const std::string text = pattern.get<std::string>();
-      add_text(schema, parameter, "All of it must match " + text, !matches_whole(text, ""));
-    }
-  }
-  const bool writes = member(tool, "writes") == true;
-  if (writes && !schema["properties"].contains(key_parameter)) {
-    add_text(schema, key_parameter,
-             "Leave this out. Only to make an earlier call a second time, give a new word here.",
-             false);
-  }
-  return {
-      {"name", name},
-      {"description", trim(description + " (Done by the host; " + text_of(tool, "terms") + ".)")},
-      {"inputSchema", schema},
-      {"annotations", {{"readOnlyHint", !writes}}}};
-}
-
 Result<Json> declared_tools() {
   return mcp_protocol::parse(TRY(task::call_desk({"tools"})).json);
 }
@@ -109,7 +66,10 @@ Result<Json> declared_tools() {
 Result<Json> list_inside() {
   Json entries = Json::array();
   const os::Deadline deadline = os::Clock::now() + time_to_describe;
-  for (const Json& tool : TRY(declared_tools())) entries.push_back(tool_entry(tool, deadline));
+  for (const Json& tool : TRY(declared_tools())) {
+    entries.push_back(
+        tool_entry(tool, [&] { return entry_at_server(text_of(tool, "name"), deadline); }));
+  }
   for (const DeskVerb& verb : desk_verbs()) entries.push_back(verb_entry(verb));
   return entries;
 }
@@ -131,14 +91,7 @@ Result<Strings> tool_words(const std::string& name, const Json& arguments) {
     if (text_of(one, "name") == name) tool = std::move(one);
   }
   if (tool.is_null()) return refuse("tool.not_found", "there is no tool " + shortened(name, 60));
-  Strings words{"call", name, text_of(arguments, key_parameter)};
-  for (const auto& [parameter, value] : arguments.items()) {
-    const bool is_the_tools_own = member(tool, "params").contains(parameter);
-    if (value.is_null() || (parameter == key_parameter && !is_the_tools_own)) continue;
-    words.push_back(parameter + "=" +
-                    (value.is_string() ? value.get<std::string>() : json_text(value)));
-  }
-  return words;
+  return call_words(tool, arguments);
 }
 
 Reply desk_reply(const os::Fd& call) {

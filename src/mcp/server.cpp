@@ -48,8 +48,7 @@ class Session {
       for (size_t index = 2; index < watched.size(); ++index) {
         const auto current = call++;
         if (watched[index].revents == 0) continue;
-        TRY(reply(current->request, current->pending.finish(current->pending.ready)));
-        calls_.erase(current);
+        if (TRY(pass_on_news(*current))) calls_.erase(current);
       }
       if (os::Clock::now() >= next_sign_) TRY(give_signs_of_life());
       if (watched[0].revents != 0) TRY(read());
@@ -61,7 +60,20 @@ class Session {
   struct Call {
     Request request;
     Pending pending;
+    std::string remark;  // The latest.
   };
+
+  // Returns whether the call is over.
+  Result<bool> pass_on_news(Call& call) {
+    News news = call.pending.read(call.pending.ready);
+    if (const Reply* last = std::get_if<Reply>(&news)) {
+      TRY(reply(call.request, *last));
+      return true;
+    }
+    call.remark = std::get<Remark>(std::move(news)).text;
+    TRY(report_progress(call));
+    return false;
+  }
 
   Result<> read() {
     std::array<char, 65536> bytes;
@@ -163,20 +175,22 @@ class Session {
 
   Result<> give_signs_of_life() {
     next_sign_ = os::Clock::now() + sign_of_life_interval;
-    ++signs_;
-    for (const Call& call : calls_) {
-      const Json& token = call.request.progress_token;
-      if (token.is_null()) continue;
-      TRY(send({{"jsonrpc", "2.0"},
-                {"method", "notifications/progress"},
-                {"params", {{"progressToken", token}, {"progress", signs_}}}}));
-    }
+    for (const Call& call : calls_) TRY(report_progress(call));
     return {};
+  }
+
+  Result<> report_progress(const Call& call) {
+    if (call.request.progress_token.is_null()) return {};
+    Json params{{"progressToken", call.request.progress_token}, {"progress", ++signs_}};
+    if (!call.remark.empty()) params["message"] = call.remark;
+    return send({{"jsonrpc", "2.0"}, {"method", "notifications/progress"}, {"params", params}});
   }
 
   Result<> reply(const Request& request, const Reply& what) {
     const Json block{{"type", "text"}, {"text", what.text}};
-    return answer(request, {{"content", Json::array({block})}, {"isError", what.is_error}});
+    Json result{{"content", Json::array({block})}, {"isError", what.is_error}};
+    if (what.is_structured) result["structuredContent"] = protocol::parse(what.text);
+    return answer(request, std::move(result));
   }
 
   Result<> answer(const Request& request, Json result) {

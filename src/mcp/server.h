@@ -15,15 +15,27 @@ namespace mayfly::mcp {
 
 struct Reply {
   std::string text;
-  bool is_error = false;  // The model reads such a reply too, and may put its call right.
+  bool is_error = false;       // The model reads such a reply too, and may put its call right.
+  bool is_structured = false;  // The text is a JSON object, as the tool's outputSchema describes.
+
+  void fields(auto& visit) { visit(text, is_error, is_structured); }
 };
+
+// What a call is busy with, for a client that has asked for progress.
+struct Remark {
+  std::string text;
+
+  void fields(auto& visit) { visit(text); }
+};
+
+using News = std::variant<Reply, Remark>;
 
 Reply reply_for(const Error& error);
 
-// A call that is answered later, while others are served. Cancelling it closes the descriptor.
+// A call that is answered later, while others are served. Cancelling it destroys this.
 struct Pending {
   os::Fd ready;
-  std::function<Reply(const os::Fd& ready)> finish;  // Once that is readable.
+  std::function<News(const os::Fd& ready)> read;  // Each time that is readable, until a Reply.
 };
 
 using Progress = std::variant<Reply, Pending>;

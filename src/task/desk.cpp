@@ -116,16 +116,7 @@ Result<Response> blocked(Task& task, const Strings& arguments) {
 
 Result<Response> list_tools(Task& task, const Strings& /*arguments*/) {
   Json tools = Json::array();
-  for (const Tool& tool : task.spec.tools) {
-    const bool has_params = tool.params || !tool.is_mcp();
-    tools.push_back(
-        {{"name", tool.name},
-         {"description", tool.description},
-         {"class", to_name(tool.tool_class)},
-         {"terms", agents::tool_terms(tool)},
-         {"writes", tool.writes()},
-         {"params", has_params ? Json(tool.params.value_or(ToolArguments())) : Json()}});
-  }
+  for (const Tool& tool : task.spec.tools) tools.push_back(tool_document(tool));
   const Strings lines = agents::tool_lines(task.spec);
   return Response{lines.empty() ? "This task has no tools.\n" : joined(lines, "\n") + "\n",
                   json_text(tools)};
@@ -171,6 +162,16 @@ constexpr auto desk_requests = std::to_array<DeskRequest>({
 });
 
 }  // namespace
+
+Json tool_document(const Tool& tool) {
+  const bool has_params = tool.params || !tool.is_mcp();
+  return {{"name", tool.name},
+          {"description", tool.description},
+          {"class", to_name(tool.tool_class)},
+          {"terms", agents::tool_terms(tool)},
+          {"writes", tool.writes()},
+          {"params", has_params ? Json(tool.params.value_or(ToolArguments())) : Json()}};
+}
 
 void offer_mayfly(sandbox::Blueprint& blueprint, os::Environment& variables) {
   const std::string self = os::real_path("/proc/self/exe").value_or("");

@@ -3,12 +3,16 @@
 
 #pragma once
 
+#include "model/json.h"
 #include "task/counter.h"
 #include "task/supervise.h"
 #include "task/task.h"
 #include "task/toolbox.h"
 
 namespace mayfly::task {
+
+// As `mayfly task tools --json` lists it.
+Json tool_document(const Tool& tool);
 
 // Puts this executable on the PATH of a workbench.
 void offer_mayfly(sandbox::Blueprint& blueprint, os::Environment& variables);

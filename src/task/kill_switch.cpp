@@ -163,7 +163,13 @@ Result<> check_class(const std::string& task_class) {
 Result<TaskRecord> give_order(const Host& host, store::Store& store, const std::string& handle,
                               Order order) {
   TaskRecord record = TRY(store.find(handle));
-  if (!is_live(record.state()) && order == Order::stop) return record;
+  if (!is_live(record.state()) && order == Order::stop) {
+    // Its client could otherwise take it up again.
+    if (record.is_driven && record.state() == State::rejected) {
+      TRY(store::set_order(TRY(store.tasks().make_dir(record.id, 0700)), order, true));
+    }
+    return record;
+  }
   if (!is_live(record.state()) && order == Order::pause) {
     return refuse("task.ended", fmt::format("the task {} has ended: it is {}", record.handle(),
                                             to_name(record.state())));

@@ -61,6 +61,7 @@ const std::vector<WishRule>& wish_rules() {
       {"require_change",
        UNLESS(wished.require_change || !ceiling.require_change, "it may only be turned on")},
       {"approval_timeout", NO_HIGHER(approval_timeout)},
+      {"idle_timeout", NO_HIGHER(idle_timeout)},
       {"workspace.write",
        UNLESS(!ceiling.workspace.write,
               "the server's spec has a list; add to workspace.protect instead"),

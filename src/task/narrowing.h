@@ -20,8 +20,7 @@ enum class ClientCommand { refused, allowed };
 Result<Proposal> narrow(const Host& host, const Proposal& ceiling, const Json& wishes,
                         ClientCommand command = ClientCommand::refused);
 
-// Whether narrow() made the task from a ceiling with these very files and flags, and with no
-// command of the client's in place of the ceiling's agent.
+// Whether narrow() made the task from a ceiling with these very files and flags.
 bool is_made_under(const Proposal& ceiling, const store::Contract& contract);
 
 }  // namespace mayfly::task

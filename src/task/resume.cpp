@@ -118,6 +118,20 @@ std::vector<Event> resumed_events(const Spec& before, const Spec& after, int64_t
   return events;
 }
 
+Result<> lift_orders(const os::Dir& folder, const Resumption& request) {
+  if (request.retry != 0) return {};
+  TRY(store::set_order(folder, store::Order::stop, false));
+  TRY(store::set_order(folder, store::Order::pause, false));
+  return request.regrants ? store::set_order(folder, store::Order::revoke, false) : Result<>();
+}
+
+Event retried_event(const TaskRecord& rejected, int64_t retry) {
+  return {"agent.retried",
+          {{"reason", rejected.verdict.reason.value_or(Reason{}).code},
+           {"commit", rejected.commit},
+           {"attempt", retry + 1}}};
+}
+
 void revive(TaskRecord& record, Versions versions) {
   const bool only_verifying_is_left = has_only_verifying_left(record);
   forget_attempt(record);
@@ -183,9 +197,7 @@ Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumptio
     notes.push_back(fmt::format("Checkpoint {} was not kept: {}.", last, sealed.error().message));
   }
   TRY(os::remove_tree(work->folder, store::layout::scratch));
-  TRY(store::set_order(work->folder, store::Order::stop, false));
-  TRY(store::set_order(work->folder, store::Order::pause, false));
-  if (request.regrants) TRY(store::set_order(work->folder, store::Order::revoke, false));
+  TRY(lift_orders(work->folder, request));
 
   task.record = work->record;
   task.is_resumed = true;
@@ -199,6 +211,7 @@ Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumptio
   task.record.notes = std::move(notes);
   std::vector<Event> events = resumed_events(spec_before, task.spec, from.number, differences);
   if (!request.message.empty()) events.front().data["message"] = review::masked(request.message);
+  if (request.retry != 0) events.push_back(retried_event(work->record, request.retry));
   TRY(store.revive(task.record, proposal.layers, events));
   task.folder = std::move(work->folder);
   return supervise_task(task, proposal, std::move(options));

@@ -13,6 +13,10 @@ struct Resumption {
   std::string message;        // For the agent.
   bool accepts_drift = false;
   bool regrants = false;  // Undoes `revoke`.
+
+  // Not zero if no person asks, but a server's client after its work was rejected so many times.
+  // A person's stop or pause then still stands.
+  int64_t retry = 0;
 };
 
 // As run(). A refusal leaves the task as it was.

@@ -13,13 +13,13 @@ from tool_support import Running, effects, tickets, tracker, waiting
 CALLS = [("ticket", {"title": "Red build"}), ("task_note", {"done": "Opened it"})]
 
 
-def next_step(request):
-    """As model_server's, but each turn calls the next of CALLS, by the agent's name for it."""
+def next_step(request, calls):
+    """As model_server's, but each turn calls the next of `calls`, by the agent's name for it."""
     step = Step(request, [])
     turn = int(step.text.split()[1])
-    if not step.tool or turn >= len(CALLS):
+    if not step.tool or turn >= len(calls):
         return step, None
-    name, arguments = CALLS[turn]
+    name, arguments = calls[turn]
     step.command = "a call"
     if step.tool == "exec":
         return step, {"input": f"text(await tools.mcp__mayfly__{name}({json.dumps(arguments)}));"}
@@ -33,9 +33,9 @@ def next_step(request):
     return step, {"partial_json": text, "arguments": text, "args": arguments}
 
 
-def answer(web):
+def answer(web, calls=CALLS):
     request, path = json.loads(web.body), web.path.partition("?")[0]
-    step, arguments = next_step(request)
+    step, arguments = next_step(request, calls)
     if "enerateContent" in path:
         events = [(None, gemini_reply(request, step))]
     else:

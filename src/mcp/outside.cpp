@@ -1,0 +1,144 @@
+#include "mcp/outside.h"
+
+#include <poll.h>
+
+#include <map>
+#include <memory>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "mcp/spec_tools.h"
+#include "mcp/visit.h"
+#include "mcp/workbench_schemas.h"
+#include "model/mcp_protocol.h"
+#include "task/desk.h"
+#include "task/tool_runner.h"
+
+namespace mayfly::mcp {
+namespace {
+
+using mcp_protocol::member;
+using mcp_protocol::text_of;
+
+using Handler = std::function<Result<Json>(const Visit&)>;
+
+constexpr const char* outside_instructions =
+    "A workbench is a disposable, isolated copy of this git repository. Call workbench_create, "
+    "change and test the code with the other workbench tools, and call workbench_finish. The work "
+    "becomes a branch only if the project's checks pass. Your own file and shell tools do not see "
+    "a workbench.";
+
+const std::map<std::string, Handler>& handlers() {
+  static const std::map<std::string, Handler> table{{"workbench_create", create_workbench},
+                                                    {"workbench_status", show_status},
+                                                    {"workbench_checkpoint", save_checkpoint},
+                                                    {"workbench_finish", finish_workbench},
+                                                    {"workbench_stop", stop_workbench},
+                                                    {"workbench_exec", run_command},
+                                                    {"workbench_read", read_file},
+                                                    {"workbench_write", write_file},
+                                                    {"workbench_edit", edit_file},
+                                                    {"workbench_diff", show_diff}};
+  return table;
+}
+
+// Clients list the tools before there is a workbench, so no supervisor can do this.
+Result<Json> ask_own_server(const Custody& custody, const Tool& tool, os::Deadline deadline) {
+  task::ToolJob job = TRY(task::job_for(custody.host(), custody.ceiling(), tool, {}));
+  job.kind = task::ToolJob::Kind::mcp_description;
+  task::ToolRunner runner = TRY(task::ToolRunner::start(custody.host()));
+  TRY(runner.send(job));
+  pollfd watched{.fd = runner.fd(), .events = POLLIN};
+  if (::poll(&watched, 1, os::milliseconds_until(deadline)) <= 0) return Json();
+  const task::ToolOutcome outcome = runner.receive();
+  return outcome.end == task::ToolEnd::succeeded ? mcp_protocol::parse(outcome.output) : Json();
+}
+
+Json list_outside(const Custody& custody) {
+  Json entries = workbench_entries();
+  const os::Deadline deadline = os::Clock::now() + time_to_describe;
+  for (const Tool& tool : custody.ceiling().tools) {
+    entries.push_back(tool_entry(task::tool_document(tool), [&] {
+      return ask_own_server(custody, tool, deadline).value_or(Json());
+    }));
+    complete_tool_entry(entries.back());
+  }
+  return entries;
+}
+
+Result<Json> call_spec_tool(const Visit& visit, const Tool& tool) {
+  Json arguments = visit.arguments;
+  arguments.erase(id_parameter);
+  visit.remark(tool.approval ? "waiting for a person's approval, and then the tool"
+                             : "waiting for the tool");
+  const Json result = TRY(ask_desk(visit, call_words(task::tool_document(tool), arguments)));
+  return Json{{"status", text_of(result, "status")},
+              {"output", text_of(result, "output")},
+              {"message", text_of(result, "message")}};
+}
+
+Result<Json> settled_arguments(const std::string& name, const Json& given) {
+  static const Json entries = workbench_entries();
+  const Json& entry =
+      *std::ranges::find(entries, name, [](const Json& one) { return text_of(one, "name"); });
+  TRY(check_parameters(entry, given));
+  Json arguments = Json::object();
+  for (const auto& [parameter, schema] : entry.at("inputSchema").at("properties").items()) {
+    const Json& value = member(given, parameter);
+    const Json& settled = value.is_null() ? member(schema, "default") : value;
+    if (!settled.is_null()) arguments[parameter] = settled;
+  }
+  return arguments;
+}
+
+// As the command line prints it, so that a program can tell the causes apart.
+Reply coded_reply(const Error& error) {
+  return {error_json(error), true};
+}
+
+Progress work_on(const Custody& custody, const Handler& handle, const Json& arguments) {
+  Result<Pending> pending = start_worker([&](const Remarker& remark) {
+    const Result<Json> result =
+        handle({custody, arguments, remark, text_of(arguments, id_parameter)});
+    if (!result) return coded_reply(result.error());
+    return Reply{json_text(*result), text_of(*result, "status") == "failed", true};
+  });
+  return pending ? Progress(std::move(*pending)) : coded_reply(pending.error());
+}
+
+Result<Progress> call_outside(const Custody& custody, const std::string& name, const Json& given) {
+  if (handlers().contains(name)) {
+    const Result<Json> arguments = settled_arguments(name, given);
+    return arguments ? work_on(custody, handlers().at(name), *arguments)
+                     : coded_reply(arguments.error());
+  }
+  const std::vector<Tool>& tools = custody.ceiling().tools;
+  const auto tool = std::ranges::find(tools, name, &Tool::name);
+  if (tool == tools.end())
+    return refuse("tool.not_found", "there is no tool " + shortened(name, 60));
+  return work_on(custody, [&](const Visit& visit) { return call_spec_tool(visit, *tool); }, given);
+}
+
+}  // namespace
+
+Result<Offer> outside_offer(const Custody& custody) {
+  for (const Tool& tool : custody.ceiling().tools) {
+    if (!handlers().contains(tool.name) && !(tool.params && tool.params->contains(id_parameter)))
+      continue;
+    return refuse(
+        "spec.invalid", fmt::format("the tool {} clashes with the server's own", tool.name),
+        fmt::format("Give it no workbench tool's name, and no parameter {}.", id_parameter));
+  }
+  const auto listed = std::make_shared<Json>();
+  return Offer{outside_instructions,
+               [&custody, listed]() -> Result<Json> {
+                 if (listed->is_null()) *listed = list_outside(custody);
+                 return *listed;
+               },
+               [&custody](const std::string& name, const Json& arguments) {
+                 return call_outside(custody, name, arguments);
+               }};
+}
+
+}  // namespace mayfly::mcp

@@ -1,0 +1,69 @@
+#include "mcp/spec_tools.h"
+
+#include <nlohmann/json.hpp>
+
+#include "model/mcp_protocol.h"
+#include "model/tool.h"
+
+namespace mayfly::mcp {
+namespace {
+
+using mcp_protocol::member;
+using mcp_protocol::text_of;
+
+constexpr const char* key_parameter = "idempotency_key";
+
+}  // namespace
+
+Json object_schema() {
+  return {{"type", "object"}, {"properties", Json::object()}};
+}
+
+void add_text(Json& schema, const std::string& name, const std::string& about, bool is_required) {
+  schema["properties"][name] = {{"type", "string"}, {"description", about}};
+  if (!is_required) return;
+  if (!member(schema, "required").is_array()) schema["required"] = Json::array();
+  schema["required"].push_back(name);
+}
+
+Json tool_entry(const Json& tool, const std::function<Json()>& ask_server) {
+  std::string description = text_of(tool, "description");
+  Json schema = object_schema();
+  if (member(tool, "params").is_null()) {
+    const Json entry = ask_server();
+    if (description.empty()) description = text_of(entry, "description");
+    if (member(member(entry, "inputSchema"), "properties").is_object()) {
+      schema = member(entry, "inputSchema");
+    }
+  } else {
+    // In words, since providers refuse a `pattern` in any dialect but their own.
+    for (const auto& [parameter, pattern] : member(tool, "params").items()) {
+      const std::string text = pattern.get<std::string>();
+      add_text(schema, parameter, "All of it must match " + text, !matches_whole(text, ""));
+    }
+  }
+  const bool writes = member(tool, "writes") == true;
+  if (writes && !schema["properties"].contains(key_parameter)) {
+    add_text(schema, key_parameter,
+             "Leave this out. Only to make an earlier call a second time, give a new word here.",
+             false);
+  }
+  return {
+      {"name", text_of(tool, "name")},
+      {"description", trim(description + " (Done by the host; " + text_of(tool, "terms") + ".)")},
+      {"inputSchema", schema},
+      {"annotations", {{"readOnlyHint", !writes}}}};
+}
+
+Strings call_words(const Json& tool, const Json& arguments) {
+  Strings words{"call", text_of(tool, "name"), text_of(arguments, key_parameter)};
+  for (const auto& [parameter, value] : arguments.items()) {
+    const bool is_the_tools_own = member(tool, "params").contains(parameter);
+    if (value.is_null() || (parameter == key_parameter && !is_the_tools_own)) continue;
+    words.push_back(parameter + "=" +
+                    (value.is_string() ? value.get<std::string>() : json_text(value)));
+  }
+  return words;
+}
+
+}  // namespace mayfly::mcp

@@ -1,0 +1,25 @@
+// The spec's tools as MCP has them, for the servers inside and outside a workbench. A `tool` is as
+// task::tool_document gives it.
+
+#pragma once
+
+#include <functional>
+
+#include "model/json.h"
+
+namespace mayfly::mcp {
+
+// For all of the spec's own MCP servers together. Agents wait only so long for the list.
+inline constexpr Duration time_to_describe = std::chrono::seconds(20);
+
+Json object_schema();
+void add_text(Json& schema, const std::string& name, const std::string& about, bool is_required);
+
+// Its entry in the list. `ask_server` is called if the spec leaves the parameters to the tool's own
+// server, and gives that server's entry, or null.
+Json tool_entry(const Json& tool, const std::function<Json()>& ask_server);
+
+// What to say at the desk to call it.
+Strings call_words(const Json& tool, const Json& arguments);
+
+}  // namespace mayfly::mcp
