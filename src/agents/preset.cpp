@@ -77,7 +77,7 @@ const Keys<Preset>& preset_keys() {
 }
 
 Failure unknown(const std::string& name, const std::string& folder) {
-  std::set<std::string> names;
+  std::set<std::string> names{std::string(builtin_name)};
   for (const auto& [known, content] : built_in_presets()) names.insert(known);
   if (const Result<os::Dir> own = os::Dir::open(folder)) {
     for (const std::string& file : own->list().value_or(Strings())) {

@@ -17,6 +17,9 @@
 
 namespace mayfly::agents {
 
+// Mayfly's own agent, which has no preset.
+inline constexpr std::string_view builtin_name = "builtin";
+
 // What a headless agent prints: lines for people, or one agent's JSON events.
 enum class Format { text, claude, codex, gemini, opencode };
 constexpr auto names_of(Format) {

@@ -12,6 +12,9 @@ namespace mayfly::agents {
 // A title and an item on each line; nothing without items.
 std::string list_text(std::string_view title, const Strings& items);
 
+// Between the marks that the built-in agent is told to distrust. Nothing in it can close them.
+std::string marked_as_data(std::string_view text);
+
 // The agent's own notes, read back to it.
 std::string claims_text(const Claims& claims);
 

@@ -31,13 +31,6 @@ Result<Url> read_base_url(const std::string& text, std::string_view origin) {
                 "http://127.0.0.1:11434.");
 }
 
-Result<Url> provider_url(const Login& login, const Spec& spec, const os::Environment& environment) {
-  if (!spec.agent.base_url.empty()) return read_base_url(spec.agent.base_url, "agent.base_url");
-  const std::string set = os::value_of(environment, login.url_variable);
-  return set.empty() ? read_base_url(login.url, "the preset's url")
-                     : read_base_url(set, "$" + login.url_variable);
-}
-
 Result<Connection> route(const Login& login, const Url& outside) {
   const Url usual = TRY(parse_url(login.url));
   const std::string& host = outside.endpoint.host;
@@ -62,18 +55,6 @@ Result<Connection> route(const Login& login, const Url& outside) {
   return Connection{login,
                     {.rule = std::move(rule), .unneeded = std::move(unneeded)},
                     fmt::format("http{}://{}{}", inside.tls ? "s" : "", to_string(named), prefix)};
-}
-
-// The key, with the hosts that the user declared it for, if any.
-std::optional<Secret> find_key(const Login& login, const Spec& spec,
-                               const os::Environment& environment) {
-  for (const std::string& name : login.variables) {
-    const auto declared = std::ranges::find(spec.secrets, name, &Secret::env);
-    if (declared != spec.secrets.end()) return *declared;
-    if (trim(os::value_of(environment, name)).empty()) continue;
-    return Secret{name, StoredSecret{StoredSecret::Kind::variable, name}};
-  }
-  return std::nullopt;
 }
 
 // The provider's key is left out of the refused composition, so it may go nowhere else.
@@ -105,6 +86,37 @@ Failure no_key(const Preset& preset, const Strings& accepted, const std::string&
 
 }  // namespace
 
+Result<Url> provider_url(const Login& login, const Spec& spec, const os::Environment& environment) {
+  if (!spec.agent.base_url.empty()) return read_base_url(spec.agent.base_url, "agent.base_url");
+  const std::string set = os::value_of(environment, login.url_variable);
+  return set.empty() ? read_base_url(login.url, "the preset's url")
+                     : read_base_url(set, "$" + login.url_variable);
+}
+
+std::optional<Secret> find_key(const Login& login, const Spec& spec,
+                               const os::Environment& environment) {
+  for (const std::string& name : login.variables) {
+    const auto declared = std::ranges::find(spec.secrets, name, &Secret::env);
+    if (declared != spec.secrets.end()) return *declared;
+    if (trim(os::value_of(environment, name)).empty()) continue;
+    return Secret{name, StoredSecret{StoredSecret::Kind::variable, name}};
+  }
+  return std::nullopt;
+}
+
+Result<Connection> connect_by(const Login& login, const Url& url, std::optional<Secret> key,
+                              const Spec& spec) {
+  Connection connection = TRY(route(login, url));
+  if (!key) return connection;
+  const AllowRule& rule = connection.provider.rule;
+  TRY(check_declared_hosts(spec, key->env, {rule.host, url.endpoint.host}));
+  key->hosts = {{rule.host, rule.port}};
+  key->provider = true;
+  key->placeholder_prefix = login.prefix;
+  connection.provider.key = std::move(*key);
+  return connection;
+}
+
 Result<std::optional<Connection>> choose_connection(const Preset& preset, const Spec& spec,
                                                     const os::Environment& environment) {
   if (preset.logins.empty()) return std::optional<Connection>();
@@ -117,14 +129,7 @@ Result<std::optional<Connection>> choose_connection(const Preset& preset, const 
     if (!key) continue;
 
     const Url url = TRY(provider_url(login, spec, environment));
-    Connection connection = TRY(route(login, url));
-    const AllowRule& rule = connection.provider.rule;
-    TRY(check_declared_hosts(spec, key->env, {rule.host, url.endpoint.host}));
-    key->hosts = {{rule.host, rule.port}};
-    key->provider = true;
-    key->placeholder_prefix = login.prefix;
-    connection.provider.key = std::move(*key);
-    return std::optional(std::move(connection));
+    return std::optional(TRY(connect_by(login, url, std::move(key), spec)));
   }
   return no_key(preset, accepted, model);
 }

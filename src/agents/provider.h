@@ -18,6 +18,16 @@ struct Connection {
   std::string base_url;  // As the agent reaches it, without a final slash.
 };
 
+// The spec's, the user's shell's, or else the login's own.
+Result<Url> provider_url(const Login& login, const Spec& spec, const os::Environment& environment);
+
+// The key, with the hosts that the user declared it for, if any.
+std::optional<Secret> find_key(const Login& login, const Spec& spec,
+                               const os::Environment& environment);
+
+Result<Connection> connect_by(const Login& login, const Url& url, std::optional<Secret> key,
+                              const Spec& spec);
+
 // By the first login that suits the model and has a key: in `environment`, or as a [[secret]] of
 // the spec's. Nothing if the preset has no logins.
 Result<std::optional<Connection>> choose_connection(const Preset& preset, const Spec& spec,

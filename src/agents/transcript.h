@@ -27,6 +27,8 @@ struct Happening {
 
   Kind kind = Kind::speech;
   std::string text;
+
+  void fields(auto& visit) { visit(kind, text); }
 };
 
 // Nothing if the line is not a JSON object.
@@ -39,6 +41,7 @@ class Transcript {
   // Each returns whole lines to show.
   std::string feed(std::string_view bytes);
   std::string finish();
+  std::string show(const Happening& happening);
 
   const std::string& session() const { return session_; }
 
@@ -47,7 +50,6 @@ class Transcript {
 
  private:
   std::string end_line();
-  std::string show(const Happening& happening);
   std::string end_speech();
 
   Format format_;

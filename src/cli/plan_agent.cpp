@@ -33,9 +33,18 @@ int64_t retries_of(const task::Proposal& proposal) {
   return proposal.equipment.agent->interactive ? 0 : proposal.spec.agent.retries;
 }
 
-}  // namespace
+void add_builtin(Sheet& sheet, const agents::BuiltinModel& model) {
+  const Secret& key = model.connection.provider.key;
+  sheet.add("agent", "the built-in agent, which runs outside the workbench");
+  sheet.add("model",
+            printable(fmt::format("{}, with a context of {} tokens", model.name, model.context)));
+  sheet.add("model",
+            printable(fmt::format(
+                "at {}, {}", model.url,
+                key.env.empty() ? "with no key" : "with the key from " + to_string(key.from))));
+}
 
-void add_agent(Sheet& sheet, const task::Proposal& proposal) {
+void add_preset(Sheet& sheet, const task::Proposal& proposal) {
   const agents::Agent& agent = *proposal.equipment.agent;
   const agents::Preset& preset = agent.preset;
   sheet.add("agent",
@@ -43,6 +52,16 @@ void add_agent(Sheet& sheet, const task::Proposal& proposal) {
                                   agent.interactive ? "interactive" : "headless",
                                   preset.file.empty() ? "the built-in preset" : preset.file)));
   sheet.add("runs", printable(shortened(command_text(planned_launch(proposal).command), 300)));
+}
+
+}  // namespace
+
+void add_agent(Sheet& sheet, const task::Proposal& proposal) {
+  if (proposal.equipment.builtin) {
+    add_builtin(sheet, *proposal.equipment.builtin);
+  } else {
+    add_preset(sheet, proposal);
+  }
   const std::string text = told(proposal);
   for (const std::string_view line : split(text, '\n')) sheet.add("is told", printable(line));
 
@@ -92,13 +111,19 @@ Strings agent_variable_names(const task::Proposal& proposal) {
 Json agent_document(const task::Proposal& proposal) {
   const std::optional<agents::Agent>& agent = proposal.equipment.agent;
   if (!agent) return {};
-  return {{"preset", agent->preset.name},
-          {"file", agent->preset.file.empty() ? Json() : Json(agent->preset.file)},
-          {"interactive", agent->interactive},
-          {"command", planned_launch(proposal).command},
-          {"key", agent->connection ? Json(agent->connection->provider.key.env) : Json()},
-          {"prompt", told(proposal)},
-          {"retries", retries_of(proposal)}};
+  const std::optional<agents::BuiltinModel>& model = proposal.equipment.builtin;
+  const std::string key = agent->connection ? agent->connection->provider.key.env : "";
+  Json document{{"preset", agent->preset.name},
+                {"file", agent->preset.file.empty() ? Json() : Json(agent->preset.file)},
+                {"interactive", agent->interactive},
+                {"command", model ? Argv() : planned_launch(proposal).command},
+                {"key", key.empty() ? Json() : Json(key)},
+                {"prompt", told(proposal)},
+                {"retries", retries_of(proposal)}};
+  if (model) {
+    document["model"] = {{"name", model->name}, {"url", model->url}, {"context", model->context}};
+  }
+  return document;
 }
 
 Json toolchains_document(const task::Proposal& proposal) {

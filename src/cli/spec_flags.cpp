@@ -23,7 +23,7 @@ constexpr auto spec_flags = std::to_array<SpecFlag>({
     {Kind::optional_positional, "OBJECTIVE", "", "objective",
      "What the task is for; it becomes the commit message"},
     {Kind::value, "--agent", "NAME", "agent.preset",
-     "Run this agent: claude, codex, gemini, opencode or a preset of yours"},
+     "Run this agent: claude, codex, gemini, opencode, builtin or a preset of yours"},
     {Kind::value, "--model", "NAME", "agent.model", "The model that the agent is to use"},
     {Kind::value, "--base-url", "URL", "agent.base_url",
      "The model's server, if not the usual one"},

@@ -215,7 +215,11 @@ void receive_from_task(Context& context, os::Fd connection) {
   const auto dialled = os::SocketAddress::local(connection.get());
   if (!dialled) return;
   const Network& network = context.config.network;
-  const Endpoint destination = context.names.destination_of(dialled->address(), dialled->port());
+  // A Unix socket is the built-in agent's, whose gateway has the one rule for its model.
+  const Endpoint destination =
+      dialled->storage.ss_family == AF_UNIX
+          ? Endpoint{network.allow.at(0).host, network.allow.at(0).port}
+          : context.names.destination_of(dialled->address(), dialled->port());
   const bool is_forwarded =
       destination.host == "localhost" && std::ranges::count(network.forward, destination.port) > 0;
   auto target = is_forwarded ? Target{destination, {&forwarding}}

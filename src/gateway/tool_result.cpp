@@ -122,6 +122,7 @@ SteadyResult steady_result(std::string_view text) {
   }
 
   SteadyResult result;
+  result.failed = rest.starts_with("Tool failed: ");  // The built-in agent's words.
   take_heading(rest, result);
   const std::string trailer = take_trailer(rest, result.failed);
   while (!rest.empty()) {

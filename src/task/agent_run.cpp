@@ -9,6 +9,7 @@
 #include "os/path.h"
 #include "os/tree.h"
 #include "store/layout.h"
+#include "task/builtin_run.h"
 #include "task/toolchain_mounts.h"
 
 namespace mayfly::task {
@@ -73,6 +74,9 @@ Result<Ending> run_headless(Task& task, const Room& room, sandbox::Program progr
 
 Result<Ending> run_agent(Task& task, const Room& room, sandbox::Program program,
                          Supervision supervision) {
+  if (task.equipment.builtin) {
+    return run_builtin_agent(task, room, std::move(program), std::move(supervision));
+  }
   const agents::Agent& agent = *task.equipment.agent;
   agents::Launch launch = agents::launch(agent, occasion_for(task));
   const int64_t attempt = ++task.record.agent->attempts;

@@ -21,7 +21,10 @@ Strings secret_files(const Spec& spec) {
 }
 
 Result<agents::Agent> choose_agent(const Host& host, const Spec& spec, bool has_terminal) {
-  agents::Agent agent{TRY(agents::load_preset(spec.agent.preset, host.config + "/agents"))};
+  agents::Agent agent{{.name = spec.agent.preset, .title = "the built-in agent"}};
+  if (!agents::is_builtin(spec)) {
+    agent.preset = TRY(agents::load_preset(spec.agent.preset, host.config + "/agents"));
+  }
   const agents::Preset& preset = agent.preset;
   agent.interactive = trim(spec.objective).empty();
   if (agent.interactive && !(has_terminal && preset.interactive)) {
@@ -51,7 +54,7 @@ void equip_for_image(const agents::Surroundings& around, Equipment& equipment) {
       agents::find_toolchains({variables, around.home, around.checkout, around.off_limits,
                                around.system, around.mounts, around.secret_files},
                               "git");
-  if (!equipment.agent) return;
+  if (!equipment.agent || equipment.builtin) return;
   const std::string& name = equipment.agent->preset.program;
   const std::string found =
       name.starts_with('/') ? name : os::find_program(name, search_path).value_or("");
@@ -68,6 +71,10 @@ Result<Equipment> equip(const Host& host, const std::string& checkout, const std
   Equipment equipment;
   std::optional<agents::Agent>& agent = equipment.agent;
   if (!spec.agent.preset.empty()) agent = TRY(choose_agent(host, spec, has_terminal));
+  if (agents::is_builtin(spec)) {
+    equipment.builtin = TRY(agents::choose_builtin_model(spec, host.environment));
+    agent->connection = equipment.builtin->connection;
+  }
 
   const agents::Surroundings surroundings{.environment = host.environment,
                                           .home = host.home,
@@ -85,7 +92,7 @@ Result<Equipment> equip(const Host& host, const std::string& checkout, const std
   }
   if (!agent) return equipment;
 
-  if (agent->program.empty()) return missing_program(agent->preset);
+  if (agent->program.empty() && !equipment.builtin) return missing_program(agent->preset);
   if (agent->connection) spec.agent.provider = agent->connection->provider;
   return equipment;
 }

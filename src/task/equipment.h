@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "agents/launch.h"
+#include "agents/builtin_model.h"
 #include "agents/toolchains.h"
 #include "task/host.h"
 
@@ -17,6 +17,7 @@ struct Image;
 struct Equipment {
   agents::Toolchains toolchains;  // With an image, only its PATH and variables.
   std::optional<agents::Agent> agent;
+  std::optional<agents::BuiltinModel> builtin;  // With this, `agent` has no program.
 
   // The rest is for a task with an image. See image.h.
   std::string image_digest;  // Empty while it is unknown.

@@ -140,6 +140,7 @@ Result<> Reins::enforce(const Orders& orders) {
       paused_since_ = pauses ? os::Deadline(os::Clock::now()) : std::nullopt;
     }
   }
+  if (outer_) TRY(outer_(orders));
   if (!orders.ends_task() && !orders.revoked && !orders.frozen) return {};
   const std::string why = "a person has taken the task's tools away";
   TRY(withdraw_requests(task_, RequestKind::tool, why));

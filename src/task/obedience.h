@@ -35,7 +35,7 @@ class Reins {
  public:
   Reins(Task& task, sandbox::Workbench& workbench, Uplink& uplink);
   Reins(const Reins&) = delete;
-  ~Reins() { task_.enforce = nullptr; }
+  ~Reins() { task_.enforce = std::move(outer_); }
 
   // Once the uplink is connected, and before the program starts.
   Result<> attend(Supervision& supervision);
@@ -47,6 +47,7 @@ class Reins {
   Task& task_;
   sandbox::Workbench& workbench_;
   Uplink& uplink_;
+  decltype(Task::enforce) outer_ = task_.enforce;  // For what outlasts the workbench.
   os::Deadline paused_since_;
 };
 

@@ -16,7 +16,8 @@ void add_own(review::OwnSecrets& own, review::OwnSecret secret) {
 Secrets all_secrets(const Spec& spec) {
   Secrets secrets = spec.secrets;
   // First, since the first secret of a name decides the shape of its placeholder.
-  if (spec.agent.provider) secrets.insert(secrets.begin(), spec.agent.provider->key);
+  const std::optional<Provider>& provider = spec.agent.provider;
+  if (provider && !provider->key.env.empty()) secrets.insert(secrets.begin(), provider->key);
   return secrets;
 }
 

@@ -1,9 +1,11 @@
 #include "task/reach.h"
 
 #include <algorithm>
+#include <functional>
 
 #include <fmt/core.h>
 
+#include "agents/builtin_model.h"
 #include "control/metering.h"
 #include "gateway/secret_source.h"
 #include "model/glob.h"
@@ -107,7 +109,7 @@ Reach agent_reach(const Spec& spec) {
   const std::optional<Provider>& provider = spec.agent.provider;
   if (provider) {
     reach.network.allow.push_back(provider->rule);
-    reach.secrets.push_back(provider->key);
+    if (!provider->key.env.empty()) reach.secrets.push_back(provider->key);
   }
   for (const Secret& secret : spec.secrets) {
     if (provider && secret.env == provider->key.env && secret.from == provider->key.from) {
@@ -126,6 +128,15 @@ Reach agent_reach(const Spec& spec) {
     }
   }
   return reach;
+}
+
+Reach take_out_model(Reach& reach) {
+  Reach model{{reach.network.allow}, reach.secrets, reach.phase};
+  std::erase_if(model.network.allow, std::not_fn(&AllowRule::provider));
+  std::erase_if(model.secrets, std::not_fn(&Secret::provider));
+  std::erase_if(reach.network.allow, std::mem_fn(&AllowRule::provider));
+  std::erase_if(reach.secrets, std::mem_fn(&Secret::provider));
+  return model;
 }
 
 void drop_unusable_secrets(Reach& reach) {
@@ -246,7 +257,9 @@ Result<Strings> describe_phases(const Host& host, const std::string& root, const
     return {};
   };
   if (!spec.setup.run.empty()) TRY(add(setup_reach(spec), ", for the set-up"));
-  TRY(add(agent_reach(spec), ""));
+  Reach command = agent_reach(spec);
+  if (agents::is_builtin(spec)) take_out_model(command);
+  TRY(add(std::move(command), ""));
   for (const CheckSpec& check : spec.checks) {
     TRY(add({{check.allow}}, fmt::format(", for the check `{}`", shortened(check.title(), 60))));
   }

@@ -22,6 +22,9 @@ struct Reach {
 // Several declarations of one secret become one, with all their hosts.
 Reach agent_reach(const Spec& spec);
 
+// Moves the provider's rule and key to a reach of their own, for an agent outside the workbench.
+Reach take_out_model(Reach& reach);
+
 // Those for which no rule allows a host. A group that is not yet expanded might allow any.
 void drop_unusable_secrets(Reach& reach);
 

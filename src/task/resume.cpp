@@ -206,6 +206,7 @@ Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumptio
     task.next_prompt =
         agents::resume_prompt(task.spec, task.record, from.number != last, request.message);
   }
+  task.persons_message = request.message;
   task.earlier_time = task.record.usage.time;
   revive(task.record, std::move(versions));
   task.record.notes = std::move(notes);

@@ -79,7 +79,7 @@ Versions versions_of(const Host& host, const Proposal& proposal) {
   const Spec& spec = proposal.spec;
   Versions versions{{"mayfly", std::string(mayfly_version)}};
   if (const std::optional<agents::Agent>& agent = proposal.equipment.agent) {
-    if (!proposal.equipment.is_agent_the_images) {
+    if (!proposal.equipment.is_agent_the_images && !proposal.equipment.builtin) {
       versions["agent"] = package_version(agent->program) + program_identity(agent->program);
     }
     if (!agent->preset.file.empty()) add_version(versions, agent->preset.file);

@@ -220,7 +220,8 @@ def test_without_a_key_the_variables_are_named(user, toy):
 
 
 def test_what_cannot_start_is_refused_with_the_remedy(user, repo, toy):
-    assert "claude, codex, gemini, opencode, toy" in repo.refusal("run", "--agent=t", "Go")["text"]
+    assert "builtin, claude, codex, gemini, opencode, toy" in repo.refusal(
+        "run", "--agent=t", "Go")["text"]
     assert "objective" in repo.refusal("run", "--agent=toy")["text"]
     assert "command" in repo.refusal("run", "--agent=toy", "Go", "--", "true")["text"]
     assert "hunter2" not in toy.refusal(spec='agent.base_url = "http://me:hunter2@a.test"')["text"]

@@ -1,0 +1,1 @@
+mayfly_library(builtin mayfly_mcp mayfly_task)
