@@ -50,8 +50,9 @@ Result<Exit> list_requests(const Invocation& invocation) {
 Result<Exit> give_ruling(const Invocation& invocation, task::Ruling ruling) {
   const Output& output = invocation.output;
   store::Store store = TRY(task::open_store(invocation.host));
-  const task::Decision decision{ruling, invocation.value("--reason"),
-                                task::this_person("by the command line")};
+  const task::Decision decision{
+      ruling, invocation.value("--reason"),
+      task::this_person(invocation.has("--through-api") ? "by the API" : "by the command line")};
   const task::Answered answered =
       TRY(task::answer_request(invocation.host, store, invocation.value("REQUEST"), decision));
   if (output.json()) {
@@ -75,6 +76,7 @@ std::vector<Verb> decide_verbs() {
                           "The request's id, from `mayfly approvals`"};
   const Parameter reason{Parameter::Kind::value, "--reason", "TEXT",
                          "Why, for the journal; a denial's is also told to the task"};
+  const Parameter through_api{Parameter::Kind::flag, "--through-api", "", ""};
   return {
       {"approvals",
        "Decide",
@@ -85,12 +87,12 @@ std::vector<Verb> decide_verbs() {
        "Decide",
        "Allow what a request asks for, once; or run a proposal",
        [](const Invocation& invocation) { return give_ruling(invocation, task::Ruling::approved); },
-       {request, reason}},
+       {request, reason, through_api}},
       {"deny",
        "Decide",
        "Refuse a request, or drop a proposal",
        [](const Invocation& invocation) { return give_ruling(invocation, task::Ruling::denied); },
-       {request, reason}},
+       {request, reason, through_api}},
   };
 }
 

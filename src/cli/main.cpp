@@ -8,6 +8,7 @@
 #include "gateway/serve.h"
 #include "sandbox/guest.h"
 #include "sandbox/init.h"
+#include "server/chores.h"
 #include "task/tool_runner.h"
 
 namespace mayfly::cli {
@@ -27,7 +28,7 @@ std::vector<Verb> all_verbs() {
   std::vector<Verb> verbs;
   for (const auto group :
        {start_verbs, setup_verbs, look_verbs, take_verbs, drive_verbs, continue_verbs, decide_verbs,
-        stop_verbs, proof_verbs, mcp_verbs, tidy_verbs, inside_verbs}) {
+        stop_verbs, proof_verbs, mcp_verbs, serve_verbs, tidy_verbs, inside_verbs}) {
     for (Verb& verb : group()) verbs.push_back(std::move(verb));
   }
   return verbs;
@@ -41,6 +42,10 @@ Result<Exit> dispatch(const Strings& arguments, os::Environment environment, con
     return arguments.empty() ? Exit::refused : Exit::success;
   }
   const std::string directory = parsed.given.contains("-C") ? parsed.given["-C"].back() : "";
+  if (parsed.verb->name != "serve") {
+    environment.erase(task::token_variable);
+    environment.erase(task::read_token_variable);
+  }
   const task::Host host = TRY(task::Host::from(std::move(environment), directory));
   return parsed.verb->run({host, output, std::move(parsed.given), std::move(parsed.command)});
 }
@@ -74,6 +79,10 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   }
   if (argc == 2 && arguments[0] == mayfly::task::tool_runner_argument) {
     return mayfly::task::tool_runner_main(mayfly::os::current_environment());
+  }
+  if (argc == 2 && arguments[0] == mayfly::server::chore_argument) {
+    mayfly::cli::settle_process();
+    return mayfly::server::chore_main(mayfly::os::current_environment());
   }
   if (argc > 2 && arguments[0] == mayfly::drill::actor_argument) {
     return mayfly::drill::actor_main(arguments, mayfly::os::current_environment());

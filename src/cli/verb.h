@@ -63,6 +63,7 @@ std::vector<Verb> decide_verbs();
 std::vector<Verb> stop_verbs();
 std::vector<Verb> proof_verbs();
 std::vector<Verb> mcp_verbs();
+std::vector<Verb> serve_verbs();
 std::vector<Verb> tidy_verbs();
 std::vector<Verb> inside_verbs();
 

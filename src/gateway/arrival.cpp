@@ -94,8 +94,8 @@ class Arrival final : public Actor {
     Result<SocketPtr> dialled = dial_->advance();
     if (dialled) {
       server_ = std::move(*dialled);
-    } else if (dialled.error().code == private_address_code) {
-      deny(Denial::private_address);
+    } else if (const std::optional<Denial> denial = denial_for(dialled.error())) {
+      deny(*denial);
     } else {
       fail_with(dialled.error());
     }

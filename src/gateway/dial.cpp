@@ -38,6 +38,12 @@ std::string tunnel_request(const Endpoint& server, const Proxy& proxy) {
 
 }  // namespace
 
+std::optional<Denial> denial_for(const Error& error) {
+  if (error.code == private_address_code) return Denial::private_address;
+  if (error.code == own_server_code) return Denial::own_server;
+  return std::nullopt;
+}
+
 Result<os::Fd> connect_directly(const std::string& address, uint16_t port) {
   const bool is_ipv6 = address.find(':') != std::string::npos;
   os::Fd socket = TRY(os::make_socket(is_ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM));
@@ -68,8 +74,8 @@ Dial::Dial(Outside& outside, Route route, Actor& owner)
       deadline_(owner.now() + time_limit) {}
 
 Result<SocketPtr> Dial::advance() {
-  static constexpr std::array stages{&Dial::find_server, &Dial::find_proxy, &Dial::connect,
-                                     &Dial::open_tunnel, &Dial::shake_hands};
+  static constexpr std::array stages{&Dial::find_server, &Dial::find_proxy,    &Dial::connect,
+                                     &Dial::open_tunnel, &Dial::get_clearance, &Dial::shake_hands};
   if (owner_.now() >= deadline_)
     return fail("gateway.timeout", "the server did not answer in time");
   owner_.wake_at(deadline_);
@@ -102,7 +108,7 @@ Result<bool> Dial::find_server() {
   if (proxy_ == nullptr ? addresses_.empty() : refused > 0) {
     return fail(std::string(private_address_code), "the name leads to a private address");
   }
-  addresses_ = alternating_families(std::move(addresses_));
+  server_addresses_ = addresses_ = alternating_families(std::move(addresses_));
   lookup_.reset();
   return true;
 }
@@ -164,6 +170,18 @@ Result<bool> Dial::open_tunnel() {
   if (reply.head->status / 100 == 2) return true;
   return fail("gateway.proxy",
               fmt::format("the host's proxy refused with status {}", reply.head->status));
+}
+
+// After connecting and before the first byte, so that no server can start in between.
+Result<bool> Dial::get_clearance() {
+  if (!outside_.clear) return true;
+  if (!clearance_) {
+    clearance_ = outside_.clear({Question::Kind::clearance, to_string(route_.server()) + " " +
+                                                                joined(server_addresses_, " ")});
+  }
+  const Answer* answer = clearance_->get(owner_.waker());
+  if (answer != nullptr && answer->error) return Failure(*answer->error);
+  return answer != nullptr;
 }
 
 Result<bool> Dial::shake_hands() {

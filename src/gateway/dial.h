@@ -15,6 +15,12 @@ namespace mayfly::gateway {
 // The error of a name with no address that may be dialled.
 constexpr std::string_view private_address_code = "gateway.private_address";
 
+// The error of a connection that the supervisor has not cleared.
+constexpr std::string_view own_server_code = "gateway.own_server";
+
+// For those two; nothing for an error that is no denial.
+std::optional<Denial> denial_for(const Error& error);
+
 // Returns a socket that has started to connect.
 Result<os::Fd> connect_directly(const std::string& address, uint16_t port);
 
@@ -25,6 +31,9 @@ struct Outside {
   std::function<PromisePtr(const std::string& name)> resolve;
   std::function<Result<os::Fd>(const std::string& address, uint16_t port)> connect =
       connect_directly;
+
+  // Takes a Question::Kind::clearance. Empty where the connections are not a task's.
+  std::function<PromisePtr(const Question& question)> clear;
 };
 
 struct Route {
@@ -54,13 +63,22 @@ class Dial {
   Result<SocketPtr> advance();
 
  private:
-  enum class Stage { server_address, proxy_address, connection, tunnel, handshake, ready };
+  enum class Stage {
+    server_address,
+    proxy_address,
+    connection,
+    tunnel,
+    clearance,
+    handshake,
+    ready
+  };
 
   // Each is false if it has to wait.
   Result<bool> find_server();
   Result<bool> find_proxy();
   Result<bool> connect();
   Result<bool> open_tunnel();
+  Result<bool> get_clearance();
   Result<bool> shake_hands();
 
   const Answer* look_up(const std::string& host);
@@ -73,6 +91,8 @@ class Dial {
   Stage stage_ = Stage::server_address;
 
   PromisePtr lookup_;
+  Strings server_addresses_;
+  PromisePtr clearance_;
   Strings addresses_;  // Not yet tried.
   std::vector<SocketPtr> attempts_;
   Time next_attempt_;

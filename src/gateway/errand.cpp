@@ -71,18 +71,20 @@ Result<Answer> run(const Errand& errand, const os::Environment& environment,
     case Question::Kind::addresses: return look_up(errand.question.subject);
     case Question::Kind::inner_sockets: return make_inner_sockets(given.at(0), made);
     case Question::Kind::listener: return make_listener(given.at(0), errand.question.subject, made);
+    case Question::Kind::clearance:
     case Question::Kind::secret: break;
   }
-  const auto resolve = [](const std::string& name) {
-    const Result<Answer> answer = look_up(name);
-    return answer ? *answer : Answer{.error = answer.error()};
-  };
   const Fetched fetched =
-      TRY(fetch_secret(errand.secret, {environment, errand.trust, errand.proxies, resolve}));
+      TRY(fetch_secret(errand.secret, {environment, errand.trust, errand.proxies, addresses_of}));
   return Answer{.values = {fetched.value}, .lifetime = fetched.lifetime};
 }
 
 }  // namespace
+
+Answer addresses_of(const std::string& name) {
+  const Result<Answer> answer = look_up(name);
+  return answer ? *answer : Answer{.error = answer.error()};
+}
 
 Result<Helper> Helper::start(std::string_view argument, const os::Environment& environment,
                              bool keeps_terminal) {

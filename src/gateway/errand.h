@@ -37,4 +37,7 @@ struct Helper {
 // or a listener, one socket of that network comes with the Errand.
 int errand_main(const os::Environment& environment);
 
+// It blocks.
+Answer addresses_of(const std::string& name);
+
 }  // namespace mayfly::gateway

@@ -98,7 +98,7 @@ Exchange::Next Exchange::await_reply() {
     send();
     return Next::wait;
   }
-  if (breakage.error.code == private_address_code) return deny(Denial::private_address);
+  if (const std::optional<Denial> denial = denial_for(breakage.error)) return deny(*denial);
   const std::string& hint = breakage.error.hint;
   return give_up(502,
                  fmt::format("{}{}{}", breakage.error.message, hint.empty() ? "" : "; ", hint));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gateway/dial.h"
 #include "gateway/screen.h"
 #include "gateway/secret_source.h"
 #include "model/network_layout.h"
@@ -11,6 +12,8 @@
 
 namespace mayfly::gateway {
 namespace {
+
+constexpr size_t max_listed_size = 4096;
 
 Failure misbehaved() {
   return fail("gateway.protocol", "the gateway asked for something that it may not have");
@@ -29,12 +32,14 @@ bool is_in_range(const Record& record) {
 }  // namespace
 
 Keeper::Keeper(Config config, Secrets secrets, Vault& vault, const os::Environment& environment,
-               Recorder recorder, Accountant& accountant, Arbiter& arbiter)
+               Recorder recorder, ServerTest is_own_server, Accountant& accountant,
+               Arbiter& arbiter)
     : config_(std::move(config)),
       secrets_(std::move(secrets)),
       vault_(vault),
       environment_(environment),
       recorder_(std::move(recorder)),
+      is_own_server_(std::move(is_own_server)),
       accountant_(accountant),
       arbiter_(arbiter) {}
 
@@ -117,7 +122,10 @@ Result<Rulings> Keeper::account_for(FromGateway& message) {
   }
   const auto* ended = std::get_if<CallEnded>(&message);
   if (ended == nullptr) return Rulings();
-  if (open_calls_.erase(ended->id) == 0) return misbehaved();
+  if (open_calls_.erase(ended->id) == 0 ||
+      static_cast<size_t>(ended->api.value_or(ModelApi{})) >= names_of(ModelApi{}).size()) {
+    return misbehaved();
+  }
   return accountant_.end(*ended);
 }
 
@@ -128,6 +136,7 @@ Result<> Keeper::take(const Report& report) {
 
 Result<> Keeper::take(const Question& question) {
   if (const auto refusal = refusal_of(question)) return tell(*refusal);
+  if (question.kind == Question::Kind::clearance) return give_clearance(question);
   Errand errand{.question = question};
   std::vector<int> descriptors;
   const auto secret = std::ranges::find(secrets_, question.subject, &Secret::env);
@@ -151,6 +160,21 @@ Result<> Keeper::take(const Question& question) {
   TRY(add(helper.channel.fd()));
   errands_.push_back({question, std::move(helper)});
   return {};
+}
+
+Result<> Keeper::give_clearance(const Question& question) {
+  const auto [where, listed] = cut(question.subject, ' ');
+  const Result<Endpoint> server = parse_endpoint(where);
+  if (!server || listed.size() > max_listed_size) return misbehaved();
+  const std::vector<std::string_view> addresses = split(listed, ' ');
+  const Result<bool> is_own = is_own_server_(*server, {addresses.begin(), addresses.end()});
+  Answer answer{.question = question};
+  if (!is_own) {
+    answer.error = Error{.message = "the host cannot tell whether that is its own server"};
+  } else if (*is_own) {
+    answer.error = Error{.code = std::string(own_server_code)};
+  }
+  return tell(answer);
 }
 
 Result<> Keeper::take(const Plea& plea) {

@@ -42,9 +42,12 @@ class Keeper {
   // Returns once the records are in the journal.
   using Recorder = std::function<Result<>(const Report&)>;
 
+  // Whether a connection to a host with these addresses may have led to Mayfly's own server.
+  using ServerTest = std::function<Result<bool>(const Endpoint&, const Strings& addresses)>;
+
   // `secrets` are the config's, with their sources; `sockets` are as Config describes.
   Keeper(Config config, Secrets secrets, Vault& vault, const os::Environment& environment,
-         Recorder recorder, Accountant& accountant, Arbiter& arbiter);
+         Recorder recorder, ServerTest is_own_server, Accountant& accountant, Arbiter& arbiter);
   Result<> watch(std::vector<os::Fd> sockets);
 
   // Readable when serve() has something to do.
@@ -98,6 +101,7 @@ class Keeper {
   Result<> hear_errand(std::list<Running>::iterator errand);
   Result<> take(const Report& report);
   Result<> take(const Question& question);
+  Result<> give_clearance(const Question& question);
   Result<Rulings> account_for(FromGateway& message);
   bool is_to_be_dialled(const std::string& host) const;
   Result<> add(int fd);
@@ -108,6 +112,7 @@ class Keeper {
   Vault& vault_;
   const os::Environment& environment_;
   Recorder recorder_;
+  ServerTest is_own_server_;
   Accountant& accountant_;
   Arbiter& arbiter_;
   std::set<uint64_t> open_calls_;

@@ -11,6 +11,7 @@ MeteredCall::MeteredCall(SupervisorLink& supervisor, ModelRequest request)
 
 MeteredCall::~MeteredCall() {
   ended_.id = id_;
+  ended_.api = request_.api;
   supervisor_.end_call(ended_);
 }
 

@@ -113,8 +113,9 @@ struct CallEnded {
   bool estimated = false;
   bool failed = false;  // By the provider's fault or word, not by the task's giving it up.
   unsigned status = 0;
+  std::optional<ModelApi> api;
 
-  void fields(auto& visit) { visit(id, tokens, estimated, failed, status); }
+  void fields(auto& visit) { visit(id, tokens, estimated, failed, status, api); }
 };
 
 // A request that waits for a person.
@@ -146,6 +147,7 @@ struct Question {
     secret,         // The value for the variable `subject`.
     inner_sockets,  // Unconnected ones of the workbench's network, to reach a published port.
     listener,       // One there that listens on the endpoint `subject`. No gateway may ask.
+    clearance,      // To use a new connection: `subject` is HOST:PORT and the host's addresses.
   };
 
   Kind kind = Kind::addresses;

@@ -41,6 +41,7 @@ std::string_view reason_for(Denial denial) {
     case Denial::unapproved: return "it needs a person's approval, and did not get it";
     case Denial::endless:
       return "a person can approve only a whole request, which a WebSocket or a stream never is";
+    case Denial::own_server: return "`mayfly serve` listens there, and no task may reach it";
   }
   return {};
 }

@@ -30,11 +30,12 @@ enum class Denial {
   frozen,
   unapproved,
   endless,
+  own_server,
 };
 constexpr auto names_of(Denial) {
   return name_list("host", "port", "private_address", "other_name", "not_http", "malformed",
                    "access", "method", "path", "type", "size", "plain_secret", "browsing",
-                   "unmetered", "cut", "revoked", "frozen", "unapproved", "endless");
+                   "unmetered", "cut", "revoked", "frozen", "unapproved", "endless", "own_server");
 }
 
 struct Record {

@@ -20,6 +20,7 @@ Result<> serve(os::Channel& channel) {
 
   SupervisorLink supervisor(*loop, channel, std::move(channel_copy));
   Context context(config, *loop, supervisor);
+  context.outside.clear = [&](const Question& question) { return supervisor.ask(question); };
   for (size_t index = 0; index < config.known_values.size(); ++index) {
     for (const std::string& value : config.known_values[index]) {
       context.needles.add_secret(config.secrets[index], value);

@@ -25,7 +25,18 @@ int choose_protocol(SSL* /*session*/, const unsigned char** chosen, unsigned cha
   return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
 }
 
-Result<Owned<SSL_CTX>> make_context(const SSL_METHOD* method) {
+void believe(SSL_CTX& context, const Strings& certificates) {
+  for (const std::string& der : certificates) {
+    if (const Owned<X509> certificate = certificate_from(der)) {
+      ::X509_STORE_add_cert(::SSL_CTX_get_cert_store(&context), certificate.get());
+    }
+  }
+  ::ERR_clear_error();
+}
+
+}  // namespace
+
+Result<Owned<SSL_CTX>> make_context(const ssl_method_st* method) {
   start_openssl();
   Owned<SSL_CTX> context(::SSL_CTX_new(method));
   if (!context || SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION) != 1) {
@@ -41,17 +52,6 @@ Result<Owned<SSL_CTX>> make_context(const SSL_METHOD* method) {
   SSL_CTX_set_read_ahead(context.get(), 1);
   return context;
 }
-
-void believe(SSL_CTX& context, const Strings& certificates) {
-  for (const std::string& der : certificates) {
-    if (const Owned<X509> certificate = certificate_from(der)) {
-      ::X509_STORE_add_cert(::SSL_CTX_get_cert_store(&context), certificate.get());
-    }
-  }
-  ::ERR_clear_error();
-}
-
-}  // namespace
 
 Result<Owned<SSL>> Tls::accept_as(const std::string& host) {
   if (!server_) {

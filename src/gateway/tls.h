@@ -8,7 +8,12 @@
 #include "gateway/authority.h"
 #include "gateway/trust.h"
 
+struct ssl_method_st;
+
 namespace mayfly::gateway {
+
+// With the modes that Socket needs.
+Result<Owned<SSL_CTX>> make_context(const ssl_method_st* method);
 
 class Tls {
  public:

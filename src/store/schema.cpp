@@ -103,6 +103,46 @@ CREATE TABLE trust (
   PRIMARY KEY (repository, file)
 ) STRICT, WITHOUT ROWID;
 )sql",
+    R"sql(
+-- Of ended tasks alone, since a live one's record is written often. A damaged one is no error here.
+CREATE INDEX ended_by_state ON tasks (json_extract(iif(json_valid(record), record, '{}'), '$.state'))
+  WHERE NOT live;
+CREATE INDEX ended_by_class ON tasks (json_extract(iif(json_valid(record), record, '{}'), '$.class'))
+  WHERE NOT live;
+CREATE INDEX ended_by_owner ON tasks (json_extract(iif(json_valid(record), record, '{}'), '$.owner'))
+  WHERE NOT live;
+
+-- Every task.ended, in the order of all tasks, for those who follow all journals.
+CREATE TABLE endings (
+  position INTEGER PRIMARY KEY AUTOINCREMENT,
+  task     INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+  seq      INTEGER NOT NULL
+) STRICT;
+CREATE INDEX endings_by_task ON endings (task, seq);
+INSERT INTO endings SELECT NULL, task, seq FROM events WHERE type = 'task.ended' ORDER BY time;
+CREATE TRIGGER note_ending AFTER INSERT ON events WHEN new.type = 'task.ended' BEGIN
+  INSERT INTO endings VALUES (NULL, new.task, new.seq);
+END;
+
+-- See submissions.h.
+CREATE TABLE submissions (
+  position   INTEGER PRIMARY KEY AUTOINCREMENT,
+  id         TEXT NOT NULL UNIQUE,
+  repository TEXT NOT NULL,
+  key        TEXT NOT NULL,
+  digest     TEXT NOT NULL,
+  state      TEXT NOT NULL,
+  title      TEXT NOT NULL,
+  class      TEXT NOT NULL,
+  submitted  INTEGER NOT NULL,
+  settled    INTEGER NOT NULL,     -- When it left the queue; 0 until then.
+  outcome    TEXT NOT NULL,
+  request    TEXT NOT NULL         -- JSON; empty once it has left the queue.
+) STRICT;
+CREATE UNIQUE INDEX submissions_by_key ON submissions (repository, key) WHERE key != '';
+CREATE INDEX queued_submissions ON submissions (repository) WHERE state = 'queued';
+CREATE INDEX settled_submissions ON submissions (settled);
+)sql",
 };
 
 constexpr auto latest = static_cast<int64_t>(migrations.size());

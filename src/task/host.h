@@ -9,6 +9,10 @@
 
 namespace mayfly::task {
 
+// The tokens of `mayfly serve`. No other command keeps them in its environment.
+inline constexpr const char* token_variable = "MAYFLY_TOKEN";
+inline constexpr const char* read_token_variable = "MAYFLY_READ_TOKEN";
+
 struct Host {
   os::Environment environment;
   std::string directory;  // The current one, or that given with -C.

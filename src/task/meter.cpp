@@ -123,6 +123,9 @@ void Meter::charge(Admitted admitted, const gateway::CallEnded& ended) {
   usage.estimated_calls += ended.estimated ? 1 : 0;
   usage.errors += ended.failed ? 1 : 0;
   Event& event = unsaved_.emplace_back(call_event(admitted.call.model, ended));
+  event.data["milliseconds"] =
+      std::chrono::duration_cast<Duration>(os::Clock::now() - admitted.since).count();
+  if (ended.api) event.data["api"] = std::string(to_name(*ended.api));
   if (const Price* price = control::price_for(task_.spec.prices, admitted.call.model)) {
     const double cost = control::cost_of(ended.tokens, *price);
     usage.cost = usage.cost.value_or(0) + cost;
@@ -182,7 +185,7 @@ gateway::Ruling Meter::admit(gateway::CallBegun call) {
   gateway::Ruling ruling{.id = call.id};
   if (is_main || task_.record.model.empty()) task_.record.model = call.model;
   if (is_main && call.takes_text) ruling.texts = std::exchange(task_.untold, {});
-  admitted_[ruling.id] = {std::move(call), ruling.texts};
+  admitted_[ruling.id] = {std::move(call), ruling.texts, os::Clock::now()};
   return ruling;
 }
 

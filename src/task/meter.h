@@ -37,6 +37,7 @@ class Meter final : public gateway::Accountant {
   struct Admitted {
     gateway::CallBegun call;
     Strings texts;
+    os::Clock::time_point since;
   };
 
   Result<> take_steps(std::vector<gateway::SeenStep> steps);

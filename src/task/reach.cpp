@@ -27,6 +27,20 @@ Failure exposed(const Secret& secret, std::string_view how) {
       "Remove that. The task gets a placeholder in the secret's variable.");
 }
 
+Result<> check_takes_no_token(const Spec& spec) {
+  Strings names = spec.environment.pass_env;
+  for (const Secret& secret : agent_reach(spec).secrets) {
+    const StoredSecret& source = stored_part(secret.from);
+    if (source.kind == StoredSecret::Kind::variable) names.push_back(source.where);
+  }
+  for (const std::string& name : names) {
+    if (name != token_variable && name != read_token_variable) continue;
+    return refuse("secret.own_token", fmt::format("{} is a token of `mayfly serve`", name),
+                  "No task may have it; leave it out of pass_env and the secrets.");
+  }
+  return {};
+}
+
 Result<> check_stays_outside(const Host& host, const Spec& spec, const Secret& secret) {
   const StoredSecret& source = stored_part(secret.from);
   const std::string value = source.kind == StoredSecret::Kind::variable
@@ -198,6 +212,7 @@ Result<> admit_phase(const Host& host, const Spec& spec, const Reach& reach, std
 
 Result<> admit_reach(const Host& host, const workspace::Repository& repository, const Spec& spec) {
   TRY(check_not_in_workspace(repository, spec));
+  TRY(check_takes_no_token(spec));
   TRY(control::admit_metering(spec, agent_reach(spec).network.allow));
   return admit_phases(host, spec, agent_reach(spec), {});
 }

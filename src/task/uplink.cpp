@@ -8,6 +8,7 @@
 
 #include "gateway/screen.h"
 #include "os/socket.h"
+#include "store/serving.h"
 #include "task/traffic.h"
 
 namespace mayfly::task {
@@ -107,7 +108,11 @@ Result<> Uplink::connect(sandbox::NetworkEnds ends) {
   TRY(publish(ends.sockets));
   keeper_.emplace(
       std::move(config_), reach_.secrets, task_.vault, task_.host.environment,
-      [this](const gateway::Report& report) { return record(report); }, meter_, pleas_);
+      [this](const gateway::Report& report) { return record(report); },
+      [this](const Endpoint& server, const Strings& addresses) {
+        return store::may_be_a_server(task_.store.home(), server.host, server.port, addresses);
+      },
+      meter_, pleas_);
   return keeper_->watch(std::move(ends.sockets));
 }
 

@@ -1,0 +1,15 @@
+// Every submission goes through the queue, which the store keeps. The server starts the first that
+// no halt covers whenever fewer than its limit of tasks are live, whoever started those.
+
+#pragma once
+
+#include "server/context.h"
+
+namespace mayfly::server {
+
+Result<Json> queue_document(Context& context);
+
+// Those that there is room for, first to start first.
+Result<Strings> startable_submissions(Context& context);
+
+}  // namespace mayfly::server

@@ -1,0 +1,44 @@
+// Finds tasks by what they are. The time that it takes does not grow with the tasks passed over.
+
+#pragma once
+
+#include "store/store.h"
+
+namespace mayfly::store {
+
+// Whatever is empty selects all.
+struct Selection {
+  int64_t limit = 100;
+  std::string before;  // A task's id.
+  std::vector<State> states;
+  std::string task_class;
+  std::string owner;
+  std::string name;
+};
+
+// Newest first.
+Result<Strings> select_ids(Store& store, const Selection& selection);
+
+Result<int64_t> count_in_state(Store& store, State state);
+
+// False also for a task that is gone.
+Result<bool> is_recorded_live(Store& store, const std::string& id);
+
+// One run of a task, from its start or a resume to a verdict. They are numbered as they end.
+struct EndedRun {
+  int64_t number = 0;
+  std::string task;
+  int64_t after = 0;  // Its journal entries follow this one,
+  int64_t last = 0;   // up to this, which is the task.ended.
+  int64_t began = 0;  // Unix milliseconds.
+  int64_t ended = 0;
+};
+
+Result<std::vector<EndedRun>> ended_runs(Store& store, int64_t after, int64_t limit);
+Result<int64_t> latest_ended_run(Store& store);
+
+// The entry with which the task's latest run ended; zero in its first.
+Result<int64_t> end_of_latest_run(Store& store, const std::string& id);
+Result<int64_t> journal_length(Store& store, const std::string& id);
+
+}  // namespace mayfly::store
