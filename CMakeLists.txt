@@ -26,6 +26,7 @@ add_subdirectory(src/control)
 add_subdirectory(src/task)
 add_subdirectory(src/mcp)
 add_subdirectory(src/server)
+add_subdirectory(src/builtin)
 add_subdirectory(src/drill)
 add_subdirectory(src/cli)
 

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "mcp/server.h"
 #include "mcp/spec_tools.h"
 #include "model/mcp_protocol.h"
 

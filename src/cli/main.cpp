@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "builtin/loop.h"
 #include "cli/parser.h"
 #include "drill/actors.h"
 #include "gateway/errand.h"
@@ -9,6 +10,7 @@
 #include "sandbox/guest.h"
 #include "sandbox/init.h"
 #include "server/chores.h"
+#include "task/builtin_protocol.h"
 #include "task/tool_runner.h"
 
 namespace mayfly::cli {
@@ -50,6 +52,19 @@ Result<Exit> dispatch(const Strings& arguments, os::Environment environment, con
   return parsed.verb->run({host, output, std::move(parsed.given), std::move(parsed.command)});
 }
 
+// The executable is also each of the processes that Mayfly starts, by a hidden first argument.
+std::optional<int> play_role(std::string_view role) {
+  if (role == sandbox::init_argument) return sandbox::init_main();
+  if (role == sandbox::guest_argument) return sandbox::guest_main();
+  if (role == gateway::gateway_argument) gateway::gateway_main();
+  if (role == gateway::errand_argument) return gateway::errand_main(os::current_environment());
+  if (role == task::tool_runner_argument) return task::tool_runner_main(os::current_environment());
+  if (role == task::builtin_protocol::agent_argument) return builtin::agent_main();
+  if (role != server::chore_argument) return std::nullopt;
+  settle_process();
+  return server::chore_main(os::current_environment());
+}
+
 int run_command_line(const Strings& arguments) {
   settle_process();
   os::Environment environment = os::current_environment();
@@ -66,23 +81,8 @@ int run_command_line(const Strings& arguments) {
 // recovery.
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const mayfly::Strings arguments(argv + (argc > 0 ? 1 : 0), argv + argc);
-  if (argc == 2 && arguments[0] == mayfly::sandbox::init_argument) {
-    return mayfly::sandbox::init_main();
-  }
-  if (argc == 2 && arguments[0] == mayfly::sandbox::guest_argument) {
-    return mayfly::sandbox::guest_main();
-  }
-  if (argc == 2 && arguments[0] == mayfly::gateway::gateway_argument)
-    mayfly::gateway::gateway_main();
-  if (argc == 2 && arguments[0] == mayfly::gateway::errand_argument) {
-    return mayfly::gateway::errand_main(mayfly::os::current_environment());
-  }
-  if (argc == 2 && arguments[0] == mayfly::task::tool_runner_argument) {
-    return mayfly::task::tool_runner_main(mayfly::os::current_environment());
-  }
-  if (argc == 2 && arguments[0] == mayfly::server::chore_argument) {
-    mayfly::cli::settle_process();
-    return mayfly::server::chore_main(mayfly::os::current_environment());
+  if (argc == 2) {
+    if (const std::optional<int> status = mayfly::cli::play_role(arguments[0])) return *status;
   }
   if (argc > 2 && arguments[0] == mayfly::drill::actor_argument) {
     return mayfly::drill::actor_main(arguments, mayfly::os::current_environment());

@@ -238,7 +238,8 @@ class Summary {
       suggest("mayfly logs " + id, "# all that was printed");
     const bool says_how = task_.verdict.reason &&
                           task_.verdict.reason->hint.find("mayfly resume") != std::string::npos;
-    if (is_held(task_.state()) && !says_how && (task_.agent || task_.state() >= State::blocked)) {
+    const bool can_do_better = task_.agent || task_.is_driven || task_.state() >= State::blocked;
+    if (is_held(task_.state()) && !says_how && can_do_better) {
       suggest("mayfly resume " + id, "# go on from where it was");
     }
     if (!task_.artifacts.empty())

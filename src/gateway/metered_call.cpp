@@ -11,7 +11,9 @@ MeteredCall::MeteredCall(SupervisorLink& supervisor, ModelRequest request)
 
 MeteredCall::~MeteredCall() {
   ended_.id = id_;
-  ended_.api = request_.api;
+  ended_.api = ModelApi::openai;
+  if (request_.api == Api::messages) ended_.api = ModelApi::anthropic;
+  if (request_.api == Api::gemini) ended_.api = ModelApi::gemini;
   supervisor_.end_call(ended_);
 }
 

@@ -10,6 +10,7 @@
 #include "server/exporter.h"
 #include "store/submissions.h"
 #include "task/detach.h"
+#include "task/driving.h"
 #include "task/narrowing.h"
 #include "task/obedience.h"
 #include "task/recovery.h"
@@ -51,7 +52,7 @@ Result<Admitted> admit_request(const task::Host& host, const Briefing& briefing,
   ceiling.repository.root = briefing.repository;
   for (const PassedLayer& passed : briefing.layers) ceiling.layers.push_back(passed.layer);
   const bool is_driven = request.value("driven", false);
-  // DRIVEN
+  if (is_driven) ceiling.layers.push_back(task::layer_of(host, task::driven_flag()));
   ceiling.spec = TRY(task::compose_spec(ceiling.layers));
   // Whoever may submit may also exec, so a command of the client's own gives it nothing more.
   task::Proposal proposal =

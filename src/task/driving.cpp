@@ -45,6 +45,14 @@ Result<Remote> Remote::open(const Host& host, const std::string& id) {
   return remote;
 }
 
+Result<Remote> Remote::for_agent(const std::string& id, const os::Dir& folder) {
+  Remote remote;
+  remote.id_ = id;
+  remote.folder_ = TRY(folder.open_dir("."));
+  remote.is_agents_ = true;
+  return remote;
+}
+
 Result<os::Fd> Remote::await_ready() const {
   return call({"ready"});
 }
@@ -80,7 +88,8 @@ Result<os::Fd> Remote::exec(const ExecRequest& request, std::span<const int> str
                   fmt::format("at most {} of output can be kept", exact_size(most_max_output)),
                   "Ask for less, and have the command write the rest to a file.");
   }
-  Result<os::Fd> placed = call({"exec", os::encode(request)}, streams);
+  Result<os::Fd> placed =
+      call({"exec", is_agents_ ? "agent" : "operator", os::encode(request)}, streams);
   if (!placed && placed.error().code == "too_large") {
     placed.error().hint = "Pass long text as the command's input.";
   }

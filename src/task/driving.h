@@ -18,6 +18,9 @@ class Remote {
  public:
   static Result<Remote> open(const Host& host, const std::string& id);
 
+  // For the task's built-in agent, whose commands are not journaled as a person's.
+  static Result<Remote> for_agent(const std::string& id, const os::Dir& folder);
+
   const std::string& id() const { return id_; }
 
   // Each returns the connection, for await_response. Once the task has ended the code is
@@ -42,6 +45,7 @@ class Remote {
 
   std::string id_;
   os::Dir folder_;
+  bool is_agents_ = false;
 };
 
 // The answer to Remote::exec().

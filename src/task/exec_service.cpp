@@ -149,8 +149,9 @@ Result<> ExecService::take(Strings words, Caller caller) {
 }
 
 Result<> ExecService::take_finish(Caller& caller) {
-  if (has_own_program()) {
-    return refuse("task.not_driven", "the task finishes when its own command does",
+  const bool is_from_outside = caller.fd() >= 0;
+  if (!task_.record.is_driven && is_from_outside) {
+    return refuse("task.not_driven", "the task finishes when its own command or agent does",
                   fmt::format("`mayfly wait {0}` waits for that, and `mayfly stop {0}` does not.",
                               task_.record.id));
   }
@@ -181,7 +182,9 @@ Result<> ExecService::admit_command(const ExecRequest& request) {
 
 Result<> ExecService::take_exec(const Strings& words, Caller& caller) {
   std::optional<ExecRequest> request = os::decode<ExecRequest>(words.back());
-  if (!request || request->command.empty()) return refuse("usage", "there is no command to run");
+  if (words.size() != 3 || !request || request->command.empty()) {
+    return refuse("usage", "there is no command to run");
+  }
   std::vector<os::Fd> streams = caller.take_descriptors();
   TRY(check_streams(*request, streams));
   if (caller.has_gone()) return {};
@@ -189,7 +192,7 @@ Result<> ExecService::take_exec(const Strings& words, Caller& caller) {
 
   const int64_t number = ++task_.record.commands;
   const std::string text = shortened(task_.log.masked(request->text()), max_journaled_command);
-  const bool is_a_persons = request->terminal || has_own_program();
+  const bool is_a_persons = request->terminal || (!task_.record.is_driven && words[1] != "agent");
   TRY(task_.save(
       {{is_a_persons ? "operator.exec" : "exec.started",
         {{"number", number}, {"command", text}, {"terminal", request->terminal.has_value()}}}}));

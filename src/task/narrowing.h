@@ -8,7 +8,7 @@
 
 namespace mayfly::task {
 
-inline constexpr size_t max_wishes_size = 256 * 1024;
+inline constexpr size_t max_wishes_size = 256 * size_t{1024};
 
 // Whether a client may say, as agent.command, what runs in the workbench.
 enum class ClientCommand { refused, allowed };

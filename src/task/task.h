@@ -86,6 +86,7 @@ struct Task {
   Equipment equipment;
   int64_t retries = 0;
   std::string next_prompt;          // What the agent is told at its next attempt.
+  std::string persons_message;      // Given to `resume`, and part of next_prompt.
   size_t notes_before_capture = 0;  // The record's later notes are about one attempt.
 
   bool is_resumed = false;
