@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "mcp/server.h"
 #include "mcp/spec_tools.h"
 #include "model/mcp_protocol.h"
 

@@ -96,14 +96,7 @@ Result<Strings> tool_words(const std::string& name, const Json& arguments) {
 
 Reply desk_reply(const os::Fd& call) {
   const Result<task::Response> response = task::await_response(call);
-  if (!response) return reply_for(response.error());
-  if (!response->text.empty()) return {response->text};
-  const Json result = mcp_protocol::parse(response->json);
-  std::string text = text_of(result, "output");
-  if (const std::string message = text_of(result, "message"); !message.empty()) {
-    text.insert(0, message + "\n");
-  }
-  return {text.empty() ? "Done." : text, text_of(result, "status") == "failed"};
+  return response ? reply_for(*response) : reply_for(response.error());
 }
 
 Result<Progress> call_inside(const std::string& name, const Json& arguments) {

@@ -66,4 +66,14 @@ Strings call_words(const Json& tool, const Json& arguments) {
   return words;
 }
 
+Reply reply_for(const task::Response& response) {
+  if (!response.text.empty()) return {response.text};
+  const Json result = mcp_protocol::parse(response.json);
+  std::string text = mcp_protocol::text_of(result, "output");
+  if (const std::string message = mcp_protocol::text_of(result, "message"); !message.empty()) {
+    text.insert(0, message + "\n");
+  }
+  return {text.empty() ? "Done." : text, mcp_protocol::text_of(result, "status") == "failed"};
+}
+
 }  // namespace mayfly::mcp

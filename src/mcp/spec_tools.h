@@ -5,7 +5,9 @@
 
 #include <functional>
 
+#include "mcp/server.h"
 #include "model/json.h"
+#include "task/counter.h"
 
 namespace mayfly::mcp {
 
@@ -21,5 +23,8 @@ Json tool_entry(const Json& tool, const std::function<Json()>& ask_server);
 
 // What to say at the desk to call it.
 Strings call_words(const Json& tool, const Json& arguments);
+
+// What the desk answered, as a model is told it.
+Reply reply_for(const task::Response& response);
 
 }  // namespace mayfly::mcp
