@@ -30,6 +30,7 @@ Result<Response> obey(Task& task, const Strings& words) {
 }  // namespace
 
 Result<Counter> open_operator_line(const os::Dir& folder) {
+  TRY(folder.make_dir(store::layout::scratch));
   const std::string path = os::socket_path(folder.fd(), store::layout::operator_line);
   return Counter::open(TRY(os::bind_local(SOCK_SEQPACKET, path)), true);
 }
