@@ -4,13 +4,17 @@
 
 #include "builtin/loop.h"
 #include "cli/parser.h"
+#include "cluster/protocol.h"
 #include "drill/actors.h"
 #include "gateway/errand.h"
 #include "gateway/serve.h"
+#include "pod/keeper.h"
+#include "pod/relay.h"
 #include "sandbox/guest.h"
 #include "sandbox/init.h"
 #include "server/chores.h"
 #include "task/builtin_protocol.h"
+#include "task/reattach.h"
 #include "task/tool_runner.h"
 
 namespace mayfly::cli {
@@ -60,9 +64,13 @@ std::optional<int> play_role(std::string_view role) {
   if (role == gateway::errand_argument) return gateway::errand_main(os::current_environment());
   if (role == task::tool_runner_argument) return task::tool_runner_main(os::current_environment());
   if (role == task::builtin_protocol::agent_argument) return builtin::agent_main();
-  if (role != server::chore_argument) return std::nullopt;
   settle_process();
-  return server::chore_main(os::current_environment());
+  if (role == server::chore_argument) return server::chore_main(os::current_environment());
+  if (role == task::reattach_argument) return task::reattach_main(os::current_environment());
+  if (role == cluster::keeper_argument) return pod::keeper_main(os::current_environment());
+  if (role == cluster::relay_argument) return pod::relay_main(os::current_environment());
+  if (role == cluster::halt_argument) return pod::halt_main(os::current_environment());
+  return std::nullopt;
 }
 
 int run_command_line(const Strings& arguments) {

@@ -5,6 +5,7 @@
 
 #include "cli/plan_agent.h"
 #include "cli/sheet.h"
+#include "cluster/manifest.h"
 #include "model/json.h"
 #include "task/furnishing.h"
 #include "task/resources.h"
@@ -48,6 +49,7 @@ std::string budget_text(const BudgetSpec& limits) {
 void add_reach(Sheet& sheet, const Plan& plan) {
   const Spec& spec = plan.proposal.spec;
   const WorkspaceSpec& workspace = spec.workspace;
+  const bool travels = spec.on == Place::kubernetes;
   sheet.add("sees",
             printable(fmt::format("a copy of {} at {} ({}){}", plan.proposal.repository.root,
                                   workspace.ref, plan.base.substr(0, 12),
@@ -61,6 +63,9 @@ void add_reach(Sheet& sheet, const Plan& plan) {
     sheet.add("sees", "the image (writes stay inside), and a home and /tmp of its own");
     sheet.add("image", printable(to_string(*image)));
     sheet.add("image", digest.empty() ? "its digest is learned when the task starts" : digest);
+  } else if (travels) {
+    sheet.add("sees", printable(fmt::format("the programs of {}, read-only, in a pod on Kubernetes",
+                                            cluster::image_for(spec.kubernetes))));
   } else {
     sheet.add("sees", "the host's programs, read-only, and a home and /tmp of its own");
   }
@@ -70,11 +75,11 @@ void add_reach(Sheet& sheet, const Plan& plan) {
   for (const std::string& path : spec.inputs) {
     sheet.add("sees", printable(path) + " (read-only, in $MAYFLY_IN)");
   }
-  add_toolchains(sheet, plan.proposal);
+  if (!travels) add_toolchains(sheet, plan.proposal);
   for (const std::string& path : workspace.carry.value_or(Strings())) {
     sheet.add("sees", printable(path) + " from your checkout (writes stay inside)");
   }
-  if (!workspace.carry && spec.setup.run.empty()) {
+  if (!workspace.carry && spec.setup.run.empty() && !travels) {
     sheet.add("sees",
               "your node_modules and .venv beside a tracked manifest, if any (writes stay inside)");
   }
@@ -84,7 +89,7 @@ void add_reach(Sheet& sheet, const Plan& plan) {
   add_tools(sheet, spec);
   if (spec.environment.nesting) sheet.add("nesting", "it may make namespaces of its own");
   sheet.add("budget", budget_text(spec.budget));
-  sheet.add("enforced",
+  sheet.add("enforced", travels ? "by the supervisor in the pod, and by the pod's limits" :
             task::enforcement_text(task::foresee_enforcement(plan.host, plan.proposal.spec)));
 }
 

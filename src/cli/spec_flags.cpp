@@ -52,15 +52,8 @@ constexpr auto spec_flags = std::to_array<SpecFlag>({
      "How the task is isolated: native or gvisor"},
     {Kind::value, "--image", "IMAGE", "environment.image",
      "Run in this image: oci:PATH[:TAG], docker-archive:PATH or a registry's reference"},
+    {Kind::value, "--on", "PLACE", "on", "Where the task runs: local or kubernetes"},
 });
-
-// `only` is the value that asks for nothing new.
-Result<> refuse_unless(const Invocation& invocation, std::string_view flag, std::string_view only) {
-  if (!invocation.has(flag) || invocation.value(flag) == only) return {};
-  return refuse("spec.unavailable",
-                fmt::format("{} {} is not available in this version", flag, invocation.value(flag)),
-                "Leave it out.");
-}
 
 }  // namespace
 
@@ -76,13 +69,11 @@ std::vector<Parameter> spec_parameters() {
        {Kind::value, "--trust", "DIGEST",
         "Trust the repository's spec for this run; `plan` prints DIGEST"},
        detach_parameter(),
-       {Kind::value, "--on", "", ""},
        {Kind::value, "--attempts", "N", "Run N tasks at once, and deliver the first accepted"}});
   return parameters;
 }
 
 Result<task::Request> read_request(const Invocation& invocation) {
-  TRY(refuse_unless(invocation, "--on", "local"));
   task::Request request{.spec_file = invocation.value("--file"), .command = invocation.command};
   for (const SpecFlag& flag : spec_flags) {
     if (!invocation.has(flag.name)) continue;

@@ -46,6 +46,12 @@ Result<std::string> read_class(const Invocation& invocation) {
   return refuse("usage", "--class is empty", "Leave it out to mean every task.");
 }
 
+Result<Place> read_place(const Invocation& invocation) {
+  if (!invocation.has("--on")) return Place::local;
+  if (const std::optional<Place> place = from_name<Place>(invocation.value("--on"))) return *place;
+  return refuse("usage", "--on takes local or kubernetes");
+}
+
 Result<Exit> halt(const Invocation& invocation) {
   // It holds a descriptor for each live task.
   if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -54,7 +60,10 @@ Result<Exit> halt(const Invocation& invocation) {
   }
   const std::string task_class = TRY(read_class(invocation));
   store::Store store = TRY(store::Store::open(invocation.host.store));
-  const Strings ids = TRY(task::halt(invocation.host, store, task_class));
+  // A slip in --on must not keep this machine from being halted.
+  const Result<Place> place = read_place(invocation);
+  const Strings ids = TRY(task::halt(invocation.host, store, task_class, place.value_or(Place::local)));
+  TRY(place);
   TRY(Output::print(invocation.output.json()
                         ? json_text({{"class", class_json(task_class)}, {"stopped", ids}}) + "\n"
                         : fmt::format("Stopped {}; the work is held. {}\n",
@@ -67,7 +76,8 @@ Result<Exit> unhalt(const Invocation& invocation) {
   Json classes = Json::array();
   std::string text;
   const std::string task_class = TRY(read_class(invocation));
-  for (const std::string& halted : TRY(task::unhalt(store, task_class))) {
+  const Place place = TRY(read_place(invocation));
+  for (const std::string& halted : TRY(task::unhalt(invocation.host, store, task_class, place))) {
     classes.push_back(class_json(halted));
     text += halt_notice(halted) + "\n";
   }
@@ -81,7 +91,8 @@ Result<Exit> unhalt(const Invocation& invocation) {
 std::vector<Verb> stop_verbs() {
   const std::vector<Parameter> task{task_parameter()};
   const std::vector<Parameter> which{
-      {Parameter::Kind::value, "--class", "CLASS", "Only the tasks of this class"}};
+      {Parameter::Kind::value, "--class", "CLASS", "Only the tasks of this class"},
+      {Parameter::Kind::value, "--on", "kubernetes", "Also every client's in the current namespace"}};
   return {
       {"pause", "Stop", "Suspend a task's processes", order<Order::pause>, task},
       {"stop", "Stop", "End a task, and hold its work", order<Order::stop>, task},

@@ -5,6 +5,7 @@
 
 #include "cli/verb.h"
 #include "model/json.h"
+#include "task/namespaces.h"
 #include "task/recovery.h"
 #include "task/tidying.h"
 
@@ -31,7 +32,11 @@ Result<Exit> gc(const Invocation& invocation) {
   output.progress("tidying");
   const task::Tidied tidied = TRY(
       task::collect_garbage(store, invocation.has("--cache") ? Duration::min() : cache_lifetime));
+  const task::Swept swept = TRY(task::sweep_namespaces(invocation.host, store));
   output.progress("");
+  for (const std::string& trouble : swept.troubles) {
+    output.remark(fmt::format("mayfly: Jobs may be left, as {}\n", trouble));
+  }
   Json kinds = Json::object();
   Strings parts;
   for (const Kept kind : all_kept) {
@@ -41,12 +46,14 @@ Result<Exit> gc(const Invocation& invocation) {
     parts.push_back(fmt::format("the {} of {}", to_name(kind), counted(ids.size(), "task")));
   }
   if (parts.empty()) parts.emplace_back("nothing of any task");
+  if (!swept.jobs.empty()) parts.push_back(counted(swept.jobs.size(), "abandoned Job"));
   TRY(Output::print(
       output.json()
           ? json_text({{"expired", tidied.expired},
                        {"removed", kinds},
                        {"leftovers", tidied.leftovers},
-                       {"layers", tidied.layers}}) +
+                       {"layers", tidied.layers},
+{"jobs", swept.jobs}}) +
                 "\n"
           : fmt::format("Removed {}, {} and {}.\n", joined(parts, ", "),
                         counted(static_cast<uint64_t>(tidied.leftovers), "leftover folder"),

@@ -41,17 +41,6 @@ Result<std::string> run_command(const StoredSecret& source, const os::Environmen
   return fail("secret.unusable", fmt::format("its command exited with {}", output.status.code));
 }
 
-Result<std::string> read_stored(const StoredSecret& source, const os::Environment& environment) {
-  if (source.kind == StoredSecret::Kind::variable) {
-    return cleaned(os::value_of(environment, source.where));
-  }
-  if (source.kind == StoredSecret::Kind::command)
-    return cleaned(TRY(run_command(source, environment)));
-  const auto content = TRY(os::read_file_if_present(source.where, 2 * max_value_size));
-  if (!content) return fail("secret.unusable", "its file does not exist");
-  return cleaned(*content);
-}
-
 Result<Fetched> fetch(const SecretSource& from, const HostAccess& host) {
   const auto* grant = std::get_if<OAuthGrant>(&from);
   const std::string stored = TRY(read_stored(stored_part(from), host.environment));
@@ -62,6 +51,17 @@ Result<Fetched> fetch(const SecretSource& from, const HostAccess& host) {
 }
 
 }  // namespace
+
+Result<std::string> read_stored(const StoredSecret& source, const os::Environment& environment) {
+  if (source.kind == StoredSecret::Kind::variable) {
+    return cleaned(os::value_of(environment, source.where));
+  }
+  if (source.kind == StoredSecret::Kind::command)
+    return cleaned(TRY(run_command(source, environment)));
+  const auto content = TRY(os::read_file_if_present(source.where, 2 * max_value_size));
+  if (!content) return fail("secret.unusable", "its file does not exist");
+  return cleaned(*content);
+}
 
 Result<Fetched> fetch_secret(const Secret& secret, const HostAccess& host) {
   Result<Fetched> fetched = fetch(secret.from, host);

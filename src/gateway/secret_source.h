@@ -21,6 +21,7 @@ struct HostAccess {
   std::function<Answer(const std::string& name)> resolve;
 };
 
+Result<std::string> read_stored(const StoredSecret& source, const os::Environment& environment);
 Result<Fetched> fetch_secret(const Secret& secret, const HostAccess& host);
 
 // Refuses, before the task starts, a variable that is not set or a file that is not there. It

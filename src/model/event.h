@@ -33,6 +33,8 @@ struct JournalEntry {
   std::string data;  // JSON.
   std::string previous_hash = std::string(64, '0');
   std::string hash = previous_hash;
+
+  void fields(auto& visit) { visit(sequence, time, type, data, previous_hash, hash); }
 };
 
 // The entry that follows `previous`. A default JournalEntry stands before the first.

@@ -163,6 +163,20 @@ void describe(auto& key, Sibling& sibling) {
   key("count", sibling.count);
 }
 
+void describe(auto& key, Placement& placement) {
+  key("kubeconfig", placement.address.kubeconfig);
+  key("context", placement.address.context);
+  key("namespace", placement.address.space);
+  key("runs", placement.runs);
+  key("job", OrNull{placement.job});
+  key("deadline", Time{placement.deadline});
+  key("pod", OrNull{placement.pod});
+  key("node", OrNull{placement.node});
+  key("events", placement.events);
+  key("log", placement.log);
+  key("collected", placement.is_collected);
+}
+
 void describe(auto& key, Checkpoint& checkpoint) {
   key("number", checkpoint.number);
   key("format", checkpoint.format);
@@ -223,6 +237,7 @@ void describe(auto& key, TaskRecord& task) {
   key("forked_from", OrNull{task.forked_from});
   key("attempt", task.attempt);
   key("family", task.family);
+  key("cluster", task.cluster);
   key("versions", task.versions);
   key("started", Time{task.started});
   key("resumed", Time{task.resumed});

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/budget.h"
+#include "model/cluster.h"
 #include "model/names.h"
 #include "os/clock.h"
 #include "os/text.h"
@@ -215,6 +216,8 @@ struct Sibling {
   std::string group;
   int64_t number = 0;
   int64_t count = 0;
+
+  void fields(auto& visit) { visit(group, number, count); }
 };
 
 // See task/versions.h.
@@ -267,6 +270,7 @@ struct TaskRecord {
   std::string forked_from;
   std::optional<Sibling> attempt;
   std::optional<Family> family;  // Of a fork; see family_of.
+  std::optional<Placement> cluster;
 
   int64_t started = 0;  // Unix milliseconds.
   int64_t resumed = 0;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/budget.h"
+#include "model/cluster.h"
 #include "model/gates.h"
 #include "model/image_source.h"
 #include "model/names.h"
@@ -141,6 +142,8 @@ struct Spec {
   Duration approval_timeout = std::chrono::hours(1);
   Duration idle_timeout = std::chrono::minutes(30);
   HostCommand escalate;
+  Place on = Place::local;
+  KubernetesSpec kubernetes;
   WorkspaceSpec workspace;
   EnvironmentSpec environment;
   SetupSpec setup;

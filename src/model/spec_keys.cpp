@@ -112,11 +112,26 @@ Keys<Spec> general_keys() {
   });
 }
 
+std::vector<Key<Spec>> cluster_keys() {
+  return {
+      key<Spec>("on", MEMBER(on), choice<Place>()),
+      key<Spec>("kubernetes.context", MEMBER(kubernetes.context), text()),
+      key<Spec>("kubernetes.namespace", MEMBER(kubernetes.space), label()),
+      key<Spec>("kubernetes.image", MEMBER(kubernetes.image), text()),
+      key<Spec>("kubernetes.runtime_class", MEMBER(kubernetes.runtime_class), text()),
+      key<Spec>("kubernetes.seccomp_profile", MEMBER(kubernetes.seccomp_profile), text()),
+      key<Spec>("kubernetes.volume_claim", MEMBER(kubernetes.volume_claim), text()),
+      key<Spec>("kubernetes.user_namespace", MEMBER(kubernetes.user_namespace), boolean()),
+      key<Spec>("kubernetes.start_timeout", MEMBER(kubernetes.start_timeout), duration()),
+      key<Spec>("kubernetes.hold", MEMBER(kubernetes.hold), duration()),
+  };
+}
+
 }  // namespace
 
 const Keys<Spec>& spec_keys() {
   static const Keys<Spec> keys =
-      general_keys().add(budget_keys()).add(gates_keys()).add(tools_keys());
+      general_keys().add(budget_keys()).add(gates_keys()).add(tools_keys()).add(cluster_keys());
   return keys;
 }
 

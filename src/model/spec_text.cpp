@@ -1,5 +1,7 @@
 #include "model/spec_text.h"
 
+#include <sstream>
+
 #include <fmt/core.h>
 
 #include "model/spec_keys.h"
@@ -68,6 +70,13 @@ std::string grants_digest(const std::vector<Grant>& grants) {
 
 std::string spec_to_json(const Spec& spec) {
   return spec::one_line(spec::spec_keys().write(spec));
+}
+
+std::string spec_to_toml(const Spec& spec) {
+  std::ostringstream text;
+  text << toml::toml_formatter(spec::spec_keys().write(spec),
+                               toml::format_flags::allow_unicode_strings);
+  return text.str();
 }
 
 std::string toml_quoted(std::string_view text) {

@@ -49,6 +49,9 @@ std::string grants_digest(const std::vector<Grant>& grants);
 // With every key, under the names that a file uses.
 std::string spec_to_json(const Spec& spec);
 
+// The same as a file, which reads back as an equal spec if its paths and commands are UTF-8.
+std::string spec_to_toml(const Spec& spec);
+
 // A TOML string with this content.
 std::string toml_quoted(std::string_view text);
 

@@ -68,8 +68,11 @@ struct Blueprint {
   uint64_t scratch_size = uint64_t{1} << 30U;  // For /tmp and its like, together.
   bool is_nominal_root = false;                // See nominal_root.h.
 
+  // In a pod, whose only other processes are Mayfly's. See shared_proc.h.
+  bool may_share_proc = false;
+
   void fields(auto& visit) {
-    visit(mounts, files, user, home, nesting, network, scratch_size, is_nominal_root);
+    visit(mounts, files, user, home, nesting, network, scratch_size, is_nominal_root, may_share_proc);
   }
 };
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -10,8 +11,6 @@
 
 namespace mayfly::sandbox {
 namespace {
-
-constexpr pid_t init_pid = 1;
 
 // Empty if the process has ended meanwhile.
 std::string about(const os::Dir& proc, pid_t pid, std::string_view file) {
@@ -23,6 +22,16 @@ bool borrows_memory(const ProcessStatus& child, const std::vector<ProcessStatus>
   const auto parent = std::ranges::lower_bound(census, child.parent, {}, &ProcessStatus::pid);
   return parent != census.end() && parent->pid == child.parent && parent->mapped == child.mapped &&
          parent->resident == child.resident;
+}
+
+void keep_descendants(std::vector<ProcessStatus>& census, pid_t ancestor) {
+  std::set<pid_t> kin{ancestor};
+  for (size_t known = 0; std::exchange(known, kin.size()) < kin.size();) {
+    for (const ProcessStatus& process : census) {
+      if (kin.contains(process.parent)) kin.insert(process.pid);
+    }
+  }
+  std::erase_if(census, [&](const ProcessStatus& process) { return !kin.contains(process.pid); });
 }
 
 }  // namespace
@@ -57,7 +66,7 @@ uint64_t sum_of(std::string_view text, std::initializer_list<std::string_view> k
   return sum;
 }
 
-std::vector<ProcessStatus> take_census(const os::Dir& proc) {
+std::vector<ProcessStatus> take_census(const os::Dir& proc, pid_t init) {
   std::vector<pid_t> ids;
   for (const std::string& name : proc.list().value_or(Strings())) {
     if (const auto id = parse_integer<pid_t>(name)) ids.push_back(*id);
@@ -68,13 +77,15 @@ std::vector<ProcessStatus> take_census(const os::Dir& proc) {
     if (const auto status = parse_process_status(about(proc, id, "stat")))
       census.push_back(*status);
   }
+  for (ProcessStatus& process : census) process.is_init = process.pid == init;
+  if (init != 1) keep_descendants(census, init);
   return census;
 }
 
 uint64_t count_processes(const std::vector<ProcessStatus>& census) {
   uint64_t count = 0;
   for (const ProcessStatus& process : census) {
-    if (process.pid != init_pid) count += process.threads;
+    if (!process.is_init) count += process.threads;
   }
   return count;
 }
@@ -82,7 +93,7 @@ uint64_t count_processes(const std::vector<ProcessStatus>& census) {
 MemoryHeld weigh(const os::Dir& proc, const std::vector<ProcessStatus>& census) {
   MemoryHeld held;
   for (const ProcessStatus& process : census) {
-    if (process.pid == init_pid || borrows_memory(process, census)) continue;
+    if (process.is_init || borrows_memory(process, census)) continue;
     std::string text = about(proc, process.pid, "smaps_rollup");
     if (text.empty()) text = about(proc, process.pid, "status");  // It may forbid the closer look.
     held.own += kibibyte * sum_of(text, {"Pss_Anon:", "SwapPss:", "RssAnon:", "VmSwap:"});
@@ -99,7 +110,7 @@ Duration CpuTally::add(const std::vector<ProcessStatus>& census) {
   uint64_t reaped = 0;
   for (const ProcessStatus& process : census) {
     reaped += process.reaped_time;
-    if (process.pid == init_pid) continue;
+    if (process.is_init) continue;
     own += living[{process.pid, process.started}] = process.own_time;
   }
   for (const auto& [process, time] : living_) {

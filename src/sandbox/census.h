@@ -24,6 +24,7 @@ struct ProcessStatus {
   uint64_t started = 0;
   uint64_t mapped = 0;
   uint64_t resident = 0;
+  bool is_init = false;
 };
 
 std::optional<ProcessStatus> parse_process_status(std::string_view text);
@@ -32,7 +33,8 @@ std::optional<ProcessStatus> parse_process_status(std::string_view text);
 uint64_t sum_of(std::string_view text, std::initializer_list<std::string_view> keys);
 
 // By rising id, so that a parent is read before its children, and none of their time counts twice.
-std::vector<ProcessStatus> take_census(const os::Dir& proc);
+// `init` is its id there; if that is not 1, whatever does not descend from it is left out.
+std::vector<ProcessStatus> take_census(const os::Dir& proc, pid_t init = 1);
 
 // With their threads, and without init.
 uint64_t count_processes(const std::vector<ProcessStatus>& census);

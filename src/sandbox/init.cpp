@@ -32,6 +32,7 @@
 #include "sandbox/protocol.h"
 #include "sandbox/renames.h"
 #include "sandbox/root.h"
+#include "sandbox/shared_proc.h"
 #include "sandbox/usher.h"
 
 namespace mayfly::sandbox {
@@ -107,7 +108,8 @@ uint64_t count_survivors() {
   siginfo_t any{};
   if (::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0) return 0;
   const Result<os::Dir> proc = os::Dir::open("/proc");
-  return proc ? count_processes(take_census(*proc)) : 0;
+  const pid_t own = parse_integer<pid_t>(name_in_proc(1)).value_or(1);
+  return proc ? count_processes(take_census(*proc, own)) : 0;
 }
 
 Result<os::ExitStatus> attend(os::Channel& channel, const Launched& program,

@@ -107,6 +107,10 @@ Result<> Mounter::bind_writable(int source, const std::string& target) const {
   return bind(source, inert_attributes, target);
 }
 
+Result<> Mounter::bind_empty(const std::string& target) const {
+  return bind_read_only(empty_.fd(), target);
+}
+
 // A device still takes writes on a read-only mount; its owner and mode cannot be changed.
 Result<> Mounter::bind_device(const std::string& path) const {
   // A listing gives the type of the mount point, not of what is on it. Anyone may make device 0:0.

@@ -25,6 +25,7 @@ class Mounter {
   // `source` is an O_PATH descriptor.
   Result<> bind_read_only(int source, const std::string& target) const;
   Result<> bind_writable(int source, const std::string& target) const;
+  Result<> bind_empty(const std::string& target) const;
   Result<> bind_device(const std::string& path) const;
 
   // Like bind_read_only, but a socket or FIFO in a directory does not lead to the host's.

@@ -20,6 +20,7 @@
 #include "os/digest.h"
 #include "os/dir.h"
 #include "os/path.h"
+#include "sandbox/shared_proc.h"
 #include "sandbox/syscall_policy.h"
 
 namespace mayfly::sandbox {
@@ -62,9 +63,10 @@ std::optional<Operand> read_operand(pid_t caller, uint64_t directory, uint64_t a
   Operand operand{.path = buffer.data(), .is_absolute = buffer[0] == '/'};
   while (operand.path.size() > 1 && operand.path.ends_with('/')) operand.path.pop_back();
   const auto fd = static_cast<int>(directory);
-  operand.start = operand.is_absolute ? fmt::format("/proc/{}/root", caller)
-                  : fd == AT_FDCWD    ? fmt::format("/proc/{}/cwd", caller)
-                                      : fmt::format("/proc/{}/fd/{}", caller, fd);
+  const std::string name = name_in_proc(caller);
+  operand.start = operand.is_absolute ? fmt::format("/proc/{}/root", name)
+                  : fd == AT_FDCWD    ? fmt::format("/proc/{}/cwd", name)
+                                      : fmt::format("/proc/{}/fd/{}", name, fd);
   return operand;
 }
 

@@ -8,6 +8,7 @@
 #include "sandbox/diagnosis.h"
 #include "sandbox/etc.h"
 #include "sandbox/mounter.h"
+#include "sandbox/shared_proc.h"
 
 namespace mayfly::sandbox {
 namespace {
@@ -71,8 +72,9 @@ Result<> add_devices(const Mounter& mounter) {
   return {};
 }
 
-Result<> add_kernel_views(const Mounter& mounter) {
-  const Result<> proc = mounter.mount("proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, "", "/proc");
+Result<> add_kernel_views(const Mounter& mounter, const Blueprint& blueprint) {
+  Result<> proc = mounter.mount("proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, "", "/proc");
+  if (!proc && blueprint.may_share_proc) proc = share_proc(mounter);
   if (!proc) return explain(Step::proc, proc.error());
   // Run-time systems count processors and size their caches from here.
   if (const Result<os::Fd> source = open_source(processors)) {
@@ -151,7 +153,7 @@ Result<> enter_new_root(const Construct& plan, std::vector<os::Fd> lent) {
     TRY(add_settings(mounter, plan));
   }
   TRY(add_devices(mounter));
-  TRY(add_kernel_views(mounter));
+  TRY(add_kernel_views(mounter, plan.blueprint));
   TRY(add_scratch_space(mounter));
   if (has_image) TRY(mounter.root().make_dir("run/lock"));  // Where its /var/lock leads.
   for (const OpenedMount& mount : rest) TRY(add_mount(mounter, mount));

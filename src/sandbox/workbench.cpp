@@ -112,6 +112,11 @@ Result<os::Dir> Workbench::open_inside(const std::string& path) const {
   return os::Dir::open(fmt::format("/proc/{}/root{}", init_.pid(), path));
 }
 
+// Only in the pod's own /proc does this process find itself.
+pid_t Workbench::init_in(const os::Dir& proc) const {
+  return proc.read_link("self") ? init_.pid() : 1;
+}
+
 Result<Streams> Workbench::start(const Program& program) {
   const std::vector<os::Fd> entrances = TRY(cgroup_.open_entrances());
   std::vector<os::Fd> ends;
@@ -172,11 +177,11 @@ Result<> Workbench::set_paused(bool paused) {
 
   // One in an uninterruptible wait stops when that is over, before it runs any of its own code.
   const auto may_run = [](const ProcessStatus& process) {
-    return process.pid != 1 && (process.state == 'R' || process.state == 'S');
+    return !process.is_init && (process.state == 'R' || process.state == 'S');
   };
   const os::Dir proc = TRY(open_inside("/proc"));
   const os::Clock::time_point deadline = os::Clock::now() + std::chrono::seconds(2);
-  while (std::ranges::any_of(take_census(proc), may_run)) {
+  while (std::ranges::any_of(take_census(proc, init_in(proc)), may_run)) {
     if (os::Clock::now() > deadline) return fail("sandbox.busy", "its processes would not stop");
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     signal(SIGSTOP);

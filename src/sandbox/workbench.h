@@ -64,6 +64,9 @@ class Workbench {
   // A folder of the workbench. Only before start(), while no link there can be the task's.
   Result<os::Dir> open_inside(const std::string& path) const;
 
+  // The id by which its /proc lists init.
+  pid_t init_in(const os::Dir& proc) const;
+
   // A program that cannot be run says so on its error stream and exits with 126 or 127.
   Result<Streams> start(const Program& program);
 

@@ -178,6 +178,10 @@ Result<> FileHistory::copy_to(const os::Dir& task, int64_t number) const {
 
 Result<> FileHistory::restore(const os::Dir& task, int64_t number) {
   if (!task.contains(fmt::format("{}/{}", layout::checkpoints, out_of_date))) return {};
+  return write_folders(task, number);
+}
+
+Result<> FileHistory::write_folders(const os::Dir& task, int64_t number) {
   const FileHistory history = TRY(open(task, number + 1));
   for (const char* name : layout::lasting) TRY(os::remove_tree(task, name));
   TRY(write_saved_files(history, history.files_, task));

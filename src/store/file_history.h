@@ -89,6 +89,9 @@ class FileHistory {
   // `number`, its latest.
   static Result<> restore(const os::Dir& task, int64_t number);
 
+  // The same, whatever they hold.
+  static Result<> write_folders(const os::Dir& task, int64_t number);
+
   // Removes the files of checkpoints from `first` on, which a crash has left without a record.
   static Result<> discard_from(const os::Dir& task, int64_t first);
 

@@ -21,6 +21,7 @@ inline constexpr const char* mirrors = "mirrors";          // See workspace/mirr
 inline constexpr const char* objects = "objects";  // The captured commits; see workspace/objects.h.
 inline constexpr const char* steps = "steps";  // The tool calls that were counted: 8 bytes each.
 inline constexpr const char* releasing = "releasing";  // A lock; see orders.h.
+inline constexpr const char* parcel = "parcel";        // See cluster/protocol.h.
 inline constexpr const char* side_work = "side-work.patch";
 inline constexpr const char* pin = "base";         // A link into bases/; see workspace/base.h.
 inline constexpr const char* setup_pin = "setup";  // One into setups/, likewise.

@@ -30,6 +30,7 @@ struct Orders {
   bool halted = false;
 
   bool ends_task() const { return stopped || halted; }
+  void fields(auto& visit) { visit(paused, stopped, cut, revoked, frozen, halted); }
 };
 
 Result<Orders> read_orders(const os::Dir& home, const os::Dir& task, const std::string& task_class);

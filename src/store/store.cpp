@@ -71,6 +71,7 @@ Result<os::Dir> Store::new_folder(TaskRecord& record) {
   // Until the folder is locked, gc would take it for a leftover. gc locks tasks/ exclusively.
   const os::Dir parent = TRY(tasks_.open_dir(""));
   TRY(os::lock(parent.fd(), os::Lock::shared));
+  if (!record.id.empty()) return claim(record.id);
   for (record.id = new_id(); ::mkdirat(tasks_.fd(), record.id.c_str(), 0700) < 0;
        record.id = new_id()) {
     if (errno != EEXIST) return fail_errno("make", tasks_.path(record.id));

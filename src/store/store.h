@@ -6,6 +6,7 @@
 //   tasks/<id>/    a task's log, artifacts and held work
 //   bases/         the cache of checkouts, which workspace/ manages
 //   setups/        the cache of set-ups' results, likewise
+//   clusters/      see task/namespaces.h
 //
 // A task is live while some process holds a lock on its folder. No process id is stored.
 
@@ -36,7 +37,7 @@ class Store {
   // For the other tables' own files in this folder.
   Database& database() { return database_; }
 
-  // Gives `record` its id. Returns the task's new folder, locked.
+  // Gives `record` its id, unless it has one. Returns the task's new folder, locked.
   Result<os::Dir> create(TaskRecord& record, const Contract& contract,
                          std::span<const Event> events);
 

@@ -38,6 +38,9 @@ void Story::read(const JournalEntry& entry) {
     commit_ = fact("commit");
     gates_.clear();
     checks_.clear();
+  } else if (event.type == "work.returned") {  // The checks were run on it in its pod.
+    commit_ = fact("commit");
+    gates_.clear();
   } else if (event.type == "gate.ended") {
     gates_[event.text("name")] = fact("status");
   } else if (event.type == "check.ended" && event.text("on") == "result") {

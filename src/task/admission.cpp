@@ -13,6 +13,7 @@
 #include "task/image.h"
 #include "task/reach.h"
 #include "task/tool_grants.h"
+#include "task/travel.h"
 
 namespace mayfly::task {
 namespace {
@@ -127,15 +128,19 @@ Result<Proposal> propose(const Host& host, const Request& request) {
   return proposal;
 }
 
+Result<Proposal> propose_by_config(const Host& host) {
+  Proposal proposal;
+  TRY(lay_file(host, config_file(host), proposal));
+  return proposal;
+}
+
 SpecLayer layer_of(const Host& host, const Flag& flag) {
   return {{flag.name, host.directory, host.home, true}, flag.key, flag.values};
 }
 
 Result<std::optional<SpecLayer>> newer_prices(const Host& host, const Spec& spec) {
-  Proposal config;
-  if (!spec.budget.cost || !TRY(lay_file(host, config_file(host), config))) {
-    return std::optional<SpecLayer>();
-  }
+  if (!spec.budget.cost) return std::optional<SpecLayer>();
+  const Proposal config = TRY(propose_by_config(host));
   std::string text;
   for (const auto& [name, price] : config.spec.prices) {
     if (spec.prices.contains(name)) continue;
@@ -196,6 +201,8 @@ Result<workspace::Oid> admit(const Host& host, Proposal& proposal, bool has_term
 Result<> admit_spec(const Host& host, Proposal& proposal, bool has_terminal) {
   const Spec& spec = proposal.spec;
   const workspace::Repository& repository = proposal.repository;
+  const bool travels = spec.on == Place::kubernetes;
+  if (travels) TRY(admit_travel(spec));
   TRY(check_workspace_path(repository.root));
   for (const std::string& path : spec.environment.mounts) {
     TRY(check_exposure(host, repository.root, path, Exposure::mount));
@@ -214,7 +221,8 @@ Result<> admit_spec(const Host& host, Proposal& proposal, bool has_terminal) {
     }
   }
   proposal.equipment =
-      TRY(equip(host, repository.root, repository.git_dir, proposal.spec, has_terminal));
+      TRY(equip(host, repository.root, repository.git_dir, proposal.spec, has_terminal && !travels));
+  if (travels) TRY(admit_travel(spec));  // With the way to its model.
   TRY(admit_gates(host, spec));
   TRY(admit_carry(host, repository, spec));
   TRY(admit_reach(host, repository, spec));

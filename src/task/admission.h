@@ -47,6 +47,9 @@ struct Proposal {
 
 Result<Proposal> propose(const Host& host, const Request& request);
 
+// With the user's config alone, and no repository.
+Result<Proposal> propose_by_config(const Host& host);
+
 SpecLayer layer_of(const Host& host, const Flag& flag);
 
 // A layer with the prices in the user's config that `spec` lacks, if there are any.

@@ -67,6 +67,7 @@ Result<> have_obeyed(const Host& host, store::Store& store, const std::string& t
     if (const std::optional<os::Dir> folder = TRY(store.try_claim(task))) {
       TRY(recover(host, store, task, *folder));
       TaskRecord record = TRY(store.find(task));
+      if (is_live(record.state())) continue;  // It is on a cluster, and has a new supervisor.
       return obey_for_proposal(store, record, TRY(stored_spec(store, task)), words);
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(10));

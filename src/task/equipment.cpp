@@ -92,7 +92,8 @@ Result<Equipment> equip(const Host& host, const std::string& checkout, const std
   }
   if (!agent) return equipment;
 
-  if (agent->program.empty() && !equipment.builtin) return missing_program(agent->preset);
+  const bool runs_here = !equipment.builtin && spec.on == Place::local;
+  if (agent->program.empty() && runs_here) return missing_program(agent->preset);
   if (agent->connection) spec.agent.provider = agent->connection->provider;
   return equipment;
 }

@@ -58,6 +58,10 @@ Result<TaskRecord> fork(const Host& host, store::Store& store, const CheckpointN
                         const std::string& name) {
   TaskRecord origin = TRY(store.find(from.handle));
   TRY(refuse_if_halted(store, origin.task_class));
+  if (origin.cluster) {
+    return refuse("cluster.cannot_travel", "a task on Kubernetes cannot be forked",
+                  "Use --attempts, or go back with: mayfly resume ID@N");
+  }
   store::Contract contract = TRY(store.contract(origin.id));
   if (!name.empty()) {
     contract.layers.push_back(layer_of(host, {"--name", "name", {name}}));

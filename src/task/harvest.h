@@ -21,6 +21,7 @@ struct HarvestRequest {
   const os::Dir& folder;
   workspace::IndexChanges index;
   std::optional<workspace::OwnCommits> own_commits;
+  std::optional<workspace::OwnCommits> returned;
   std::string message_body;
 };
 

@@ -19,6 +19,7 @@ struct Host {
   std::string home;
   std::string store;
   std::string config;  // The folder that holds config.toml.
+  bool is_pod = false;  // It is a task's own, with nothing else in it.
 
   static Result<Host> from(os::Environment environment, const std::string& directory);
 };

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <thread>
 
 #include <fmt/core.h>
@@ -9,6 +10,7 @@
 #include "os/process_tree.h"
 #include "sandbox/cgroup.h"
 #include "store/calls.h"
+#include "task/namespaces.h"
 #include "task/obedience.h"
 #include "task/operator_line.h"
 #include "task/recovery.h"
@@ -20,6 +22,7 @@ using store::Order;
 
 constexpr Duration time_to_answer = std::chrono::seconds(3);
 constexpr Duration time_to_die = std::chrono::seconds(10);
+constexpr Duration time_to_reach_a_pod = std::chrono::seconds(45);
 constexpr Duration between_looks{1};
 
 // A task that has been given an order.
@@ -34,7 +37,7 @@ class Ordered {
   }
 
   Result<> await_hold(os::Clock::time_point deadline) {
-    for (; os::Clock::now() < deadline; std::this_thread::sleep_for(between_looks)) {
+    for (; has_time(deadline); std::this_thread::sleep_for(between_looks)) {
       if (TRY(settle_if_ended())) return {};
       ring();
       if (!call_) continue;
@@ -42,12 +45,12 @@ class Ordered {
       if (answer) return {};
       if (answer.error().code != "call.timeout") call_.reset();
     }
-    return TRY(store::is_acting(TRY(folder()))) ? force() : Result<>();
+    return is_in_pod() || TRY(store::is_acting(TRY(folder()))) ? force() : Result<>();
   }
 
   Result<> await_end(os::Clock::time_point deadline) {
     for (; !TRY(settle_if_ended()); std::this_thread::sleep_for(between_looks)) {
-      if (os::Clock::now() < deadline) {
+      if (has_time(deadline)) {
         ring();
         continue;
       }
@@ -72,6 +75,19 @@ class Ordered {
  private:
   Result<os::Dir> folder() const { return store_.tasks().make_dir(id_, 0700); }
 
+  bool is_in_pod() const {
+    const std::optional<Placement> placement = store_.find(id_).value_or(TaskRecord()).cluster;
+    return placement && !placement->job.empty() && !placement->is_collected;
+  }
+
+  bool has_time(os::Clock::time_point& deadline) {
+    if (os::Clock::now() >= deadline && !std::exchange(has_had_more_time_, true) &&
+        store_.find(id_).value_or(TaskRecord()).cluster) {
+      deadline += time_to_reach_a_pod;
+    }
+    return os::Clock::now() < deadline;
+  }
+
   // With no supervisor, the journal is this process's to write.
   Result<bool> settle_if_ended() {
     const std::optional<os::Dir> lock = TRY(store_.try_claim(id_));
@@ -79,6 +95,7 @@ class Ordered {
     TRY(recover(host_, store_, id_, *lock));
     if (!TRY(store_.knows(id_))) return true;
     TaskRecord record = TRY(store_.find(id_));
+    if (is_live(record.state())) return false;  // It is on a cluster, and has a new supervisor.
     const std::vector<Event> events = adopt_orders(record, TRY(orders_for(store_, record)));
     if (!events.empty()) TRY(store_.save(record, events, store::Durability::power_loss));
     return true;
@@ -105,6 +122,10 @@ class Ordered {
   }
 
   Result<> force() {
+    if (is_in_pod()) {
+      return fail("operator.unreachable", fmt::format("the pod of {} has not confirmed it", id_),
+                  "The order stands, and is passed on once the pod is reached.");
+    }
     TRY(kill());
     TRY(settle_if_ended());
     return {};
@@ -114,6 +135,7 @@ class Ordered {
   store::Store& store_;
   std::string id_;
   os::Fd call_;
+  bool has_had_more_time_ = false;
 };
 
 Result<> make_last(const os::Dir& folder) {
@@ -158,6 +180,24 @@ Result<> check_class(const std::string& task_class) {
              : apply_spec_flag(spec, "class", {task_class}, {"--class", "", "", true});
 }
 
+Result<> add_current_namespace(const Host& host, store::Store& store, Place place,
+                               std::vector<ClusterAddress>& namespaces) {
+  if (place != Place::kubernetes) return {};
+  ClusterAddress current = TRY(current_namespace(host, store));
+  if (std::ranges::count(namespaces, current) == 0) namespaces.push_back(std::move(current));
+  return {};
+}
+
+Result<Strings> halt_clusters(const Host& host, store::Store& store,
+                              std::vector<ClusterAddress> namespaces, const std::string& task_class,
+                              Place also) {
+  const Result<> added = add_current_namespace(host, store, also, namespaces);
+  Result<Strings> ids = halt_namespaces(host, store, namespaces, task_class);
+  if (!added) ids = Failure(added.error());
+  if (!ids) ids.error().message.insert(0, "this machine is halted, but ");
+  return ids;
+}
+
 }  // namespace
 
 Result<TaskRecord> give_order(const Host& host, store::Store& store, const std::string& handle,
@@ -189,13 +229,19 @@ Result<TaskRecord> thaw(const Host& host, store::Store& store, const std::string
   return see_through(host, store, record.id, folder, false);
 }
 
-Result<Strings> halt(const Host& host, store::Store& store, const std::string& task_class) {
+Result<TaskRecord> have_orders_hold(const Host& host, store::Store& store, const std::string& id) {
+  return see_through(host, store, id, TRY(store.tasks().make_dir(id, 0700)), false);
+}
+
+Result<Strings> halt(const Host& host, store::Store& store, const std::string& task_class, Place also) {
   TRY(check_class(task_class));
   // From here on no such task starts a program, so none is missed by the list.
   TRY(store::set_halt(store.home(), task_class, true));
   const auto is_meant = [&](const std::string& id) {
     return task_class.empty() || store.find(id).value_or(TaskRecord()).task_class == task_class;
   };
+  std::vector<ClusterAddress> namespaces =
+      live_namespaces(store).value_or(std::vector<ClusterAddress>());
   Strings ids;
   std::vector<Ordered> tasks;
   for (std::string& id : TRY(store.live_ids())) {
@@ -213,21 +259,28 @@ Result<Strings> halt(const Host& host, store::Store& store, const std::string& t
   };
   const os::Clock::time_point deadline = os::Clock::now() + time_to_answer;
   for_each([&](Ordered& task) { return task.await_rest(deadline); });
+  const Result<Strings> elsewhere = halt_clusters(host, store, std::move(namespaces), task_class, also);
   for_each([&](Ordered& task) { return task.await_end(deadline + grace); });
   TRY(std::move(outcome));
+  for (const std::string& id : TRY(elsewhere)) {
+    if (std::ranges::count(ids, id) == 0) ids.push_back(id);
+  }
   for (const std::string& id : TRY(store::tasks_with_releases(store))) {
     if (is_meant(id)) TRY(await_releases(store, id, os::Clock::now() + time_to_answer));
   }
   return ids;
 }
 
-Result<Strings> unhalt(store::Store& store, const std::string& task_class) {
+Result<Strings> unhalt(const Host& host, store::Store& store, const std::string& task_class, Place also) {
   TRY(check_class(task_class));
   for (const std::string& halted : TRY(store::list_halts(store.home()))) {
     if (task_class.empty() || halted == task_class)
       TRY(store::set_halt(store.home(), halted, false));
   }
   TRY(make_last(store.home()));
+  std::vector<ClusterAddress> namespaces = TRY(halted_namespaces(store));
+  TRY(add_current_namespace(host, store, also, namespaces));
+  TRY(unhalt_namespaces(host, store, namespaces, task_class));
   return store::list_halts(store.home());
 }
 

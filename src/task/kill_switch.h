@@ -16,10 +16,16 @@ Result<TaskRecord> give_order(const Host& host, store::Store& store, const std::
                               store::Order order);
 Result<TaskRecord> thaw(const Host& host, store::Store& store, const std::string& handle);
 
-// An empty class stands for every task. Returns the ids of those that were live.
-Result<Strings> halt(const Host& host, store::Store& store, const std::string& task_class);
+// For orders whose files are written already.
+Result<TaskRecord> have_orders_hold(const Host& host, store::Store& store, const std::string& id);
 
-// Without a class, lifts every halt. Returns those that still stand, as store::list_halts.
-Result<Strings> unhalt(store::Store& store, const std::string& task_class);
+// An empty class stands for every task. It also halts each namespace in which a task is live, and
+// with Place::kubernetes the current one. Returns the ids of the tasks that were live.
+Result<Strings> halt(const Host& host, store::Store& store, const std::string& task_class,
+                     Place also = Place::local);
+
+// Without a class, lifts every halt. Returns those that still stand here, as store::list_halts.
+Result<Strings> unhalt(const Host& host, store::Store& store, const std::string& task_class,
+                       Place also = Place::local);
 
 }  // namespace mayfly::task

@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include <array>
+#include <thread>
 
 #include "os/wire.h"
 #include "store/layout.h"
 #include "task/console.h"
 #include "task/harvest.h"
+#include "task/reattach.h"
 #include "task/recovery.h"
 #include "task/stored_work.h"
 #include "task/supervise.h"
@@ -46,7 +48,12 @@ Result<TaskRecord> describe(const Host& host, store::Store& store, const std::st
 
 Result<TaskRecord> wait_for(const Host& host, store::Store& store, const std::string& handle) {
   const std::string id = TRY(store.find(handle)).id;
-  TRY(recover(host, store, id, TRY(store.claim(id))));
+  // A task on a cluster gets a new supervisor, which is then waited for.
+  for (int look = 0; look == 0 || is_away(TRY(store.find(id))); ++look) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(std::min(look * look, 1000)));
+    const os::Dir folder = TRY(store.claim(id));
+    TRY(recover(host, store, id, folder));
+  }
   return describe(host, store, id);
 }
 

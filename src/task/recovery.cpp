@@ -4,6 +4,7 @@
 #include "sandbox/cgroup.h"
 #include "store/layout.h"
 #include "task/obedience.h"
+#include "task/reattach.h"
 #include "task/requests.h"
 #include "task/steps.h"
 #include "task/stored_work.h"
@@ -31,9 +32,12 @@ Result<> recover(const Host& host, store::Store& store, const std::string& id,
   TaskRecord record = TRY(store.find(id));
   if (!is_live(record.state())) return {};
 
+  const bool is_delivered = TRY(was_delivered(host, store, record));
+  if (!is_delivered && is_away(record)) return reattach(host, record, folder);
+
   const store::Orders orders = TRY(orders_for(store, record));
   std::vector<Event> events = adopt_orders(record, orders);
-  if (TRY(was_delivered(host, store, record))) {
+  if (is_delivered) {
     record.verdict = {State::accepted};
     record.branch = record.branch_name();
   } else if (orders.stopped) {
@@ -67,7 +71,9 @@ Result<store::Store> open_store(const Host& host) {
   store.look_from(host.directory);
   for (const std::string& id : TRY(store.live_ids())) {
     if (const std::optional<os::Dir> folder = TRY(store.try_claim(id))) {
-      TRY(recover(host, store, id, *folder));
+      // Without kubectl, a task on a cluster is left for a command that has it.
+      const Result<> recovered = recover(host, store, id, *folder);
+      if (!recovered && recovered.error().code != "cluster.no_kubectl") return Failure(recovered.error());
     }
   }
   return store;

@@ -102,7 +102,9 @@ Result<> ResourceWatch::prepare(sandbox::Program& program) {
 }
 
 std::map<std::string, std::string> ResourceWatch::enforcement() const {
-  return enforcement_by([&](CgroupJob job) { return has(job); }, workbench_.is_on_gvisor());
+  auto means = enforcement_by([&](CgroupJob job) { return has(job); }, workbench_.is_on_gvisor());
+  if (workbench_.init_in(proc_) != 1) means["proc"] = "shared";
+  return means;
 }
 
 uint64_t ResourceWatch::disk_room() const {
@@ -123,7 +125,7 @@ void ResourceWatch::measure_processes() {
   const sandbox::Cgroup& cgroup = workbench_.cgroup();
   std::vector<sandbox::ProcessStatus> census;
   if (!has(CgroupJob::cpu) || !has(CgroupJob::memory) || !has(CgroupJob::pids)) {
-    census = sandbox::take_census(proc_);
+    census = sandbox::take_census(proc_, workbench_.init_in(proc_));
   }
   const Duration cpu =
       has(CgroupJob::cpu) ? std::chrono::ceil<Duration>(cgroup.cpu()) : tally_.add(census);
@@ -144,7 +146,7 @@ void ResourceWatch::measure_processes() {
   memory_ = polled_memory(census);
   // Processes are weighed one by one, so a fork or an exit meanwhile can make pages count twice.
   if (memory_ >= limits_.memory) {
-    memory_ = std::min(memory_, polled_memory(sandbox::take_census(proc_)));
+    memory_ = std::min(memory_, polled_memory(sandbox::take_census(proc_, workbench_.init_in(proc_))));
   }
 }
 

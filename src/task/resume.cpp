@@ -6,6 +6,7 @@
 #include "os/tree.h"
 #include "store/layout.h"
 #include "task/obedience.h"
+#include "task/pod_run.h"
 #include "task/reach.h"
 #include "task/spending.h"
 #include "task/steps.h"
@@ -104,6 +105,54 @@ Result<> go_back(store::Store& store, StoredWork& work, const Checkpoint& to) {
   return FileHistory::restore(work.folder, copy.number);
 }
 
+struct Restart {
+  int64_t from = 0;  // A checkpoint.
+  Versions versions;
+  Strings drift;
+  Strings notes;
+};
+
+// Puts the files of the settled `work` in place.
+Result<Restart> restart_here(Task& task, StoredWork& work, const Proposal& proposal,
+                             const Resumption& request) {
+  const int64_t last = work.record.checkpoint;
+  const std::optional<int64_t> sound = TRY(last_sound_checkpoint(task.store, work));
+  const Checkpoint from = TRY(
+      find_checkpoint(task.store, work.record, request.from.number.value_or(sound.value_or(last))));
+  Restart restart{from.number, versions_of(task.host, proposal)};
+  restart.drift = TRY(judge_drift(from, restart.versions, request));
+
+  task.progress("saving the work as it stands");
+  TRY(FileHistory::restore(work.folder, last));
+  if (from.number != last) {
+    TRY(go_back(task.store, work, from));
+    if (!request.from.number) {
+      restart.notes.push_back(
+          fmt::format("The machine went down under it, so it went on from checkpoint "
+                      "{}. Checkpoint {} has the files as they were found.",
+                      from.number, last));
+    }
+  } else if (const Result<> sealed = seal(work); !sealed) {
+    restart.notes.push_back(
+        fmt::format("Checkpoint {} was not kept: {}.", last, sealed.error().message));
+  }
+  return restart;
+}
+
+// The pod does what restart_here() does, with the files that came back from the last one.
+Result<Restart> restart_in_pod(Task& task, StoredWork& work, const Resumption& request) {
+  const bool goes_on = can_go_on_in_pod(work.folder);
+  if (!goes_on && (request.from.number || !request.message.empty())) {
+    return refuse("checkpoint.not_found", "its pod accepted the work, and kept only that",
+                  "Resume it as it is, to have it judged again, or start a new task.");
+  }
+  TRY(find_cluster(task));
+  task.resumed_at = request.from.number;
+  task.accepts_drift = request.accepts_drift;
+  work.record.cluster->is_collected = !goes_on;
+  return Restart{request.from.number.value_or(work.record.checkpoint), work.record.versions};
+}
+
 std::vector<Event> resumed_events(const Spec& before, const Spec& after, int64_t checkpoint,
                                   const Strings& differences) {
   std::vector<Event> events{{"task.resumed", {{"checkpoint", checkpoint}}}};
@@ -119,7 +168,7 @@ std::vector<Event> resumed_events(const Spec& before, const Spec& after, int64_t
 }
 
 Result<> lift_orders(const os::Dir& folder, const Resumption& request) {
-  if (request.retry != 0) return {};
+  if (request.retry != 0 || request.keeps_orders) return {};
   TRY(store::set_order(folder, store::Order::stop, false));
   TRY(store::set_order(folder, store::Order::pause, false));
   return request.regrants ? store::set_order(folder, store::Order::revoke, false) : Result<>();
@@ -166,9 +215,6 @@ Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumptio
   }
   const Spec spec_before = TRY(stored_spec(store, work->record.id));
   const int64_t last = TRY(settle(store, *work, spec_before)).number;
-  const std::optional<int64_t> sound = TRY(last_sound_checkpoint(store, *work));
-  const Checkpoint from =
-      TRY(find_checkpoint(store, work->record, request.from.number.value_or(sound.value_or(last))));
 
   Task task{host, store, proposal.repository, proposal.spec, options.progress, work->record};
   if (!request.message.empty()) {
@@ -179,23 +225,8 @@ Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumptio
     task.record.has_finished = work->record.has_finished = false;
   }
   TRY(refuse_spent_budget(task));
-  Versions versions = versions_of(host, proposal);
-  const Strings differences = TRY(judge_drift(from, versions, request));
-
-  options.progress("saving the work as it stands");
-  TRY(FileHistory::restore(work->folder, last));
-  Strings notes;
-  if (from.number != last) {
-    TRY(go_back(store, *work, from));
-    if (!request.from.number) {
-      notes.push_back(
-          fmt::format("The machine went down under it, so it went on from checkpoint "
-                      "{}. Checkpoint {} has the files as they were found.",
-                      from.number, last));
-    }
-  } else if (const Result<> sealed = seal(*work); !sealed) {
-    notes.push_back(fmt::format("Checkpoint {} was not kept: {}.", last, sealed.error().message));
-  }
+  Restart restart = TRY(task.record.cluster ? restart_in_pod(task, *work, request)
+                                            : restart_here(task, *work, proposal, request));
   TRY(os::remove_tree(work->folder, store::layout::scratch));
   TRY(lift_orders(work->folder, request));
 
@@ -204,13 +235,13 @@ Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumptio
   // An agent that has yet to start is told of the baseline, which has yet to run.
   if (task.record.agent && (task.record.agent->attempts > 0 || !request.message.empty())) {
     task.next_prompt =
-        agents::resume_prompt(task.spec, task.record, from.number != last, request.message);
+        agents::resume_prompt(task.spec, task.record, restart.from != last, request.message);
   }
   task.persons_message = request.message;
   task.earlier_time = task.record.usage.time;
-  revive(task.record, std::move(versions));
-  task.record.notes = std::move(notes);
-  std::vector<Event> events = resumed_events(spec_before, task.spec, from.number, differences);
+  revive(task.record, std::move(restart.versions));
+  task.record.notes = std::move(restart.notes);
+  std::vector<Event> events = resumed_events(spec_before, task.spec, restart.from, restart.drift);
   if (!request.message.empty()) events.front().data["message"] = review::masked(request.message);
   if (request.retry != 0) events.push_back(retried_event(work->record, request.retry));
   TRY(store.revive(task.record, proposal.layers, events));

@@ -14,6 +14,9 @@ struct Resumption {
   bool accepts_drift = false;
   bool regrants = false;  // Undoes `revoke`.
 
+  // No person asks: a pod goes on for one that was lost. A stop or a pause then still stands.
+  bool keeps_orders = false;
+
   // Not zero if no person asks, but a server's client after its work was rejected so many times.
   // A person's stop or pause then still stands.
   int64_t retry = 0;

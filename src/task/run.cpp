@@ -11,6 +11,7 @@
 #include "task/image.h"
 #include "task/obedience.h"
 #include "task/operator_line.h"
+#include "task/pod_run.h"
 #include "task/setup.h"
 #include "task/steps.h"
 #include "task/versions.h"
@@ -20,6 +21,16 @@ namespace {
 
 Verdict stopped(const Task& task) {
   return {task.stop->code == blocked_code ? State::blocked : State::stopped, task.stop};
+}
+
+Result<Verdict> deliver_if_accepted(Task& task, const Verdict& verdict) {
+  if (verdict.state != State::accepted) return verdict;
+  const os::Dir acting = TRY(begin_acting(task));
+  if (task.orders.frozen) task.request_stop(frozen_reason(task.record));
+  const os::Fd turn = TRY(take_turn_to_deliver(task));
+  if (task.stop) return stopped(task);
+  TRY(deliver(task));
+  return verdict;
 }
 
 // A task's path.
@@ -42,14 +53,18 @@ Result<Verdict> follow_path(Task& task, const Console& console) {
     if (task.stop) return stopped(task);
     verdict = review::judge(task.spec, task.record);
   } while (TRY(hand_back(task, verdict)));
-  if (verdict.state != State::accepted) return verdict;
+  return deliver_if_accepted(task, verdict);
+}
 
-  const os::Dir acting = TRY(begin_acting(task));
-  if (task.orders.frozen) task.request_stop(frozen_reason(task.record));
-  const os::Fd turn = TRY(take_turn_to_deliver(task));
+// That of a task on a cluster. Its pod follows the one above, in a repository of its own.
+Result<Verdict> follow_path_through_pod(Task& task, const Console& console) {
+  TRY(provision(task));
+  TRY(yield_to_winner(task));
+  const std::optional<Verdict> settled = TRY(run_in_pod(task, console));
+  TRY(inspect_returned(task));
+  TRY(notice_requests(task));
   if (task.stop) return stopped(task);
-  TRY(deliver(task));
-  return verdict;
+  return settled ? *settled : deliver_if_accepted(task, review::judge(task.spec, task.record));
 }
 
 // What was already stopping the task, such as a full disk, is the better explanation.
@@ -92,12 +107,14 @@ Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& pr
   const Spec& spec = proposal.spec;
   const workspace::Repository& repository = proposal.repository;
   Task task{host, store, repository, spec, options.progress, new_record(proposal)};
+  task.record.id = options.id;
   task.record.base = start;
   task.record.attempt = options.attempt;
   task.record.versions = versions_of(host, proposal);
 
   TRY(refuse_if_halted(store, spec.task_class));
-  TRY(check_workspace_choice(host, store.home(), spec));
+  TRY(spec.on == Place::kubernetes ? find_cluster(task)
+                                   : check_workspace_choice(host, store.home(), spec));
   const store::Contract contract{spec_to_json(spec), repository.root, spec.retention,
                                  repository.prefix, proposal.layers};
   const Event created = created_event(spec, contract);
@@ -114,7 +131,8 @@ Result<TaskRecord> supervise_task(Task& task, const Proposal& proposal, RunOptio
   if (line) task.operator_line = std::move(*line);
   options.on_created(task.record);
 
-  const Result<Verdict> verdict = line ? follow_path(task, options.console) : Failure(line.error());
+  const auto follow = task.record.cluster ? follow_path_through_pod : follow_path;
+  const Result<Verdict> verdict = line ? follow(task, options.console) : Failure(line.error());
   TRY(conclude(task, verdict ? *verdict : verdict_for(task, verdict.error())));
   TRY(stop_siblings(task));
   TRY(finish_escalations(task));

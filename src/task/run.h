@@ -18,6 +18,7 @@ struct RunOptions {
   std::optional<Result<sandbox::Workbench>> workbench;
 
   std::optional<Sibling> attempt;
+  std::string id;  // In a pod: the one that the task has for its user.
 };
 
 // Whatever goes wrong once the task exists is its verdict, and not an error.

@@ -68,7 +68,7 @@ Result<> note_uncommitted_files(Task& task) {
 
 // Once the work is delivered. What cannot be removed now goes when the task's retention ends.
 Result<> clear_away(Task& task) {
-  for (const char* name : {layout::scratch, layout::work, layout::home, layout::layers}) {
+  for (const char* name : {layout::scratch, layout::work, layout::home, layout::layers, layout::parcel}) {
     (void)os::remove_tree(task.folder, name);
   }
   if (task.record.checkpoint > 0) {
@@ -101,8 +101,10 @@ Result<> provision(Task& task) {
   task.base = TRY(find_base(task, cache));
   task.objects->add_sources(task.base.object_directories());
   task.record.base = task.base.commit;
-  TRY(make_starting_folder(task));
-  TRY(carry(task));
+  if (!task.record.cluster) {
+    TRY(make_starting_folder(task));
+    TRY(carry(task));
+  }
 
   // Until here a signal simply ends Mayfly, since nothing has run.
   task.signals = TRY(watch_signals());

@@ -111,17 +111,29 @@ Result<Tip> write_twins(Cleaner& cleaner, Commit commit, const std::vector<Tip>&
 }
 
 // Git checks every object strictly, as it would in a push from a stranger.
+Result<> take_pack(const Base& base, const OwnCommits& own, Objects& objects) {
+  TRY(checked(::lseek(own.pack.get(), 0, SEEK_SET), "rewind a pack"));
+  // Without the user's objects behind it, so that a commit can name only what the task could see.
+  const Git git = TRY(objects.git()).with_objects(objects.sources().back(), base.object_directories());
+  TRY(git.run_on({"index-pack", "--strict", "--stdin"}, own.pack.get(), -1));
+  TRY(git.run({"cat-file", "-e", own.head + "^{commit}"}));
+  return {};
+}
+
+Result<Oid> take_returned(const CaptureRequest& request, Objects& objects, Capture& result) {
+  if (const Result<> taken = take_pack(request.base, *request.returned, objects); !taken) {
+    return Failure(Error{Error::Kind::fault, "bundle.refused",
+                         "what came back is not fit for a repository; " + taken.error().message});
+  }
+  return result.visible_tree = TRY(read_commit(objects, request.returned->head)).tree;
+}
+
 Result<Tip> keep_commits(const CaptureRequest& request, const Tip& start, Objects& objects,
                          Cleaner& cleaner, Capture& result) {
   std::vector<Change>& changes = result.earlier_changes;
   const OwnCommits& own = *request.own_commits;
   if (own.head == start.commit.visible) return start;
-  TRY(checked(::lseek(own.pack.get(), 0, SEEK_SET), "rewind a pack"));
-  // Without the user's objects behind it, so that a commit can name only what the task could see.
-  const Git git =
-      TRY(objects.git()).with_objects(objects.sources().back(), request.base.object_directories());
-  TRY(git.run_on({"index-pack", "--strict", "--stdin"}, own.pack.get(), -1));
-  TRY(git.run({"cat-file", "-e", own.head}));
+  if (!request.returned) TRY(take_pack(request.base, own, objects));
 
   size_t count = 0;
   const auto is_new = [&](const Oid& oid) {
@@ -153,7 +165,7 @@ Result<Tip> keep_commits(const CaptureRequest& request, const Tip& start, Object
 Result<Capture> capture(const CaptureRequest& request, Objects& objects) {
   const Base& base = request.base;
   Capture result{.visible_commit = base.visible_commit, .notes = base.notes};
-  const Oid tree = TRY(store_files(request, objects, result));
+  const Oid tree = TRY((request.returned ? take_returned : store_files)(request, objects, result));
   if (tree == base.head_tree && !request.own_commits) return result;
 
   Tip tip{{base.visible_commit, base.commit}, {base.head_tree, base.tree}};

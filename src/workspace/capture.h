@@ -31,6 +31,9 @@ struct CaptureRequest {
   std::string message;
   IndexChanges index;
   std::optional<OwnCommits> own_commits;  // To keep. Without them, all becomes one commit.
+
+  // From a task that ran elsewhere. Its head's tree takes the place of the files in `upper`.
+  std::optional<OwnCommits> returned;
 };
 
 struct Capture {

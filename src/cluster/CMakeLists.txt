@@ -1,0 +1,1 @@
+mayfly_library(cluster mayfly_model)

@@ -1,0 +1,28 @@
+#include "cluster/protocol.h"
+
+namespace mayfly::cluster {
+
+os::Environment Posting::variables() const {
+  return {{"MAYFLY_POD_TASK", task},
+          {"MAYFLY_POD_CLASS", task_class},
+          {"MAYFLY_POD_RUN", std::to_string(run)},
+          {"MAYFLY_POD_HALTS_SEEN", std::to_string(halts_seen)},
+          {"MAYFLY_POD_START_TIMEOUT", std::to_string(start_timeout.count())},
+          {"MAYFLY_POD_HOLD", std::to_string(hold.count())}};
+}
+
+Result<Posting> Posting::from(const os::Environment& variables) {
+  const auto number = [&](const char* name) {
+    return parse_integer<int64_t>(os::value_of(variables, name)).value_or(0);
+  };
+  Posting posting{os::value_of(variables, "MAYFLY_POD_TASK"),
+                  os::value_of(variables, "MAYFLY_POD_CLASS"),
+                  number("MAYFLY_POD_RUN"),
+                  number("MAYFLY_POD_HALTS_SEEN"),
+                  Duration(number("MAYFLY_POD_START_TIMEOUT")),
+                  Duration(number("MAYFLY_POD_HOLD"))};
+  if (!posting.task.empty()) return posting;
+  return refuse("usage", "this is not a task's pod", "Use `mayfly run --on kubernetes`.");
+}
+
+}  // namespace mayfly::cluster

@@ -1,0 +1,1 @@
+mayfly_library(pod mayfly_task)

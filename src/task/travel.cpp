@@ -1,0 +1,232 @@
+#include "task/travel.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "gateway/secret_source.h"
+#include "model/network_address.h"
+#include "os/path.h"
+#include "os/wire.h"
+#include "task/spending.h"
+#include "workspace/bundle.h"
+
+namespace mayfly::task {
+namespace {
+
+constexpr size_t max_luggage_size = 16 * mebibyte;
+
+// A Secret holds 1 MiB.
+constexpr size_t max_secrets_size = 900 * kibibyte;
+
+Failure cannot_travel(std::string_view what, std::string hint) {
+  return refuse("cluster.cannot_travel", fmt::format("a task on Kubernetes cannot have {}", what),
+                std::move(hint));
+}
+
+// Of a Spec or a const one.
+void for_each_rule(auto& spec, const auto& visit) {
+  for (auto& rule : spec.network.allow) visit(rule);
+  for (auto& rule : spec.setup.allow) visit(rule);
+  for (auto& check : spec.checks) {
+    for (auto& rule : check.allow) visit(rule);
+  }
+}
+
+Result<> admit_destinations(const Spec& spec) {
+  std::vector<std::optional<Endpoint>> dialled;
+  for_each_rule(spec, [&](const AllowRule& rule) { dialled.push_back(rule.to); });
+  if (spec.agent.provider) dialled.push_back(spec.agent.provider->rule.to);
+  for (const Secret& secret : spec.secrets) {
+    const auto* grant = std::get_if<OAuthGrant>(&secret.from);
+    if (grant != nullptr) dialled.push_back(grant->to);
+    if (grant != nullptr || !secret.ttl) continue;
+    return cannot_travel(fmt::format("a ttl for the secret {}", secret.env),
+                         "It is read once, here. Leave the ttl out, or use an OAuth grant.");
+  }
+  for (const std::optional<Endpoint>& to : dialled) {
+    if (!to || !is_loopback_host(to->host)) continue;
+    return cannot_travel(fmt::format("{}, which is on this machine", to_string(*to)),
+                         "Give an address that a pod can reach.");
+  }
+  return {};
+}
+
+class Packing {
+ public:
+  explicit Packing(Task& task) : task_(task), luggage_{task.spec} {}
+
+  Result<Luggage> pack() {
+    keep_what_is_local();
+    TRY(share_budgets());
+    TRY(pack_agent());
+    TRY(pack_secrets());
+    std::vector<std::string*> paths;
+    for_each_rule(spec_, [&](AllowRule& rule) { paths.push_back(&rule.ca); });
+    for (Secret& secret : spec_.secrets) {
+      if (auto* grant = std::get_if<OAuthGrant>(&secret.from)) paths.push_back(&grant->ca);
+    }
+    for (std::string& path : spec_.inputs) paths.push_back(&path);
+    for (std::string* path : paths) {
+      if (path->empty()) continue;
+      const std::string name = fmt::format("{}/{}", luggage_.files.size(), os::name_of(*path));
+      *path = TRY(pack_file(*path, name));
+    }
+    return std::move(luggage_);
+  }
+
+ private:
+  // The bundle has only what the task may see. Scanners and escalation run here.
+  void keep_what_is_local() {
+    spec_.on = Place::local;
+    spec_.name.clear();
+    spec_.escalate = {};
+    spec_.gates = {.excuse = task_.spec.gates.excuse};
+    WorkspaceSpec& workspace = spec_.workspace;
+    workspace.ref = "HEAD";
+    workspace.dirty = false;
+    workspace.history = full_history;
+    workspace.hide.clear();
+    workspace.carry = Strings();
+    // The default is half of this machine's, which says nothing of a node.
+    if (spec_.budget.memory == default_memory()) spec_.budget.memory = 4 * gibibyte;
+  }
+
+  // Pods cannot see what their siblings spend, so each gets a part.
+  Result<> share_budgets() {
+    if (!task_.record.attempt) return {};
+    const auto part_of = [&](Budget budget) -> Result<double> {
+      const Allowance all = TRY(allowance(task_, budget));
+      const double own = allowance_of(budget, task_.spec.budget, task_.record.usage).used;
+      return task_.is_resumed
+                 ? own + all.remaining()
+                 : all.limit.value_or(0) / static_cast<double>(task_.record.attempt->count);
+    };
+    BudgetSpec& budget = spec_.budget;
+    if (budget.cost) budget.cost = std::max(TRY(part_of(Budget::cost)), 1e-6);
+    if (budget.tokens) {
+      budget.tokens = static_cast<int64_t>(std::max(TRY(part_of(Budget::tokens)), 1.0));
+    }
+    return {};
+  }
+
+  // What the user's shell decided is written into the spec.
+  Result<> pack_agent() {
+    const std::optional<agents::Agent>& agent = task_.equipment.agent;
+    if (agent && !agent->preset.file.empty()) {
+      TRY(pack_file(agent->preset.file, fmt::format("mayfly/agents/{}.toml", spec_.agent.preset)));
+    }
+    if (!agent || !agent->connection) return {};
+    const agents::Login& login = agent->connection->login;
+    if (task_.equipment.builtin) spec_.agent.model = login.models + task_.equipment.builtin->name;
+    if (spec_.agent.base_url.empty()) {
+      spec_.agent.base_url = os::value_of(task_.host.environment, login.url_variable);
+    }
+    const Secret& key = agent->connection->provider.key;
+    if (!key.env.empty() && std::ranges::count(spec_.secrets, key.env, &Secret::env) == 0) {
+      spec_.secrets.push_back({key.env, key.from, key.hosts});
+    }
+    return {};
+  }
+
+  Result<> pack_secrets() {
+    cluster::SecretValues& values = luggage_.secrets;
+    for (Secret& secret : spec_.secrets) {
+      auto* grant = std::get_if<OAuthGrant>(&secret.from);
+      StoredSecret& source =
+          grant != nullptr ? grant->client_secret : std::get<StoredSecret>(secret.from);
+      // By its variable, since several declarations of one secret must have one source.
+      if (!values.contains(secret.env)) {
+        Result<std::string> value = gateway::read_stored(source, task_.host.environment);
+        if (!value) {
+          return fail("secret.unavailable", fmt::format("cannot get the secret {}: {}", secret.env,
+                                                        value.error().message));
+        }
+        values[secret.env] = std::move(*value);
+      }
+      source = {StoredSecret::Kind::file, os::join(cluster::mounts::secrets, secret.env)};
+    }
+    for (const std::string& name : spec_.environment.pass_env) {
+      if (!task_.host.environment.contains(name)) continue;
+      values[std::string(cluster::passed_prefix) + name] = task_.host.environment.at(name);
+    }
+    if (os::encode(values).size() <= max_secrets_size) return {};
+    return cannot_travel("over 900 KiB of secrets and passed variables", "Pass fewer.");
+  }
+
+  // Returns its path in the pod.
+  Result<std::string> pack_file(const std::string& path, const std::string& name) {
+    Result<std::optional<std::string>> content = os::read_file_if_present(path, room_);
+    if (!content || !*content) {
+      return cannot_travel(path + ": it cannot be read, or the task's files are over 16 MiB in all",
+                           "Commit large files, or put them in kubernetes.image.");
+    }
+    room_ -= (*content)->size();
+    luggage_.files[name] = std::move(**content);
+    return os::join(cluster::mounts::files, name);
+  }
+
+  Task& task_;
+  Luggage luggage_;
+  Spec& spec_ = luggage_.spec;
+  size_t room_ = max_luggage_size;
+};
+
+}  // namespace
+
+Result<> admit_travel(const Spec& spec) {
+  const auto is_folder = [](const std::string& path) { return os::Dir::open(path).has_value(); };
+  const struct {
+    bool is_there;
+    const char* what;
+    const char* hint;
+  } hindrances[] = {
+      {!spec.tools.empty(), "tools, which run on this machine", "Leave them out, or run it here."},
+      {spec.agent.is_driven, "a workbench that is driven from outside", "Give --on local."},
+      {!spec.environment.mounts.empty(), "mounts", "Put the files in kubernetes.image."},
+      {!spec.workspace.carry.value_or(Strings()).empty(), "carried files", "Use a set-up."},
+      {std::ranges::any_of(spec.inputs, is_folder), "a folder among its inputs", "Name its files."},
+      {!spec.network.forward.empty() || !spec.network.publish.empty(),
+       "forwarded or published ports", "Allow a host that a pod can reach."},
+      {spec.environment.image.has_value(), "environment.image", "Use kubernetes.image."},
+      {spec.environment.isolation == Isolation::gvisor, "environment.isolation = \"gvisor\"",
+       "Name the cluster's own sandbox in kubernetes.runtime_class."},
+  };
+  for (const auto& [is_there, what, hint] : hindrances) {
+    if (is_there) return cannot_travel(what, hint);
+  }
+  return admit_destinations(spec);
+}
+
+Result<Luggage> pack_luggage(Task& task) {
+  if (!task.base.submodules.empty()) {
+    return cannot_travel("submodules", "Hide them with workspace.hide, or run it here.");
+  }
+  return Packing(task).pack();
+}
+
+Result<> pack_errand(Task& task, const Luggage& luggage, const os::Dir& parcel) {
+  const os::Fd bundle =
+      TRY(parcel.open_file(cluster::parcel::base, O_WRONLY | O_CREAT | O_TRUNC, 0600));
+  std::string boundary = TRY(workspace::bundle_base(task.base, *task.objects, bundle.get()));
+  Spec spec = luggage.spec;
+  Argv command = std::exchange(spec.agent.command, {});  // TOML holds only UTF-8.
+  const workspace::Repository& repository = task.repository;
+  const cluster::Errand errand{.run = task.record.cluster->runs,
+                               .spec = spec_to_toml(spec),
+                               .command = std::move(command),
+                               .files = luggage.files,
+                               .attempt = task.record.attempt,
+                               .folder = std::string(os::name_of(repository.root)),
+                               .prefix = repository.prefix,
+                               .boundary = std::move(boundary),
+                               .excludes = repository.excludes,
+                               .user_name = repository.user.name,
+                               .user_email = repository.user.email,
+                               .checkpoint = task.resumed_at,
+                               .message = task.persons_message,
+                               .accepts_drift = task.accepts_drift};
+  return parcel.write_file(cluster::parcel::errand, os::encode(errand), 0600);
+}
+
+}  // namespace mayfly::task
