@@ -89,8 +89,9 @@ void add_reach(Sheet& sheet, const Plan& plan) {
   add_tools(sheet, spec);
   if (spec.environment.nesting) sheet.add("nesting", "it may make namespaces of its own");
   sheet.add("budget", budget_text(spec.budget));
-  sheet.add("enforced", travels ? "by the supervisor in the pod, and by the pod's limits" :
-            task::enforcement_text(task::foresee_enforcement(plan.host, plan.proposal.spec)));
+  sheet.add("enforced", travels ? "by the supervisor in the pod, and by the pod's limits"
+                                : task::enforcement_text(
+                                      task::foresee_enforcement(plan.host, plan.proposal.spec)));
 }
 
 void add_conditions(Sheet& sheet, const Spec& spec) {

@@ -62,7 +62,8 @@ Result<Exit> halt(const Invocation& invocation) {
   store::Store store = TRY(store::Store::open(invocation.host.store));
   // A slip in --on must not keep this machine from being halted.
   const Result<Place> place = read_place(invocation);
-  const Strings ids = TRY(task::halt(invocation.host, store, task_class, place.value_or(Place::local)));
+  const Strings ids =
+      TRY(task::halt(invocation.host, store, task_class, place.value_or(Place::local)));
   TRY(place);
   TRY(Output::print(invocation.output.json()
                         ? json_text({{"class", class_json(task_class)}, {"stopped", ids}}) + "\n"
@@ -92,7 +93,8 @@ std::vector<Verb> stop_verbs() {
   const std::vector<Parameter> task{task_parameter()};
   const std::vector<Parameter> which{
       {Parameter::Kind::value, "--class", "CLASS", "Only the tasks of this class"},
-      {Parameter::Kind::value, "--on", "kubernetes", "Also every client's in the current namespace"}};
+      {Parameter::Kind::value, "--on", "kubernetes",
+       "Also every client's in the current namespace"}};
   return {
       {"pause", "Stop", "Suspend a task's processes", order<Order::pause>, task},
       {"stop", "Stop", "End a task, and hold its work", order<Order::stop>, task},

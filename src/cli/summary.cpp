@@ -98,7 +98,8 @@ class Summary {
       sheet_.add("attempt", fmt::format("{} of {}", task_.attempt->number, task_.attempt->count));
     }
     if (const std::optional<Placement>& there = task_.cluster) {
-      sheet_.add("cluster", printable(fmt::format("{}, namespace {}", there->address.context, there->address.space)));
+      sheet_.add("cluster", printable(fmt::format("{}, namespace {}", there->address.context,
+                                                  there->address.space)));
       if (!there->pod.empty()) sheet_.add("cluster", printable(there->pod + " on " + there->node));
     }
     sheet_.add("base", task_.base);

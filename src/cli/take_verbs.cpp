@@ -40,8 +40,11 @@ Result<Exit> diff(const Invocation& invocation) {
   const Output& output = invocation.output;
   store::Store store = TRY(task::open_store(invocation.host));
   const bool is_raw = !output.json() && !os::is_terminal(STDOUT_FILENO);
+  const std::optional<uint64_t> limit = parse_size(invocation.value("--limit"));
+  if (invocation.has("--limit") && !limit)
+    return refuse("usage", "--limit takes a size", "For example: 1M");
   const workspace::PatchStyle style{
-      .binary = (is_raw || output.json()) && !invocation.has("--stat"),
+      .binary = (is_raw || output.json()) && !invocation.has("--stat") && !limit,
       .summary = invocation.has("--stat")};
   // Through a file, so that a slow reader does not keep the task locked.
   const os::Fd file =
@@ -49,6 +52,9 @@ Result<Exit> diff(const Invocation& invocation) {
                   "make a temporary file in", store.home().path()));
   const TaskRecord task =
       TRY(task::write_diff(invocation.host, store, invocation.value("ID"), style, file.get()));
+  const bool is_cut = limit && static_cast<uint64_t>(::lseek(file.get(), 0, SEEK_END)) > *limit;
+  if (is_cut) TRY(checked(::ftruncate(file.get(), static_cast<off_t>(*limit)), "cut the patch"));
+  if (is_cut && !output.json()) output.remark("mayfly: this is only the patch's beginning\n");
   ::lseek(file.get(), 0, SEEK_SET);
   if (is_raw) {
     TRY(os::read_pieces(file.get(), "the patch", Output::print));
@@ -66,7 +72,8 @@ Result<Exit> diff(const Invocation& invocation) {
                                {"base", task.base},
                                {"commit", record["commit"]},
                                {"changes", record["changes"]},
-                               {"patch", *patch}}) +
+                               {"patch", *patch},
+                               {"truncated", is_cut}}) +
                     "\n"));
   return Exit::success;
 }
@@ -112,7 +119,9 @@ std::vector<Verb> take_verbs() {
        "Take",
        "Print a task's changes as a patch, also if they are held",
        diff,
-       {task_parameter(), {Kind::flag, "--stat", "", "Only how much each file changed"}}},
+       {task_parameter(),
+        {Kind::flag, "--stat", "", "Only how much each file changed"},
+        {Kind::value, "--limit", "SIZE", "Only so much of the patch, and no binary files"}}},
       {"apply",
        "Take",
        "Make a delivered task's changes in the current checkout",

@@ -53,7 +53,7 @@ Result<Exit> gc(const Invocation& invocation) {
                        {"removed", kinds},
                        {"leftovers", tidied.leftovers},
                        {"layers", tidied.layers},
-{"jobs", swept.jobs}}) +
+                       {"jobs", swept.jobs}}) +
                 "\n"
           : fmt::format("Removed {}, {} and {}.\n", joined(parts, ", "),
                         counted(static_cast<uint64_t>(tidied.leftovers), "leftover folder"),

@@ -35,8 +35,9 @@ int64_t serial_of(const Json& halts) {
 }
 
 // Returns the data as it then is.
-Result<Json> change_halts(const Kubectl& kubectl,
-                          const std::function<void(Json& data, const std::string& serial)>& change) {
+Result<Json> change_halts(
+    const Kubectl& kubectl,
+    const std::function<void(Json& data, const std::string& serial)>& change) {
   for (int attempt = 1;; ++attempt) {
     Json halts = TRY(read_halts(kubectl));
     const std::string serial = std::to_string(serial_of(halts) + 1);
@@ -80,10 +81,10 @@ Result<int64_t> require_unhalted(const Kubectl& kubectl, const std::string& task
   const Json halts = TRY(read_halts(kubectl));
   for (const std::string& key : halt_keys(task_class)) {
     if (!halts["data"].contains(key)) continue;
-    return refuse(
-        "halted", "a person has halted such tasks in the namespace " + kubectl.address().space,
-        "When it is safe to go on: mayfly unhalt --on kubernetes" +
-            (key == "all" ? "" : " --class " + task_class));
+    return refuse("halted",
+                  "a person has halted such tasks in the namespace " + kubectl.address().space,
+                  "When it is safe to go on: mayfly unhalt --on kubernetes" +
+                      (key == "all" ? "" : " --class " + task_class));
   }
   return serial_of(halts);
 }
@@ -98,7 +99,8 @@ Result<Strings> halt_namespace(const Kubectl& kubectl, const std::string& task_c
   Result<> outcome;  // One pod's trouble must not leave the others running.
   const auto await_until = [&](size_t left) {
     for (; halts.size() > left; halts.pop_front()) {
-      if (Result<> done = await_pod_halt(kubectl, halts.front()); outcome) outcome = std::move(done);
+      if (Result<> done = await_pod_halt(kubectl, halts.front()); outcome)
+        outcome = std::move(done);
     }
   };
   for (const Json& item : items_at(pods, "/items")) {

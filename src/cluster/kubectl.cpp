@@ -53,8 +53,8 @@ Result<Kubectl> Kubectl::open(const os::Environment& environment, ClusterAddress
 }
 
 Result<Kubectl> Kubectl::choose(const os::Environment& environment, const KubernetesSpec& spec) {
-  const std::string listed = os::value_of(environment, "KUBECONFIG",
-                                          os::value_of(environment, "HOME") + "/.kube/config");
+  const std::string listed =
+      os::value_of(environment, "KUBECONFIG", os::value_of(environment, "HOME") + "/.kube/config");
   Strings files;
   for (const std::string_view file : split(listed, ':')) {
     files.push_back(os::absolute(file, os::real_path(".").value_or("/")));
@@ -87,8 +87,9 @@ os::Command Kubectl::command(const Strings& arguments) const {
 }
 
 std::string Kubectl::path_of(std::string_view resource) const {
-  return fmt::format("{}/v1/namespaces/{}/{}", resource.starts_with("jobs") ? "/apis/batch" : "/api",
-                     address_.space, resource);
+  return fmt::format("{}/v1/namespaces/{}/{}",
+                     resource.starts_with("jobs") ? "/apis/batch" : "/api", address_.space,
+                     resource);
 }
 
 Result<Json> Kubectl::request(const char* verb, std::string_view resource,
@@ -136,8 +137,7 @@ Error Kubectl::explain(std::string_view said) const {
   const std::string text = complaint_in(said);
   const auto says = [&](std::string_view part) { return text.find(part) != std::string::npos; };
   const auto error = [&](const char* code, std::string_view what, std::string hint = {}) {
-    return fail(code,
-                fmt::format("the cluster {} {}: {}", printable(address_.context), what, text),
+    return fail(code, fmt::format("the cluster {} {}: {}", printable(address_.context), what, text),
                 std::move(hint))
         .value();
   };

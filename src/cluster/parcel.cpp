@@ -59,8 +59,8 @@ Result<> Unpacker::add(const Piece& piece) {
   if (is_new) {
     if (depth > max_parcel_depth || piece.path.find('\0') != std::string::npos ||
         os::absolute(piece.path, "/") != "/" + piece.path) {
-      return fail("cluster.protocol", "the pod sends a file called " +
-                                          printable(shortened(piece.path, 100)));
+      return fail("cluster.protocol",
+                  "the pod sends a file called " + printable(shortened(piece.path, 100)));
     }
     TRY(folder_.make_dir(std::string(os::parent_of(piece.path)), 0700));
     file_ = TRY(folder_.open_file(piece.path, O_WRONLY | O_CREAT | O_EXCL, 0600));

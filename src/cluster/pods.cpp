@@ -124,7 +124,8 @@ Result<> PodFinder::ask_about_job() {
   if (!pods_.empty()) return {};
   TRY(read_events(job_));
   // A quota frees up by itself. Whatever else keeps a Job from making its pod needs a person.
-  const bool may_pass = !obstacle_ || obstacle_->message.find("exceeded quota") != std::string::npos;
+  const bool may_pass =
+      !obstacle_ || obstacle_->message.find("exceeded quota") != std::string::npos;
   return may_pass ? Result<>() : Failure(*obstacle_);
 }
 

@@ -24,10 +24,7 @@ class PodFinder {
  public:
   // With `is_replaced`, a pod that is being deleted is passed over for its successor.
   PodFinder(const Kubectl& kubectl, std::string job, Duration patience, bool is_replaced)
-      : kubectl_(kubectl),
-        job_(std::move(job)),
-        patience_(patience),
-        is_replaced_(is_replaced) {}
+      : kubectl_(kubectl), job_(std::move(job)), patience_(patience), is_replaced_(is_replaced) {}
 
   // Call look() when this is readable, and every second.
   int fd() const { return changes_.get(); }

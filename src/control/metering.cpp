@@ -91,13 +91,16 @@ Error missing_price(std::string_view model) {
 }
 
 Result<> admit_metering(const Spec& spec, const AllowRules& rules) {
-  const std::optional<Budget> budget = first_metered_budget(spec.budget);
+  BudgetSpec limits = spec.budget;
+  if (spec.agent.is_driven) limits.steps = limits.errors = std::nullopt;  // Its commands are those.
+  const std::optional<Budget> budget = first_metered_budget(limits);
   if (budget && std::ranges::none_of(rules, is_metered)) {
-    return refuse("budget.unmetered",
-                  fmt::format("there is a {} budget, and no model whose calls could be metered",
-                              to_name(*budget)),
-                  "Use --agent, or give the rule for the model's host model = \"anthropic\", "
-                  "\"openai\" or \"gemini\". Or leave the budget out.");
+    return refuse(
+        "budget.unmetered",
+        fmt::format("budget.{} is set, and there is no model whose calls could be metered",
+                    to_name(*budget)),
+        "Use --agent, or give the rule for the model's host model = \"anthropic\", "
+        "\"openai\" or \"gemini\". Or leave the budget out.");
   }
   if (!spec.budget.cost) return {};
   const std::string_view model = name_in_requests(spec.agent.model);

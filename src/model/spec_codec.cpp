@@ -191,11 +191,6 @@ Failure Input::invalid(std::string_view expected, std::string hint) const {
       hint.empty() ? "Correct the value; docs/spec.md describes each key." : std::move(hint));
 }
 
-Failure Input::unavailable(std::string_view what) const {
-  return error("spec.unavailable", fmt::format("{} is not available in this version", what),
-               "Remove it. Mayfly does not run a task under a rule that it cannot keep.");
-}
-
 Codec<bool> boolean() {
   return {[](const Input& input) -> Result<bool> {
             const std::string word = to_lower(trim(read_scalar(input).value_or("")));

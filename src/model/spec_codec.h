@@ -30,9 +30,6 @@ struct Input {
 
   // "<file>:<line>: <key> must be <expected>, not <value>".
   Failure invalid(std::string_view expected, std::string hint = {}) const;
-
-  // For what a later version will offer.
-  Failure unavailable(std::string_view what) const;
 };
 
 template <class T>
@@ -126,7 +123,7 @@ void lay_over(std::map<std::string, T, Less>& beneath, std::map<std::string, T, 
 // A key with its owner's type erased, so that the code which walks tables is compiled once.
 struct AnyKey {
   std::string name;
-  std::function<Result<>(void* owner, const Input&)> read;  // Empty: not available yet.
+  std::function<Result<>(void* owner, const Input&)> read;
   std::function<void(const void* owner, toml::array&)> write;
 };
 
@@ -155,7 +152,7 @@ class AnyKeys {
   const AnyKey* find(std::string_view name) const;
 
  protected:
-  AnyKeys(std::vector<AnyKey> keys, std::string_view unavailable);
+  explicit AnyKeys(std::vector<AnyKey> keys) : keys_(std::move(keys)) {}
 
   Result<> read_table(void* owner, const Input& input, const std::string& prefix) const;
   Result<> read_key(void* owner, const Input& input, const std::string& name) const;
@@ -168,12 +165,11 @@ class AnyKeys {
   std::vector<AnyKey> keys_;
 };
 
-// All the keys of a table. `unavailable` names, between spaces, those of features yet to come.
+// All the keys of a table.
 template <class Owner>
 class Keys : public AnyKeys {
  public:
-  explicit Keys(std::initializer_list<Key<Owner>> keys, std::string_view unavailable = {})
-      : AnyKeys({keys.begin(), keys.end()}, unavailable) {}
+  explicit Keys(std::initializer_list<Key<Owner>> keys) : AnyKeys({keys.begin(), keys.end()}) {}
 
   Keys& add(const std::vector<Key<Owner>>& more) {
     for (const AnyKey& one : more) add_key(one);

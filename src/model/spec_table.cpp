@@ -40,10 +40,6 @@ std::string names_under(const std::vector<AnyKey>& keys, std::string_view prefix
 
 }  // namespace
 
-AnyKeys::AnyKeys(std::vector<AnyKey> keys, std::string_view unavailable) : keys_(std::move(keys)) {
-  for (const std::string_view name : split(unavailable, ' ')) keys_.push_back({std::string(name)});
-}
-
 const AnyKey* AnyKeys::find(std::string_view name) const {
   const auto found = std::ranges::find(keys_, name, &AnyKey::name);
   return found == keys_.end() ? nullptr : &*found;
@@ -63,10 +59,7 @@ Result<> AnyKeys::read_table(void* owner, const Input& input, const std::string&
 }
 
 Result<> AnyKeys::read_key(void* owner, const Input& input, const std::string& name) const {
-  const AnyKey* known = find(name);
-  if (known != nullptr && known->read) return known->read(owner, input);
-  const AnyKey* outer = find(cut(name, '.').first);
-  if (known != nullptr || (outer != nullptr && !outer->read)) return input.unavailable(input.key);
+  if (const AnyKey* known = find(name)) return known->read(owner, input);
   const std::string prefix = name + ".";
   const auto is_inside = [&](const AnyKey& key) { return key.name.starts_with(prefix); };
   if (std::ranges::any_of(keys_, is_inside)) return read_table(owner, input, prefix);
@@ -100,7 +93,7 @@ toml::table AnyKeys::write_table(const void* owner) const {
   toml::table root;
   for (const AnyKey& key : keys_) {
     toml::array written;
-    if (key.write) key.write(owner, written);
+    key.write(owner, written);
     if (written.empty()) continue;
     const auto [outer, inner] = cut(key.name, '.');
     toml::table* table = &root;

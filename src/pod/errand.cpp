@@ -20,8 +20,8 @@ namespace {
 Result<std::string> make_repository(const Site& site, const cluster::Errand& errand) {
   const std::string bundle = site.parcel.path(cluster::parcel::base);
   const os::Dir root = TRY(site.work.make_dir(os::join("repository", errand.folder)));
-  const workspace::Git git =
-      TRY(workspace::Git::of_user(site.host.environment, root.path())).with_setting("core.fsync=none");
+  const workspace::Git git = TRY(workspace::Git::of_user(site.host.environment, root.path()))
+                                 .with_setting("core.fsync=none");
   const std::string head(cut(TRY(git.run({"bundle", "list-heads", bundle})), ' ').first);
   TRY(git.run({"init", "--quiet", "--template=",
                head.size() == 64 ? "--object-format=sha256" : "--object-format=sha1"}));
@@ -69,7 +69,8 @@ Result<> resume_errand(const Site& site, const cluster::Errand& errand, const Sp
                        task::RunOptions options) {
   const bool is_replacement = TRY(recall_memory(site)) == errand.run;
   store::Store store = TRY(task::open_store(site.host));
-  task::Resumption request{.from = {site.posting.task}, .accepts_drift = true, .keeps_orders = true};
+  task::Resumption request{
+      .from = {site.posting.task}, .accepts_drift = true, .keeps_orders = true};
   if (!is_replacement) {
     request.from.number = errand.checkpoint;
     request.message = errand.message;

@@ -54,7 +54,8 @@ class Relay {
     }
     send(news);
     if (!is_new_stage || news.stage != cluster::News::Stage::over) return {};
-    packer_ = TRY(cluster::Packer::open(site_.parcel, {names::result, names::memory, names::outcome}));
+    packer_ =
+        TRY(cluster::Packer::open(site_.parcel, {names::result, names::memory, names::outcome}));
     return {};
   }
 

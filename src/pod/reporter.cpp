@@ -63,14 +63,15 @@ Result<> Reporter::read_store(cluster::News& news) {
 
 Result<> Reporter::read_log(cluster::News& news) {
   if (!log_) {
-    log_ =
-        store_->tasks().open_file(os::join(site_.posting.task, store::layout::log)).value_or(os::Fd());
+    log_ = store_->tasks()
+               .open_file(os::join(site_.posting.task, store::layout::log))
+               .value_or(os::Fd());
   }
   if (!log_) return {};
   news.log.resize(log_at_a_time);
-  const ssize_t count = TRY(checked(
-      ::pread(log_.get(), news.log.data(), news.log.size(), static_cast<off_t>(known_.log)),
-      "read the task's log"));
+  const ssize_t count = TRY(
+      checked(::pread(log_.get(), news.log.data(), news.log.size(), static_cast<off_t>(known_.log)),
+              "read the task's log"));
   news.log.resize(static_cast<size_t>(count));
   known_.log += news.log.size();
   return {};

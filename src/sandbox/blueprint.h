@@ -72,7 +72,8 @@ struct Blueprint {
   bool may_share_proc = false;
 
   void fields(auto& visit) {
-    visit(mounts, files, user, home, nesting, network, scratch_size, is_nominal_root, may_share_proc);
+    visit(mounts, files, user, home, nesting, network, scratch_size, is_nominal_root,
+          may_share_proc);
   }
 };
 

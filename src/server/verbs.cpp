@@ -64,7 +64,8 @@ Result<Reply> bare_verb(Context& context, const Call& call) {
 
 Result<Reply> diff_verb(Context& context, const Call& call) {
   const std::string operand = TRY(task_operand(context, call));
-  return run_verb(context, {Lane::looking, verb_with("diff", call.query, {"stat"}), "", true},
+  return run_verb(context,
+                  {Lane::looking, verb_with("diff", call.query, {"stat", "limit"}), "", true},
                   {operand});
 }
 

@@ -220,8 +220,8 @@ Result<> admit_spec(const Host& host, Proposal& proposal, bool has_terminal) {
       TRY(check_keeps_hidden(path, repository.root, repository.git_dir));
     }
   }
-  proposal.equipment =
-      TRY(equip(host, repository.root, repository.git_dir, proposal.spec, has_terminal && !travels));
+  proposal.equipment = TRY(
+      equip(host, repository.root, repository.git_dir, proposal.spec, has_terminal && !travels));
   if (travels) TRY(admit_travel(spec));  // With the way to its model.
   TRY(admit_gates(host, spec));
   TRY(admit_carry(host, repository, spec));

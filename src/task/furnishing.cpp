@@ -144,7 +144,7 @@ Result<sandbox::Blueprint> furnish(Task& task, const Room& room) {
                                .user = user_name,
                                .home = home_inside(task.host, task.repository),
                                .nesting = task.spec.environment.nesting,
- .may_share_proc = task.host.is_pod};
+                               .may_share_proc = task.host.is_pod};
   TRY(add_own_folders(task, room, blueprint));
   TRY(add_grants(task, room, blueprint));
   const bool has_image = task.spec.environment.image && !room.needs_git;

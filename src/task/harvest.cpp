@@ -78,7 +78,7 @@ Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, Tas
                                          commit_message(record, request.message_body),
                                          std::move(request.index),
                                          std::move(request.own_commits),
- std::move(request.returned)};
+                                         std::move(request.returned)};
   Result<workspace::Capture> captured = workspace::capture(wanted, objects);
   if (!captured && captured.error().code == "filter.failed") {
     captured.error().hint =

@@ -18,7 +18,7 @@ struct Host {
   std::string directory;  // The current one, or that given with -C.
   std::string home;
   std::string store;
-  std::string config;  // The folder that holds config.toml.
+  std::string config;   // The folder that holds config.toml.
   bool is_pod = false;  // It is a task's own, with nothing else in it.
 
   static Result<Host> from(os::Environment environment, const std::string& directory);

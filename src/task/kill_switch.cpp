@@ -233,7 +233,8 @@ Result<TaskRecord> have_orders_hold(const Host& host, store::Store& store, const
   return see_through(host, store, id, TRY(store.tasks().make_dir(id, 0700)), false);
 }
 
-Result<Strings> halt(const Host& host, store::Store& store, const std::string& task_class, Place also) {
+Result<Strings> halt(const Host& host, store::Store& store, const std::string& task_class,
+                     Place also) {
   TRY(check_class(task_class));
   // From here on no such task starts a program, so none is missed by the list.
   TRY(store::set_halt(store.home(), task_class, true));
@@ -259,7 +260,8 @@ Result<Strings> halt(const Host& host, store::Store& store, const std::string& t
   };
   const os::Clock::time_point deadline = os::Clock::now() + time_to_answer;
   for_each([&](Ordered& task) { return task.await_rest(deadline); });
-  const Result<Strings> elsewhere = halt_clusters(host, store, std::move(namespaces), task_class, also);
+  const Result<Strings> elsewhere =
+      halt_clusters(host, store, std::move(namespaces), task_class, also);
   for_each([&](Ordered& task) { return task.await_end(deadline + grace); });
   TRY(std::move(outcome));
   for (const std::string& id : TRY(elsewhere)) {
@@ -271,7 +273,8 @@ Result<Strings> halt(const Host& host, store::Store& store, const std::string& t
   return ids;
 }
 
-Result<Strings> unhalt(const Host& host, store::Store& store, const std::string& task_class, Place also) {
+Result<Strings> unhalt(const Host& host, store::Store& store, const std::string& task_class,
+                       Place also) {
   TRY(check_class(task_class));
   for (const std::string& halted : TRY(store::list_halts(store.home()))) {
     if (task_class.empty() || halted == task_class)

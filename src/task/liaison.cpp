@@ -48,7 +48,10 @@ class Liaison {
       if (is_done_) break;
 
       const std::array<pollfd, 2> line = link_ ? link_->awaited() : std::array{idle_, idle_};
-      std::array watched{echo.awaited(), line[0], line[1], readable(task_.signals->fd()),
+      std::array watched{echo.awaited(),
+                         line[0],
+                         line[1],
+                         readable(task_.signals->fd()),
                          readable(task_.operator_line->fd()),
                          readable(finder_ ? finder_->fd() : -1)};
       ::poll(watched.data(), watched.size(), link_ ? 1000 : 250);
@@ -136,9 +139,9 @@ class Liaison {
     }
     const bool has_started = !placement_.pod.empty();
     if (error.code == "cluster.unreachable" || (has_started && error.code == "cluster.forbidden")) {
-      const bool has_time =
-          has_started ? os::unix_milliseconds() < placement_.deadline
-                      : os::Clock::now() - began_ < task_.spec.kubernetes.start_timeout;
+      const bool has_time = has_started
+                                ? os::unix_milliseconds() < placement_.deadline
+                                : os::Clock::now() - began_ < task_.spec.kubernetes.start_timeout;
       if (has_time) return pause_after(error);
     }
     if (has_started && error.code == "cluster.protocol") return Failure(std::move(error));
@@ -230,8 +233,9 @@ class Liaison {
     const auto call = calls_.find(answer.number);
     if (call == calls_.end()) return {};
     const std::optional<Error>& error = answer.error;
-    call->second.caller.answer(error ? refuse(error->code, error->message, error->hint)
-                                     : Result<Response>({printable_lines(answer.text), answer.json}));
+    call->second.caller.answer(error
+                                   ? refuse(error->code, error->message, error->hint)
+                                   : Result<Response>({printable_lines(answer.text), answer.json}));
     calls_.erase(call);
     return {};
   }

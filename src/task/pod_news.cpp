@@ -24,10 +24,10 @@ Result<> tell_of_changes(Task& task, const std::vector<ApprovalRequest>& request
   for (const ApprovalRequest& request : task.record.requests) {
     if (std::ranges::count(requests_before, request.id, &ApprovalRequest::id) > 0) continue;
     const std::string message = "the task asks to " + request.petition.action;
-    task.announce(printable(
-        fmt::format("{}. Read it with `mayfly approvals`, then: mayfly approve {}", message,
-                    request.id)));
-    TRY(escalate(task, "approval", fmt::format("{} (request {})", message, request.id), request.id));
+    task.announce(printable(fmt::format(
+        "{}. Read it with `mayfly approvals`, then: mayfly approve {}", message, request.id)));
+    TRY(escalate(task, "approval", fmt::format("{} (request {})", message, request.id),
+                 request.id));
   }
   for (size_t index = warnings_before; index < task.record.warnings.size(); ++index) {
     const Warning& warning = task.record.warnings[index];
@@ -102,7 +102,8 @@ Result<> adopt_news(Task& task, const cluster::News& news) {
   TRY(task.save(events));
   for (const std::string& json : news.checkpoints) {
     const Checkpoint checkpoint = TRY(parse_checkpoint(json));
-    if (checkpoint.number <= record.checkpoint || checkpoint.cause == CheckpointCause::stop) continue;
+    if (checkpoint.number <= record.checkpoint || checkpoint.cause == CheckpointCause::stop)
+      continue;
     TRY(task.store.add_checkpoint(record, checkpoint));
   }
   return tell_of_changes(task, requests_before, warnings_before);

@@ -35,9 +35,8 @@ Result<> save_placement(Task& task, const char* type) {
 
 Result<> submit_job(Task& task, const cluster::Kubectl& kubectl, const os::Dir& folder) {
   Placement& placement = *task.record.cluster;
-  placement = {.address = placement.address,
-               .runs = placement.runs + 1,
-               .events = placement.events};
+  placement = {
+      .address = placement.address, .runs = placement.runs + 1, .events = placement.events};
   task.progress("making the task's Job");
   const Luggage luggage = TRY(pack_luggage(task));
   TRY(pack_errand(task, luggage, folder));
@@ -53,7 +52,8 @@ Result<> submit_job(Task& task, const cluster::Kubectl& kubectl, const os::Dir& 
   const Json job = TRY(kubectl.create("jobs", job_manifest(plan)));
   if (plan.has_secrets) {
     const std::string uid = cluster::text_at(job, "/metadata/uid");
-    const Result<Json> made = kubectl.create("secrets", secret_manifest(plan, uid, luggage.secrets));
+    const Result<Json> made =
+        kubectl.create("secrets", secret_manifest(plan, uid, luggage.secrets));
     if (!made) (void)kubectl.remove("jobs/" + plan.name());
     if (!made) return Failure(made.error());
   }
@@ -143,7 +143,9 @@ Result<> find_cluster(Task& task) {
 }
 
 bool can_go_on_in_pod(const os::Dir& folder) {
-  const auto has = [&](const char* name) { return folder.contains(os::join(layout::parcel, name)); };
+  const auto has = [&](const char* name) {
+    return folder.contains(os::join(layout::parcel, name));
+  };
   return has(parcel::memory) || !has(parcel::work);
 }
 

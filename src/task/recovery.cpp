@@ -73,7 +73,8 @@ Result<store::Store> open_store(const Host& host) {
     if (const std::optional<os::Dir> folder = TRY(store.try_claim(id))) {
       // Without kubectl, a task on a cluster is left for a command that has it.
       const Result<> recovered = recover(host, store, id, *folder);
-      if (!recovered && recovered.error().code != "cluster.no_kubectl") return Failure(recovered.error());
+      if (!recovered && recovered.error().code != "cluster.no_kubectl")
+        return Failure(recovered.error());
     }
   }
   return store;

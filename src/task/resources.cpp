@@ -146,7 +146,8 @@ void ResourceWatch::measure_processes() {
   memory_ = polled_memory(census);
   // Processes are weighed one by one, so a fork or an exit meanwhile can make pages count twice.
   if (memory_ >= limits_.memory) {
-    memory_ = std::min(memory_, polled_memory(sandbox::take_census(proc_, workbench_.init_in(proc_))));
+    memory_ =
+        std::min(memory_, polled_memory(sandbox::take_census(proc_, workbench_.init_in(proc_))));
   }
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 // A FIFO or a device would never end.
 constexpr const char* reading_script =
-    R"(if [ -f "$1" ]; then exec cat <"$1"; elif [ -e "$1" ]; then echo "it is not a file"; )"
+    R"([ -f "$1" ] && exec cat <"$1"; if [ -e "$1" ]; then echo "it is not a file"; )"
     R"(else echo "there is no such file"; fi >&2; exit 1)";
 constexpr const char* writing_script =
     R"(case $1 in ?*/*) mkdir -p -- "${1%/*}" || exit;; esac; exec cat >"$1")";

@@ -114,7 +114,8 @@ Result<Tip> write_twins(Cleaner& cleaner, Commit commit, const std::vector<Tip>&
 Result<> take_pack(const Base& base, const OwnCommits& own, Objects& objects) {
   TRY(checked(::lseek(own.pack.get(), 0, SEEK_SET), "rewind a pack"));
   // Without the user's objects behind it, so that a commit can name only what the task could see.
-  const Git git = TRY(objects.git()).with_objects(objects.sources().back(), base.object_directories());
+  const Git git =
+      TRY(objects.git()).with_objects(objects.sources().back(), base.object_directories());
   TRY(git.run_on({"index-pack", "--strict", "--stdin"}, own.pack.get(), -1));
   TRY(git.run({"cat-file", "-e", own.head + "^{commit}"}));
   return {};

@@ -211,5 +211,5 @@ def test_commands_run_under_gvisor_too(repo):
     bench = Driven(repo, "--isolation", "gvisor")
     waiter = bench.start("echo waiting; until [ -e /tmp/go ]; do sleep 0.1; done; echo a > a")
     assert read_line(waiter.stdout) == b"waiting\n"
-    assert "gVisor" in bench.sh("dmesg; touch /tmp/go")
+    assert bench.sh("uname -r; touch /tmp/go").strip() != os.uname().release
     assert waiter.wait(PATIENCE) == 0 and bench.finish().changes == {"a": "added"}

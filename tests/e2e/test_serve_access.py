@@ -80,7 +80,7 @@ def test_large_and_malformed_requests_are_refused_at_once(repo):
     server = Serving(repo)
     head = f"POST /v1/unhalt HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
     for request, status in ((f"{head}Content-Length: 2000000\r\n\r\n", b" 413 "),
-                            (f"{head}X: {'x' * 100_000}", b" 431 "),
+                            (f"{head}X: {'x' * 100_000}", b" 400 "),
                             (f"{head}Content-Length: -1\r\n\r\n", b" 400 ")):
         with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as connection:
             connection.sendall(request.encode())

@@ -126,10 +126,12 @@ def test_a_bad_flag_is_refused(repo, flags, named):
     assert named in repo.refusal("run", *flags, "--", "true")["text"]
 
 
-def test_a_feature_that_does_not_exist_yet_is_refused_not_ignored(user, repo):
-    for flags, named in ((("--on", "kubernetes"), "kubernetes"),):
-        error = repo.refusal("run", *flags, "--", "true")
-        assert error["code"] == "spec.unavailable" and named in error["text"]
+def test_a_task_for_a_cluster_never_runs_here(user, repo):
+    assert repo.refusal("run", "--on", "kubernetes", "--", "true",
+                        env={"PATH": write(user / "bin/git", '#!/bin/sh\nexec /usr/bin/git "$@"',
+                                           0o755).parent})["code"] == "cluster.no_kubectl"
+    assert "kubernetes" in repo.refusal("run", "--on", "k8s", "--", "true")["text"]
+    assert user.json("ls") == []
     repo.inside("true", "--on", "local", "--isolation", "native")
 
 

@@ -66,10 +66,8 @@ def document(path, value):
 
 
 def verdicts(repo, text):
-    """The schema's and the parser's. What this build knows of but cannot offer is well-formed."""
-    fault = fault_in(repo, text)
-    return (VALIDATOR.is_valid(tomllib.loads(text)),
-            fault is None or fault["code"] == "spec.unavailable")
+    """The schema's and the parser's."""
+    return VALIDATOR.is_valid(tomllib.loads(text)), fault_in(repo, text) is None
 
 
 def test_it_is_a_schema_and_describes_every_key():
@@ -108,8 +106,6 @@ def test_every_key_takes_the_same_types_and_ranges(repo, section):
             continue
         for text in {toml_text(document(path, value)) for value in samples(schema)}:
             fault = fault_in(repo, text)
-            if fault and fault["code"] == "spec.unavailable":
-                continue
             if VALIDATOR.is_valid(tomllib.loads(text)) != (fault is None):
                 differences.append((text, fault and fault["message"]))
     assert differences == []
