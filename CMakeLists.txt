@@ -31,6 +31,7 @@ add_subdirectory(src/server)
 add_subdirectory(src/builtin)
 add_subdirectory(src/drill)
 add_subdirectory(src/cli)
+include(cmake/Install.cmake)
 
 if(MAYFLY_TESTS)
   enable_testing()

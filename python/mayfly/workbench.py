@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from ._command_line import call
-from .errors import CommandError, FileError
+from .errors import CommandError, FileError, MayflyError
 from .results import Document, ExecResult, Task
 
 StrPath = str | os.PathLike[str]
@@ -73,6 +73,9 @@ class Workbench:
             words.insert(0, " " + objective if objective.startswith("-") else objective)
         document = call(os.fspath(executable), "create", "-C", os.fspath(repository), *words,
                         *_listed(flags))
+        if reason := document["reason"]:
+            raise MayflyError(reason["code"], reason["message"],
+                              reason["hint"] or f"See: mayfly logs {document['id']}")
         return cls(document["id"], executable=executable)
 
     def __enter__(self) -> Workbench:

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "builtin/loop.h"
+#include "cli/manual.h"
 #include "cli/parser.h"
 #include "cluster/protocol.h"
 #include "drill/actors.h"
@@ -16,6 +17,7 @@
 #include "task/builtin_protocol.h"
 #include "task/reattach.h"
 #include "task/tool_runner.h"
+#include "workspace/quick_index.h"
 
 namespace mayfly::cli {
 namespace {
@@ -42,6 +44,13 @@ std::vector<Verb> all_verbs() {
 
 Result<Exit> dispatch(const Strings& arguments, os::Environment environment, const Output& output) {
   const std::vector<Verb> verbs = all_verbs();
+  const std::string first = arguments.empty() ? "" : arguments.front();
+  if (first == manual_argument || first == complete_argument) {
+    const Strings words(arguments.begin() + 1, arguments.end());
+    TRY(Output::print(first == manual_argument ? manual_page(verbs)
+                                               : completions(verbs, words, environment)));
+    return Exit::success;
+  }
   Parsed parsed = TRY(parse(verbs, arguments));
   if (parsed.verb == nullptr) {
     TRY(Output::print(parsed.text));
@@ -94,6 +103,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   }
   if (argc > 2 && arguments[0] == mayfly::drill::actor_argument) {
     return mayfly::drill::actor_main(arguments, mayfly::os::current_environment());
+  }
+  if (argc > 2 && arguments[0] == mayfly::workspace::change_hook_argument) {
+    return mayfly::workspace::change_hook_main(arguments, mayfly::os::current_environment());
   }
   return mayfly::cli::run_command_line(arguments);
 }

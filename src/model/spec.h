@@ -138,6 +138,7 @@ struct Spec {
   Strings inputs;
   bool require_change = false;
   Retention retention;
+  uint64_t cache_size = 20 * gibibyte;
   Duration checkpoint_interval = std::chrono::minutes(10);
   Duration approval_timeout = std::chrono::hours(1);
   Duration idle_timeout = std::chrono::minutes(30);

@@ -70,6 +70,7 @@ Keys<Spec> general_keys() {
       key<Spec>("inputs", MEMBER(inputs), list_of(host_path())),
       key<Spec>("require_change", MEMBER(require_change), boolean()),
       retention_key(),
+      key<Spec>("cache_size", MEMBER(cache_size), size()),
 
       key<Spec>("workspace.ref", MEMBER(workspace.ref), text()),
       key<Spec>("workspace.dirty", MEMBER(workspace.dirty), boolean()),

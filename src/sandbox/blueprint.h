@@ -22,6 +22,7 @@ struct Mount {
     read_only,      // sources[0], a file or a directory.
     copy_on_write,  // All of `sources`, topmost first. Writes go to `upper`.
     writable,       // sources[0] itself. Only for a folder of the task's own.
+    watched,        // The same, but read-only. An upper layer is seen with its whiteouts.
     covered,        // Whatever another mount has at `target` is replaced by something empty.
   };
 

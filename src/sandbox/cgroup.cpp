@@ -147,6 +147,12 @@ Result<> Cgroup::set_frozen(bool frozen) const {
               "One of them may be waiting for a slow disk. Try again.");
 }
 
+void Cgroup::begin_freezing() const {
+  if (const CgroupPart* freezer = part_for(parts_, CgroupJob::freezer)) {
+    (void)ask_freezer(*freezer, true);
+  }
+}
+
 Result<> Cgroup::kill() const {
   for (const CgroupPart& part : parts_) {
     if (part.does(CgroupJob::aside)) continue;

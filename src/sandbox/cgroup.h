@@ -43,6 +43,9 @@ class Cgroup {
 
   // These return once it is so. Without a freezer the first fails, with "cgroup.absent".
   Result<> set_frozen(bool frozen) const;
+
+  // Does not wait. Its processes run none of their own code from here on.
+  void begin_freezing() const;
   Result<> kill() const;
 
   // Kills what is left, and takes the cgroup out of the kernel and out of `folder`.

@@ -115,6 +115,7 @@ Result<> add_mount(Mounter& mounter, const OpenedMount& opened) {
   Result<> made;
   switch (mount.kind) {
     case Mount::Kind::writable: return mounter.bind_writable(sources[0].get(), mount.target);
+    case Mount::Kind::watched: return mounter.bind_read_only(sources[0].get(), mount.target);
     case Mount::Kind::covered: return mounter.cover(mount.target);
     case Mount::Kind::read_only: made = mounter.show(sources[0].get(), mount.target); break;
     case Mount::Kind::copy_on_write:

@@ -81,7 +81,21 @@ Result<Workbench> Workbench::launch() {
   if (Result<> mapped = map_identity(init->pid(), identity); !mapped) {
     return explain(Step::identity, mapped.error());
   }
-  return Workbench(identity, std::move(*init), os::Channel(std::move(sockets.first)));
+  // Now, since init soon closes itself to its owner.
+  os::Fd autogroup(
+      ::open(fmt::format("/proc/{}/autogroup", init->pid()).c_str(), O_WRONLY | O_CLOEXEC));
+  Workbench workbench(identity, std::move(*init), os::Channel(std::move(sockets.first)));
+  workbench.autogroup_ = std::move(autogroup);
+  return workbench;
+}
+
+// The kernel lets users do this only ten times a second, all together.
+void Workbench::give_way() {
+  constexpr std::string_view niceness = "15";
+  if (autogroup_ &&
+      (::write(autogroup_.get(), niceness.data(), niceness.size()) >= 0 || errno != EAGAIN)) {
+    autogroup_.reset();
+  }
 }
 
 Result<NetworkEnds> Workbench::construct(const Blueprint& blueprint,
@@ -191,7 +205,7 @@ Result<> Workbench::set_paused(bool paused) {
 
 void Workbench::kill() {
   signal(SIGKILL);
-  if (is_paused_) (void)cgroup_.kill();
+  (void)cgroup_.kill();  // A pause or a halt may have frozen it.
 }
 
 void Workbench::destroy() {

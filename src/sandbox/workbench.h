@@ -64,6 +64,10 @@ class Workbench {
   // A folder of the workbench. Only before start(), while no link there can be the task's.
   Result<os::Dir> open_inside(const std::string& path) const;
 
+  // Where the kernel shares processors out by session, has this one yield to the user's own, and so
+  // to the kill switch. Call it again while the workbench is busy.
+  void give_way();
+
   // The id by which its /proc lists init.
   pid_t init_in(const os::Dir& proc) const;
 
@@ -112,6 +116,7 @@ class Workbench {
   os::Child init_;
   os::Channel channel_;
   std::string runsc_;
+  os::Fd autogroup_;
   bool is_paused_ = false;
   Cgroup cgroup_;
   std::optional<uint64_t> max_file_size_;

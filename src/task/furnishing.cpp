@@ -11,6 +11,7 @@
 #include "task/image_apt.h"
 #include "task/setup.h"
 #include "task/toolchain_mounts.h"
+#include "workspace/quick_index.h"
 
 namespace mayfly::task {
 namespace {
@@ -47,7 +48,7 @@ std::string config_value(std::string_view text) {
 std::vector<sandbox::File> git_settings(const workspace::Repository& repository) {
   return {{"/etc/gitconfig",
            fmt::format("[user]\n\tname = {}\n\temail = {}\n"
-                       "[core]\n\texcludesFile = /etc/gitignore\n",
+                       "[core]\n\texcludesFile = /etc/gitignore\n\tuntrackedCache = false\n",
                        config_value(repository.user.name), config_value(repository.user.email))},
           {"/etc/gitignore", repository.excludes}};
 }
@@ -114,6 +115,33 @@ Result<> add_image(Task& task, const Room& room, sandbox::Blueprint& blueprint) 
   return {};
 }
 
+// Only where the upper layer is all that differs from the base. See workspace/quick_index.h.
+void add_change_hook(const Task& task, sandbox::Blueprint& blueprint) {
+  const std::string& root = task.repository.root;
+  const EnvironmentSpec& environment = task.spec.environment;
+  const auto adds_files = [&](const Mount& mount) {
+    return os::is_within(mount.target, root) && mount.sources != task.base.layers;
+  };
+  if (!task.base.has_quick_index || !task.base.submodules.empty() || task.copies_files ||
+      environment.image || environment.nesting || environment.isolation != Isolation::native ||
+      printable(root) != root || root.find_first_of("*?[\\") != std::string::npos ||
+      std::ranges::any_of(blueprint.mounts, adds_files)) {
+    return;
+  }
+  constexpr const char* upper = "/mayfly/changes";
+  blueprint.mounts.push_back({Mount::Kind::watched, upper, {task.folder.path(layout::work)}});
+  const std::string hook =
+      fmt::format("/mayfly/bin/mayfly {} {} {} {}", workspace::change_hook_argument,
+                  shell_quoted(root), upper, task.base.visible_commit);
+  blueprint.files.front().content += fmt::format("[includeIf {}]\n\tpath = /etc/gitconfig-quick\n",
+                                                 config_value("gitdir:" + root + "/.git"));
+  blueprint.files.push_back(
+      {"/etc/gitconfig-quick",
+       fmt::format(
+           "[core]\n\tuntrackedCache = true\n\tfsmonitorHookVersion = 2\n\tfsmonitor = {}\n",
+           config_value(hook))});
+}
+
 // What must stay out of sight even if it lies among the host's programs.
 void add_covers(const Task& task, const Strings& shown, sandbox::Blueprint& blueprint) {
   for (const std::string& path :
@@ -153,6 +181,7 @@ Result<sandbox::Blueprint> furnish(Task& task, const Room& room) {
   add_covers(task, has_image ? task.spec.environment.mounts : sandbox::system_directories(),
              blueprint);
   TRY(add_setup_layers(task, room, blueprint));
+  if (room.use == Room::Use::work) add_change_hook(task, blueprint);
   return blueprint;
 }
 

@@ -36,6 +36,12 @@ class Ordered {
     if (!call_) call_ = call_supervisor(store_, id_, {"heed"}).value_or(os::Fd());
   }
 
+  void freeze() const {
+    const Result<os::Dir> task = folder();
+    const auto cgroup = task ? sandbox::Cgroup::of_task(*task) : Failure(task.error());
+    if (cgroup) cgroup->begin_freezing();
+  }
+
   Result<> await_hold(os::Clock::time_point deadline) {
     for (; has_time(deadline); std::this_thread::sleep_for(between_looks)) {
       if (TRY(settle_if_ended())) return {};
@@ -241,15 +247,17 @@ Result<Strings> halt(const Host& host, store::Store& store, const std::string& t
   const auto is_meant = [&](const std::string& id) {
     return task_class.empty() || store.find(id).value_or(TaskRecord()).task_class == task_class;
   };
-  std::vector<ClusterAddress> namespaces =
-      live_namespaces(store).value_or(std::vector<ClusterAddress>());
   Strings ids;
   std::vector<Ordered> tasks;
   for (std::string& id : TRY(store.live_ids())) {
     if (!is_meant(id)) continue;
-    tasks.emplace_back(host, store, id).ring();
+    tasks.emplace_back(host, store, id).freeze();
     ids.push_back(std::move(id));
   }
+  std::vector<ClusterAddress> namespaces =
+      live_namespaces(store).value_or(std::vector<ClusterAddress>());
+  // Only now, since a supervisor that is rung takes the processor to end its task.
+  for (Ordered& task : tasks) task.ring();
 
   // One task's trouble must not leave the others running.
   Result<> outcome = make_last(store.home());

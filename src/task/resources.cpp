@@ -216,6 +216,7 @@ std::optional<Excess> ResourceWatch::look() {
   least_pause_ = std::max(std::clamp(safe, shortest_pause, longest_busy_pause),
                           std::min(cost, longest_idle_pause));
   const bool is_idle = 100 * (cpu_ - cpu_before) <= now - looked_ && !disk_.is_measuring();
+  if (!is_idle) workbench_.give_way();
   pause_ = is_idle && !was_woken ? std::clamp(2 * pause_, least_pause_, longest_idle_pause)
                                  : least_pause_;
   looked_ = os::Clock::now();

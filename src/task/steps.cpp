@@ -85,6 +85,12 @@ Result<> clear_away(Task& task) {
   return {};
 }
 
+Result<> trim_cache(Task& task) {
+  task.progress("tidying the cache");
+  const workspace::BaseCache cache = TRY(workspace::BaseCache::open(task.store.home()));
+  return cache.keep_within(task.store.tasks(), task.spec.cache_size);
+}
+
 }  // namespace
 
 Result<> provision(Task& task) {
@@ -222,6 +228,7 @@ Result<> conclude(Task& task, Verdict verdict) {
     task.spent_workbenches.clear();
     TRY(clear_away(task));
   }
+  if (task.base.is_new) (void)trim_cache(task);  // The next new base tries again.
   task.progress("");
   return {};
 }

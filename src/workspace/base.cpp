@@ -1,5 +1,6 @@
 #include "workspace/base.h"
 
+#include <algorithm>
 #include <set>
 
 #include <fmt/core.h>
@@ -40,20 +41,22 @@ std::optional<std::string> pin_of(const os::Dir& task) {
   return target->substr(pin_prefix.size());
 }
 
-// The layers of a family that have to stay.
-Result<std::set<std::string>> layers_in_use(const os::Dir& family, const std::string& family_name,
-                                            const std::set<std::string>& pins, Duration idle) {
-  std::set<std::string> kept;
-  for (const std::string& name : TRY(family.list())) {
-    Facts facts = read_facts(family, name).value_or(Facts());
-    const std::optional<struct stat> found = TRY(family.status(name));
-    if (!found || name.starts_with(unfinished_prefix) || !facts.contains("snapshot")) continue;
-    const Duration unused(os::unix_milliseconds() - (found->st_mtime * 1000));
-    if (unused < idle || pins.contains(os::join(family_name, name))) {
-      kept.insert({name, facts["snapshot"], facts["submodule-layer"]});
-    }
-  }
-  return kept;
+struct CachedBase {
+  std::string family;
+  Strings layers;  // Its own first.
+  int64_t last_used = 0;
+
+  std::string path() const { return os::join(family, layers.front()); }
+};
+
+// Nothing for a layer that only lies beneath bases, or is not finished.
+std::optional<CachedBase> cached_base(const os::Dir& family, const std::string& name,
+                                      Facts& facts) {
+  const std::optional<struct stat> found = family.status(name).value_or(std::nullopt);
+  if (!found || name.starts_with(unfinished_prefix) || !facts.contains("snapshot")) return {};
+  return CachedBase{std::string(os::name_of(family.path())),
+                    {name, facts["snapshot"], facts["submodule-layer"]},
+                    os::nanoseconds(found->st_mtim) / 1'000'000};
 }
 
 }  // namespace
@@ -101,7 +104,8 @@ Base BaseCache::load(const std::string& name, Facts facts) const {
             .manifests = list_in(facts["manifests"]),
             .submodules = list_in(facts["submodules"]),
             .filters = list_in(facts["filters"]),
-            .notes = list_in(facts["notes"])};
+            .notes = list_in(facts["notes"]),
+            .has_quick_index = facts["index"] == "quick"};
   if (!base.submodules.empty())
     base.layers.insert(base.layers.begin(), layer(facts["submodule-layer"]));
   return base;
@@ -116,7 +120,8 @@ Result<Base> BaseCache::obtain(const BaseRequest& request, Objects& objects,
   const std::string kin = family_name(request);
   const std::string first = os::join(kin, base_name(request));
   Edition edition = TRY(current_edition(dir_, first, request.repository.root));
-  if (!edition.facts) {
+  const bool is_new = !edition.facts;
+  if (is_new) {
     const os::Dir family = TRY(dir_.make_dir(kin, 0700));
     if (!TRY(os::try_lock(family.fd(), os::Lock::exclusive))) {
       request.on_slow_step("waiting for another task to finish copying the repository");
@@ -130,7 +135,9 @@ Result<Base> BaseCache::obtain(const BaseRequest& request, Objects& objects,
   }
   TRY(task.make_link("base", std::string(pin_prefix) + edition.name));
   ::utimensat(dir_.fd(), edition.name.c_str(), nullptr, 0);  // When it was last used.
-  return load(edition.name, std::move(*edition.facts));
+  Base base = load(edition.name, std::move(*edition.facts));
+  base.is_new = is_new;
+  return base;
 }
 
 Result<> BaseCache::share_pin(const os::Dir& other, const os::Dir& task) const {
@@ -147,6 +154,41 @@ Result<std::optional<Base>> BaseCache::pinned(const os::Dir& task) const {
 }
 
 Result<int> BaseCache::evict(const os::Dir& tasks, Duration idle) const {
+  return evict_unless(tasks, [&](const std::string& /*base*/, int64_t last_used) {
+    return Duration(os::unix_milliseconds() - last_used) < idle;
+  });
+}
+
+Result<> BaseCache::keep_within(const os::Dir& tasks, uint64_t limit) const {
+  std::vector<CachedBase> bases;
+  std::map<std::string, uint64_t> sizes;
+  uint64_t total = 0;
+  for (const std::string& kin : TRY(dir_.list())) {
+    const Result<os::Dir> family = dir_.open_dir(kin);
+    for (const std::string& name : family ? family->list().value_or(Strings()) : Strings()) {
+      Facts facts = read_facts(*family, name).value_or(Facts());
+      total += sizes[os::join(kin, name)] = parse_integer<uint64_t>(facts["size"]).value_or(0);
+      if (auto base = cached_base(*family, name, facts)) bases.push_back(std::move(*base));
+    }
+  }
+  if (total <= limit) return {};
+
+  std::ranges::sort(bases, std::greater(), &CachedBase::last_used);
+  std::set<std::string> dropped;
+  total = 0;
+  for (const CachedBase& base : bases) {
+    for (const std::string& layer : base.layers) {
+      total += std::exchange(sizes[os::join(base.family, layer)], 0);
+    }
+    if (total > limit / 4 * 3 && &base != &bases.front()) dropped.insert(base.path());
+  }
+  TRY(evict_unless(tasks, [&](const std::string& base, int64_t /*last_used*/) {
+    return !dropped.contains(base);
+  }));
+  return {};
+}
+
+Result<int> BaseCache::evict_unless(const os::Dir& tasks, const Keeps& keeps) const {
   // Removing is slow, so it happens when this goes out of scope, after the lock is released.
   std::optional<os::TemporaryDir> trash;
   const os::Dir alone = TRY(dir_.open_dir(""));
@@ -168,7 +210,14 @@ Result<int> BaseCache::evict(const os::Dir& tasks, Duration idle) const {
         !TRY(os::try_lock(family->fd(), os::Lock::exclusive))) {
       continue;
     }
-    const std::set<std::string> kept = TRY(layers_in_use(*family, name, pins, idle));
+    std::set<std::string> kept;
+    for (const std::string& layer : TRY(family->list())) {
+      Facts facts = read_facts(*family, layer).value_or(Facts());
+      const std::optional<CachedBase> base = cached_base(*family, layer, facts);
+      if (base && (pins.contains(base->path()) || keeps(base->path(), base->last_used))) {
+        kept.insert(base->layers.begin(), base->layers.end());
+      }
+    }
     for (const std::string& layer : TRY(family->list())) {
       if (!kept.contains(layer)) TRY(family->rename(layer, **trash, std::to_string(removed++)));
     }

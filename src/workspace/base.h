@@ -35,6 +35,8 @@ struct Base {
   Strings submodules;  // The paths of those that are present, nested ones too.
   Strings filters;     // The names of those that the user had configured.
   Strings notes;       // On what it lacks.
+  bool has_quick_index = false;
+  bool is_new = false;  // It was built just now.
 
   Strings object_directories() const;
 
@@ -70,7 +72,14 @@ class BaseCache {
   // layers that was.
   Result<int> evict(const os::Dir& tasks, Duration idle) const;
 
+  // If all layers take more than `limit`, evicts the longest unused until they take three quarters
+  // of it. The latest stays in any case.
+  Result<> keep_within(const os::Dir& tasks, uint64_t limit) const;
+
  private:
+  using Keeps = std::function<bool(const std::string& base, int64_t last_used)>;
+  Result<int> evict_unless(const os::Dir& tasks, const Keeps& keeps) const;
+
   explicit BaseCache(os::Dir dir) : dir_(std::move(dir)) {}
 
   Base load(const std::string& name, Facts facts) const;

@@ -26,6 +26,7 @@ struct Snapshot {
   std::string name;
   Oid commit;
   Smudged files;
+  bool has_quick_index = false;
 };
 
 std::string lines_of(const std::vector<Oid>& names) {
@@ -82,6 +83,7 @@ class Builder {
       Oid head = TRY(whole_ ? add_whole_history(layer, *snapshot)
                             : add_recent_history(layer, *snapshot, window));
       if (head_tree != stored) head = TRY(add_checkout(layer, *snapshot, commit, head, head_tree));
+      if (snapshot->has_quick_index) layer.keep_index_quick();
       TRY(layer.check_out_difference(family_.path(snapshot->name + "/files"), snapshot->files.tree,
                                      head_tree));
       TRY(layer.set_head(head));
@@ -100,6 +102,7 @@ class Builder {
                   {"visible-commit", head},
                   {"head-tree", head_tree},
                   {"visible-tree", visible_tree}};
+      if (snapshot->has_quick_index) facts["index"] = "quick";
       put_gaps(facts, gaps, repository_.root);
       return facts;
     });
@@ -113,7 +116,7 @@ class Builder {
     Smudged files{facts["stored-tree"], facts["tree"], list_in(facts["missing"]), gaps_in(facts)};
     if (!request_.spec.hide.empty() || files.tree != files.stored)
       objects_.add_sources({family_.path(name + "/files/.git/objects")});
-    return Snapshot{name, commit, std::move(files)};
+    return Snapshot{name, commit, std::move(files), facts["index"] == "quick"};
   }
 
   Result<std::optional<Snapshot>> find_snapshot(const std::vector<Oid>& window, const Oid& stored) {
@@ -148,10 +151,12 @@ class Builder {
       TRY(collect_objects(objects_, files.tree, stored, names));
       if (!names.empty()) TRY(layer.pack_objects(names));
       TRY(layer.check_out(files.tree));
+      snapshot.has_quick_index = TRY(layer.quicken_index(repository_));
       const Tree manifests = TRY(find_files(objects_, files.tree, manifest_globs()));
       TRY(layer.finish());
       return Facts{{"stored-tree", stored},
                    {"tree", files.tree},
+                   {"index", snapshot.has_quick_index ? "quick" : "plain"},
                    {"missing", list_value(files.missing)},
                    {"notes", list_value(files.gaps.notes)},
                    {"manifests", paths_value(manifests)}};

@@ -8,6 +8,20 @@
 #include "os/tree.h"
 
 namespace mayfly::workspace {
+namespace {
+
+Result<uint64_t> size_of_layer(const os::Dir& folder) {
+  uint64_t size = 0;
+  for (const std::string& name : TRY(folder.list())) {
+    struct stat found{};
+    if (::fstatat(folder.fd(), name.c_str(), &found, AT_SYMLINK_NOFOLLOW) < 0) continue;
+    size += static_cast<uint64_t>(found.st_blocks) * 512;
+    if (S_ISDIR(found.st_mode)) size += TRY(size_of_layer(TRY(folder.open_dir(name))));
+  }
+  return size;
+}
+
+}  // namespace
 
 Result<Facts> read_facts(const os::Dir& cache, const std::string& layer) {
   const std::string text = TRY(cache.read_file(layer + "/facts", 256 * mebibyte));
@@ -41,7 +55,8 @@ Gaps gaps_in(Facts& facts) {
 Result<> publish(const os::Dir& family, const std::string& name,
                  const std::function<Result<Facts>(const os::Dir& folder)>& fill) {
   os::TemporaryDir folder = TRY(os::TemporaryDir::create(family, unfinished_prefix));
-  const Facts facts = TRY(fill(*folder));
+  Facts facts = TRY(fill(*folder));
+  facts["size"] = std::to_string(TRY(size_of_layer(*folder)));
   std::string text;
   for (const auto& [key, value] : facts) text += fmt::format("{} {}\n", key, value);
   TRY(folder->write_file("facts", text));

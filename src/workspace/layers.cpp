@@ -6,6 +6,7 @@
 
 #include "os/path.h"
 #include "workspace/commits.h"
+#include "workspace/quick_index.h"
 #include "workspace/whiteout.h"
 
 namespace mayfly::workspace {
@@ -137,6 +138,14 @@ Result<> LayerWriter::pack_range(const Repository& repository, const Oid& tip,
                                  const Oid& known_commit) {
   return start_pack(repository.git.with_objects(layer_.path(".git/objects"), objects_.sources()),
                     "--revs", tip + "\n" + (known_commit.empty() ? "" : "^" + known_commit + "\n"));
+}
+
+Result<bool> LayerWriter::quicken_index(const Repository& repository) {
+  return make_index_quick(git_, layer_, repository);
+}
+
+void LayerWriter::keep_index_quick() {
+  git_ = keeping_quick_index(git_);
 }
 
 Result<> LayerWriter::set_head(const Oid& commit) {

@@ -30,6 +30,10 @@ class LayerWriter {
   Result<> pack_commits(const std::vector<Oid>& commits, const Oid& known_tree);
   Result<> pack_range(const Repository& repository, const Oid& tip, const Oid& known_commit);
 
+  // See quick_index.h. The first comes after check_out(), and the second before the difference.
+  Result<bool> quicken_index(const Repository& repository);
+  void keep_index_quick();
+
   Result<> set_head(const Oid& commit);
   Result<> detach_head(const Oid& commit);
   Result<> set_boundary(const std::string& commits);

@@ -5,6 +5,7 @@ reads it from the id of the request's last call. It refuses a conversation that 
 """
 
 import json
+from itertools import groupby
 
 from model_server import key_of
 
@@ -36,10 +37,12 @@ class Asked:
 
     def read_anthropic(self, request):
         self.system = request["system"][0]["text"]
-        roles = [message["role"] for message in request["messages"]]
+        # The API joins consecutive turns of one role.
+        roles = [role for role, _ in groupby(message["role"] for message in request["messages"])]
         assert roles == ["user", "assistant"] * (len(roles) // 2) + ["user"]
         for message in request["messages"]:
-            for block in message["content"]:
+            content = message["content"]
+            for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
                 if block["type"] == "tool_use":
                     self.calls.append(block["id"])
                 elif block["type"] == "tool_result":

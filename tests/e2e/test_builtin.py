@@ -11,7 +11,7 @@ import pytest
 
 from builtin_model import FINISH, Model, shell
 from harness import Sleep, ended, eventually, snapshot
-from servers import PUBLIC_ADDRESS, PUBLIC_NAME, Proxy
+from servers import PUBLIC_ADDRESS, PUBLIC_NAME, Proxy, events_of
 from tool_support import tickets, tracker
 
 KEY = "made-up-key-for-the-built-in-agent"
@@ -54,7 +54,7 @@ class Agent:
         return ended(self.repo.mayfly("resume", "--json", *arguments, status=None))
 
     def events(self, kind):
-        return [one for one in self.user.json("events", "job") if one["type"] == kind]
+        return events_of(self.user, {"id": "job"}, kind)
 
 
 @pytest.fixture

@@ -26,13 +26,13 @@ def model(outside):
 
 def test_requests_are_answered_by_mouse_and_keyboard_and_never_by_a_stray_click(user, repo,
                                                                                 dashboard):
-    script = "".join(f"mayfly task call ticket title={title} & read -r _\n"
-                     for title in ("first", "second", "third"))
+    sleeps = {title: Sleep() for title in ("first", "second", "third")}
+    script = "".join(f"mayfly task call ticket title={title} || : & {sleep} || :\n"
+                     for title, sleep in sleeps.items())
     running = begin(repo, script + "wait", tracker(user, "irreversible"))
-    for count in (1, 2, 3):
+    for count, sleep in enumerate(sleeps.values(), 1):
         requests = waiting(user, count)
-        running.process.stdin.write(b"\n")
-        running.process.stdin.flush()
+        sleep.end()
 
     def only_the_first_has_run():
         assert eventually(lambda: tickets(user)) == ["first"] and len(user.json("approvals")) == 2

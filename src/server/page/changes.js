@@ -46,10 +46,10 @@ function fileView({ path, status, risk }, file, shown) {
 }
 
 /**
- * @param {{id: string, changes: Change[], patch: string, cut?: boolean}} diff
+ * @param {{id: string, changes: Change[], patch: string, truncated: boolean}} diff
  * @returns {Content}
  */
-function diffView({ id, changes, patch, cut }) {
+function diffView({ id, changes, patch, truncated }) {
   if (changes.length === 0) return empty("It has changed nothing.");
   /** A file that became a link has two parts. @type {Map<string, FilePatch>} */
   const files = new Map();
@@ -59,7 +59,7 @@ function diffView({ id, changes, patch, cut }) {
       added: added + file.added, removed: removed + file.removed });
   }
   let room = MOST_LINES;
-  let isWhole = !cut && changes.length <= MOST_FILES;
+  let isWhole = !truncated && changes.length <= MOST_FILES;
   const list = bounded("ul.files", changes, (change) => {
     const file = files.get(change.path);
     const shown = file?.lines.slice(0, Math.min(room, MOST_LINES_OF_A_FILE)) ?? [];

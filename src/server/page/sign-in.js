@@ -9,6 +9,7 @@ import { signIn } from "./session.js";
 /** @param {Event} event */
 function onsubmit(event) {
   signIn(valuesOf(event).token ?? "");
+  /** @type {HTMLFormElement} */ (event.target).reset();
   refresh();
 }
 
