@@ -64,3 +64,21 @@ class Comparison:
                    if bound]
         return (f"\n{self.first.describe()}\n{self.second.describe()}\n"
                 f"{self.ratio:10.2f} x {''.join(targets)}".rstrip())
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A figure that is no time."""
+
+    name: str
+    value: float
+    unit: str = ""
+    at_most: float | None = None
+
+    def meets_target(self) -> bool:
+        return self.at_most is None or self.value <= self.at_most
+
+    def describe(self) -> str:
+        verdict = "met" if self.meets_target() else "MISSED"
+        target = "" if self.at_most is None else f"  target at most {self.at_most:g}: {verdict}"
+        return f"\n{self.value:10.2f} {self.unit:<2}  {self.name}{target}"

@@ -1,4 +1,4 @@
-"""A network namespace with no uplink, holding a web server and the proxies to compare with."""
+"""A web server and the proxies to compare with, on the loopback of the benchmark's namespace."""
 
 import contextlib
 import os
@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.scratch import PROJECT, Bench
+from benchmarks.scratch import Bench
 
 # Not a private address, so that the gateway dials it as it would any host.
 ADDRESS = "203.0.113.1"
@@ -47,27 +47,18 @@ class Lab:
         self.bench = bench
         self.cleanup = cleanup
         self.directory = bench.directory
-        self.enter: list[str] = []
         self.certificate = self.directory / "server.pem"
 
     def start(self, *command: str | Path, cwd: Path | None = None) -> "subprocess.Popen[bytes]":
         process = subprocess.Popen(
-            [*self.enter, *command], cwd=cwd or self.directory, env=self.bench.environment,
+            command, cwd=cwd or self.directory, env=self.bench.environment,
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         self.cleanup.enter_context(process)
         self.cleanup.callback(process.terminate)
         return process
 
     def run(self, *command: str | Path, cwd: Path | None = None) -> str:
-        return self.bench.run(cwd or self.directory, *self.enter, *command)
-
-    def isolate(self) -> None:
-        holder = self.start("unshare", "--net", "sh", "-ec",
-                            f"ip link set lo up; ip address add {ADDRESS} dev lo; echo; "
-                            "exec sleep infinity")
-        if not (holder.stdout and holder.stdout.readline()):
-            sys.exit("bench: cannot make a network namespace; the gateway section needs root")
-        self.enter = ["nsenter", f"--net=/proc/{holder.pid}/ns/net"]
+        return self.bench.run(cwd or self.directory, *command)
 
     def serve(self, port: int, *command: str | Path) -> None:
         process = self.start(*command)
@@ -101,9 +92,8 @@ class Lab:
 
 @contextlib.contextmanager
 def network_lab(bench: Bench) -> Iterator[Lab]:
-    subprocess.run([PROJECT / "scripts/setup", "proxies"], check=True)
     with contextlib.ExitStack() as cleanup:
         lab = Lab(bench, cleanup)
-        lab.isolate()
+        lab.run("ip", "address", "add", ADDRESS, "dev", "lo")
         lab.start_servers()
         yield lab

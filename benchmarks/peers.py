@@ -5,7 +5,9 @@ import shutil
 from pathlib import Path
 
 from benchmarks.measure import Contender
-from benchmarks.scratch import Bench
+from benchmarks.scratch import PROJECT, Bench
+
+INSTALL = [["setup", "peers"], ["install-srt"]]
 
 BUBBLEWRAP = ("bwrap --unshare-all --unshare-user --die-with-parent --ro-bind /usr /usr"
               " --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64"
@@ -15,6 +17,26 @@ BUBBLEWRAP = ("bwrap --unshare-all --unshare-user --die-with-parent --ro-bind /u
 def bubblewrap(bench: Bench) -> Contender:
     return Contender("bubblewrap starting true with all namespaces",
                      lambda: bench.run(bench.directory, *BUBBLEWRAP))
+
+
+def srt(bench: Bench) -> list[str | Path]:
+    """What goes before a command that may write in the current folder, and has no network."""
+    settings = bench.directory / "srt.json"
+    settings.write_text(json.dumps({
+        "network": {"allowedDomains": [], "deniedDomains": []},
+        "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}))
+    return [PROJECT / "build/srt/node_modules/.bin/srt", "--settings", settings]
+
+
+def podman(bench: Bench) -> Contender:
+    """At its quickest: with no image to mount, no network and no cgroup."""
+    own = bench.directory / "podman"
+    command: list[str | Path] = [
+        "podman", "--root", own / "root", "--runroot", "/run/podman", "--tmpdir", own / "tmp",
+        "--storage-driver", "vfs", "--network-config-dir", own / "networks", "--events-backend",
+        "none", "--cgroup-manager", "cgroupfs", "run", "--rm", "--network", "none", "--cgroups",
+        "disabled", "--ulimit", "host", "--rootfs", small_root(bench), "/bin/true"]
+    return Contender("podman run of true", lambda: bench.run(bench.directory, *command))
 
 
 def small_root(bench: Bench) -> Path:

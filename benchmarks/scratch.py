@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,11 +13,12 @@ PROJECT = Path(__file__).resolve().parents[1]
 
 
 class Bench:
-    def __init__(self, mayfly: Path, directory: Path) -> None:
+    def __init__(self, mayfly: Path, directory: Path, cleanup: contextlib.ExitStack) -> None:
         self.mayfly = mayfly
         self.directory = directory
+        self.cleanup = cleanup
         home = directory / "home"
-        home.mkdir()
+        home.mkdir(parents=True)
         (home / ".gitconfig").write_text(
             "[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n")
         self.environment = {"PATH": "/usr/bin:/bin", "HOME": str(home)}
@@ -38,6 +40,16 @@ class Bench:
         if task["state"] != expected_state:
             sys.exit(f"bench: a task was not {expected_state}: {task}")
 
+    def start_idle_tasks(self, repository: Path, count: int) -> None:
+        """Returns once all are running. They are halted at the end."""
+        self.cleanup.callback(self.run, repository, self.mayfly, "halt")
+        for _ in range(count):
+            self.run(repository, self.mayfly, "run", "--detach", "--", "sleep", "3600")
+        while "preparing" in (listed := self.run(repository, self.mayfly, "ls")):
+            time.sleep(0.1)
+        if listed.count(" running ") != count:
+            sys.exit(f"bench: not all {count} tasks are running:\n{listed}")
+
     def small_repository(self) -> Path:
         """Four files, one of them a README."""
         repository = self.directory / "small"
@@ -57,4 +69,5 @@ class Bench:
 def scratch_bench(mayfly: Path) -> Iterator[Bench]:
     # /tmp is often a tmpfs, which would flatter whatever writes the most.
     with tempfile.TemporaryDirectory(prefix="mayfly-bench.", dir="/var/tmp") as directory:
-        yield Bench(mayfly, Path(directory))
+        with contextlib.ExitStack() as cleanup:
+            yield Bench(mayfly, Path(directory), cleanup)

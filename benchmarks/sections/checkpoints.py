@@ -10,6 +10,8 @@ from pathlib import Path
 from benchmarks.measure import Comparison, Contender, take_turns
 from benchmarks.scratch import Bench
 
+INSTALL = [["kernel-repo"]]
+
 CARRIED_FILES = 50_000
 EDIT_AT_EACH_LINE = "while read -r line; do echo $line >> README; echo edited; done"
 

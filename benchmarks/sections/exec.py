@@ -7,6 +7,8 @@ from benchmarks import peers
 from benchmarks.measure import Comparison, Contender, take_turns
 from benchmarks.scratch import Bench
 
+INSTALL = peers.INSTALL
+
 
 def run(bench: Bench) -> Iterator[Comparison]:
     repository = bench.small_repository()

@@ -13,6 +13,8 @@ from benchmarks.made_up_tokens import DISGUISED, PLAIN, tokens
 from benchmarks.measure import Comparison, Contender, take_turns
 from benchmarks.scratch import PROJECT, Bench
 
+INSTALL = [["kernel-repo"]]
+
 ROUNDS = 20
 BATCH = 90  # A gate lists 200 findings, and one file can have two.
 SPEC = '[artifacts]\nmax_size = "1G"\n[budget]\ndisk = "20G"\nmemory = "4G"\n'

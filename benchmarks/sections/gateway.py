@@ -5,12 +5,13 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.measure import Comparison, Contender, take_turns
+from benchmarks.measure import Amount, Comparison, Contender, take_turns
 from benchmarks.network import ADDRESS, PROXY_PORTS, Lab, network_lab
 from benchmarks.scratch import Bench
+
+INSTALL = [["setup", "proxies"]]
 
 BULK_SIZE = 2 * 10**9
 SLOW_SIZE = 5 * 10**9
@@ -21,20 +22,6 @@ CONNECTIONS = 16
 OPEN = "--allow", ADDRESS
 DECRYPTING = "--allow", f"{ADDRESS},read", "--secret", f"TOKEN@{ADDRESS}"
 CURL = 'curl -sSf --http1.1 -H "Authorization: Bearer $TOKEN"'
-
-
-@dataclass(frozen=True)
-class PeakMemory:
-    name: str
-    megabytes: float
-    under: float
-
-    def meets_target(self) -> bool:
-        return 0 < self.megabytes < self.under
-
-    def describe(self) -> str:
-        verdict = "met" if self.meets_target() else "MISSED"
-        return f"\n{self.megabytes:10.1f} MB  {self.name}  target under {self.under:g}: {verdict}"
 
 
 class Clients:
@@ -99,7 +86,7 @@ def decrypted_requests(clients: Clients) -> Comparison:
     return Comparison(mitmproxy, gateway, at_least=5)
 
 
-def slow_reader(clients: Clients) -> PeakMemory:
+def slow_reader(clients: Clients) -> Amount:
     script = (f"{CURL} --limit-rate 100M -o /dev/null -w %{{size_download}}"
               f" https://{ADDRESS}{clients.lab.add_file(SLOW_SIZE)}")
     task = clients.lab.start(*clients.task(DECRYPTING), "sh", "-ec", script, cwd=clients.repository)
@@ -111,13 +98,13 @@ def slow_reader(clients: Clients) -> PeakMemory:
                 if found and b"__gateway" in Path(f"/proc/{child}/cmdline").read_bytes():
                     peak = max(peak, int(found[1]) * 1024)
         time.sleep(0.1)
-    if not task.stdout or task.stdout.read() != b"%d" % SLOW_SIZE:
+    if not peak or not task.stdout or task.stdout.read() != b"%d" % SLOW_SIZE:
         sys.exit("bench: the slow download did not finish")
-    return PeakMemory("the gateway's peak, decrypting 5 GB for a reader held to 100 MiB/s",
-                      peak / 1e6, under=30)
+    return Amount("the gateway's peak, decrypting 5 GB for a reader held to 100 MiB/s",
+                  peak / 1e6, "MB", 30)
 
 
-def run(bench: Bench) -> Iterator[Comparison | PeakMemory]:
+def run(bench: Bench) -> Iterator[Comparison | Amount]:
     with network_lab(bench) as lab:
         bench.environment.update(SSL_CERT_FILE=str(lab.certificate), TOKEN="made-up-0123456789",
                                  CURL_CA_BUNDLE=str(lab.certificate))

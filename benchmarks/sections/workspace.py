@@ -1,13 +1,18 @@
 """a one-line edit, from start to branch, on the Linux kernel's tree"""
 
 import os
+import sys
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import Comparison, Contender, take_turns
+from benchmarks import peers
+from benchmarks.measure import Comparison, Contender, Timing, take_turns
 from benchmarks.scratch import Bench
 
+INSTALL = [["kernel-repo"], *peers.INSTALL]
+
+TIMED_STATUS = "start=$EPOCHREALTIME; git status --porcelain; echo $start $EPOCHREALTIME"
 EDIT = "echo 'One more line.' >> README"
 
 
@@ -23,8 +28,9 @@ def edit_and_commit(bench: Bench, checkout: Path) -> None:
 
 def edit_in_worktree(bench: Bench, repository: Path) -> None:
     worktree = add_worktree(bench, repository)
-    edit_and_commit(bench, worktree)
-    bench.run(repository, "git", "worktree", "remove", worktree)
+    bench.run(worktree, *peers.srt(bench), "-c", EDIT)
+    bench.run(worktree, "git", "commit", "-qm", "Edit", "README")
+    bench.run(repository, "git", "worktree", "remove", "--force", worktree)
 
 
 def edit_in_workbench(bench: Bench, repository: Path) -> None:
@@ -41,7 +47,7 @@ def compare_cold(bench: Bench, kernel: Path) -> Iterator[Comparison]:
         Contender("mayfly, the first task ever", lambda: edit_in_workbench(bench, kernel),
                   prepare=forget_everything),
         Contender("git worktree add", lambda: add_worktree(bench, kernel), prepare=os.sync))
-    yield Comparison(first_task, worktree)
+    yield Comparison(first_task, worktree, at_most=2)
 
 
 def compare_warm(bench: Bench, kernel: Path, small: Path) -> Iterator[Comparison]:
@@ -53,7 +59,7 @@ def compare_warm(bench: Bench, kernel: Path, small: Path) -> Iterator[Comparison
     # Each starts from a synced disk, so that none pays for what another wrote.
     worktree, warm, warm_small, after_commit = take_turns(
         5,
-        Contender("git worktree add, commit and remove", lambda: edit_in_worktree(bench, kernel),
+        Contender("git worktree add, srt, commit and remove", lambda: edit_in_worktree(bench, kernel),
                   prepare=os.sync),
         Contender("mayfly, warm", lambda: edit_in_workbench(bench, kernel),
                   prepare=os.sync, repeats=5),
@@ -61,9 +67,25 @@ def compare_warm(bench: Bench, kernel: Path, small: Path) -> Iterator[Comparison
                   prepare=os.sync, repeats=5),
         Contender("mayfly, the first task after a one-file commit",
                   lambda: edit_in_workbench(bench, kernel), prepare=commit_one_file))
-    yield Comparison(worktree, warm, at_least=30)
-    yield Comparison(worktree, after_commit)
-    yield Comparison(warm, warm_small)
+    yield Comparison(worktree, warm, at_least=100)
+    yield Comparison(after_commit, warm, at_most=5)
+    yield Comparison(warm, warm_small, at_most=1.5)
+
+
+def compare_status(bench: Bench, kernel: Path) -> Iterator[Comparison]:
+    """Each is timed by its own shell, after the same edit."""
+    script = f"{EDIT}; touch new; {TIMED_STATUS}; git checkout -q README; rm new"
+    inside = Timing("the first git status in a workbench", [])
+    outside = Timing("git status outside", [])
+    bench.run(kernel, "git", "status")
+    for _ in range(15):
+        for timing, prefix in ((inside, [str(bench.mayfly), "run", "--"]), (outside, [])):
+            *answer, times = bench.run(kernel, *prefix, "bash", "-ec", script).splitlines()
+            if answer != [" M README", "?? new"]:
+                sys.exit(f"bench: {timing.name} said {answer}")
+            start, end = map(float, times.split())
+            timing.seconds.append(end - start)
+    yield Comparison(inside, outside, at_most=0.5)
 
 
 def run(bench: Bench) -> Iterator[Comparison]:
@@ -71,3 +93,4 @@ def run(bench: Bench) -> Iterator[Comparison]:
     print(bench.run(kernel, "git", "ls-files").count("\n"), "files", flush=True)
     yield from compare_cold(bench, kernel)
     yield from compare_warm(bench, kernel, bench.small_repository())
+    yield from compare_status(bench, kernel)

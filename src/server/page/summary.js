@@ -59,6 +59,7 @@ export const detailsView = (task) =>
     ["Owner", task.owner],
     ["Repository", h("code", task.repository)],
     ["Base", task.base && h("code", task.base.slice(0, 12))],
+    ["Pod", task.cluster?.pod && `${task.cluster.pod} on ${task.cluster.node}`],
     ["Fork of", task.forked_from &&
       h("a", { href: addressOf(task.forked_from) }, task.forked_from)],
     ["Started", moment(task.started)],

@@ -69,6 +69,7 @@ interface Task {
   checks: Check[];
   effects: { what: string; as: string | null; status: string; count: number }[];
   requests: unknown[];
+  cluster: { pod: string | null; node: string | null } | null;
   cut: boolean;
   frozen: boolean;
   revoked: boolean;

@@ -1,0 +1,119 @@
+"""A client, a pod or a node is lost."""
+
+import os
+import signal
+
+import pytest
+
+from harness import Sleep, eventually
+from pods import FIX, await_log, kill_supervisor, start
+from servers import events_of
+
+CLAIM = 'kubernetes.volume_claim = "checkpoints"'
+
+
+def test_a_later_wait_collects_for_a_client_that_was_killed(cluster, user, repo):
+    sleep = Sleep()
+    task = start(repo, f"echo before; {sleep} || :; echo after; {FIX}")
+    await_log(user, task, "before")
+    pod = user.show(task)["cluster"]["pod"]
+    kill_supervisor(user, task)
+    sleep.end()
+    eventually(lambda: "outcome" in cluster.kubectl("exec", pod, "--", "ls", "/work/parcel"))
+    assert repo.branches() == []
+    task = user.wait(task)
+    assert repo.branches() == [task["branch"]]
+    assert [user.log(task).count(word) for word in ("before", "after")] == [1, 1]
+    assert len(events_of(user, task, "command.ended")) == 1
+    cluster.await_nothing_left(task["id"])
+
+
+def kept(cluster, task):
+    return [path.name for path in (cluster.state / "volume" / task).rglob("*")]
+
+
+def first_time(sleep):
+    """It waits after a checkpoint and one more edit, unless it is resumed."""
+    return (f"echo begun >> steps; if [ -z \"$MAYFLY_RESUMED\" ]; then mayfly task checkpoint;"
+            f"echo later >> steps; {sleep}; fi")
+
+
+@pytest.mark.parametrize("how, steps", [("deleted", "begun later begun"), ("killed", "begun begun")])
+def test_with_a_claim_another_pod_goes_on_and_it_is_delivered_once(cluster, user, repo, how, steps):
+    sleep = Sleep()
+    task = start(repo, first_time(sleep), spec=CLAIM)
+    [pid] = eventually(sleep.pids)
+    eventually(lambda: "1" in kept(cluster, task) and user.show(task)["checkpoint"] == 1)
+    user.mayfly("cut", task)
+    eventually(lambda: "order-cut" in kept(cluster, task))
+    if how == "deleted":
+        cluster.kubectl("delete", "pod", user.show(task)["cluster"]["pod"], "--wait=false")
+    else:
+        os.kill(first_process_above(pid), signal.SIGKILL)
+    task = user.wait(task)
+    assert repo.branches() == [task["branch"]] and task["cut"]
+    assert repo.read(task["branch"], "steps").split() == steps.split()
+    assert len({one["pod"] for one in events_of(user, task, "pod.started")}) == 2
+    assert len(events_of(user, task, "delivery.started")) == 1
+    assert user.json("audit", task["id"])["intact"] and kept(cluster, task["id"]) == []
+
+
+def first_process_above(pid):
+    """The pod's: the last ancestor that is in a container."""
+    while True:
+        with open(f"/proc/{pid}/status") as status:
+            fields = dict(line.split(":", 1) for line in status)
+        if fields["NSpid"].split()[1:] == ["1"]:
+            return pid
+        pid = int(fields["PPid"])
+
+
+def test_a_task_moves_off_a_lost_node_with_no_client_there(cluster, user, repo):
+    sleep = Sleep()
+    task = start(repo, first_time(sleep), spec=CLAIM)
+    eventually(lambda: sleep.pids() and "1" in kept(cluster, task))
+    first = user.show(task)["cluster"]
+    kill_supervisor(user, task)
+    kubelet = int((cluster.state / f"{first['node']}.pid").read_text())
+    cluster.kubectl("cordon", first["node"])
+    cluster.cleanup.callback(cluster.kubectl, "uncordon", first["node"])
+    os.kill(kubelet, signal.SIGSTOP)
+    try:
+        # As the cluster itself does once the node has been silent for long enough. The old pod runs
+        # on, and has to notice by itself that it is replaced.
+        cluster.kubectl("delete", "pod", first["pod"], "--wait=false")
+        eventually(lambda: "outcome" in kept(cluster, task))
+        assert sleep.pids() == []
+    finally:
+        os.kill(kubelet, signal.SIGCONT)
+    task = user.wait(task)
+    assert task["cluster"]["node"] != first["node"]
+    assert repo.read(task["branch"], "steps") == "begun\nbegun\n"
+
+
+def test_without_a_claim_a_deleted_pod_hands_over_and_a_killed_one_is_lost(cluster, user, repo):
+    sleeps = [Sleep(), Sleep()]
+    deleted, killed = (start(repo, f"touch work; {sleep}") for sleep in sleeps)
+    eventually(lambda: all(sleep.pids() for sleep in sleeps))
+    cluster.kubectl("delete", "pod", user.show(deleted)["cluster"]["pod"], "--wait=false")
+    os.kill(first_process_above(sleeps[1].pids()[0]), signal.SIGKILL)
+    task = user.wait(deleted)
+    assert task.verdict == ("stopped", "cluster.evicted") and task.changes == {"work": "added"}
+    task = user.wait(killed)
+    assert task.verdict == ("interrupted", "cluster.lost")
+    assert "volume_claim" in task["reason"]["hint"]
+
+
+def test_gc_removes_the_jobs_that_nobody_will_collect(cluster, user, repo):
+    sleeps = [Sleep(), Sleep()]
+    abandoned, wanted = (start(repo, str(sleep)) for sleep in sleeps)
+    eventually(lambda: all(sleep.pids() for sleep in sleeps))
+    kill_supervisor(user, abandoned)
+    moved = repo.path.rename(user / "moved")
+    assert user.wait(abandoned).verdict == ("error", "repository.missing")
+    moved.rename(repo.path)
+    assert user.json("gc")["jobs"] == []
+    user.mayfly("rm", abandoned)
+    assert user.json("gc")["jobs"] == [f"mayfly-{abandoned}-1"]
+    eventually(lambda: sleeps[0].pids() == [])
+    assert sleeps[1].pids() and user.json("stop", wanted)["state"] == "stopped"
