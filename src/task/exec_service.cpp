@@ -162,10 +162,10 @@ Result<> ExecService::take_finish(Caller& caller) {
   return {};
 }
 
-Result<> ExecService::admit_command(const ExecRequest& request) {
+Result<> ExecService::admit_command(const ExecRequest& request, bool is_the_agents) {
   if (task_.orders.paused) return is_paused(task_);
-  // A person may still look around.
-  if (task_.orders.frozen && !request.terminal) {
+  // A person may still look around, and the task's own agent works on as one inside would.
+  if (task_.orders.frozen && !request.terminal && !is_the_agents) {
     return refuse("task.frozen", "a person has frozen the task, so nothing leaves it",
                   "When it is safe: mayfly thaw " + task_.record.id);
   }
@@ -188,11 +188,12 @@ Result<> ExecService::take_exec(const Strings& words, Caller& caller) {
   std::vector<os::Fd> streams = caller.take_descriptors();
   TRY(check_streams(*request, streams));
   if (caller.has_gone()) return {};
-  TRY(admit_command(*request));
+  const bool is_the_agents = words[1] == "agent";
+  TRY(admit_command(*request, is_the_agents));
 
   const int64_t number = ++task_.record.commands;
   const std::string text = shortened(task_.log.masked(request->text()), max_journaled_command);
-  const bool is_a_persons = request->terminal || (!task_.record.is_driven && words[1] != "agent");
+  const bool is_a_persons = request->terminal || (!task_.record.is_driven && !is_the_agents);
   TRY(task_.save(
       {{is_a_persons ? "operator.exec" : "exec.started",
         {{"number", number}, {"command", text}, {"terminal", request->terminal.has_value()}}}}));

@@ -35,7 +35,7 @@ class ExecService {
   Result<> take(Strings words, Caller caller);
   Result<> take_finish(Caller& caller);
   Result<> take_exec(const Strings& words, Caller& caller);
-  Result<> admit_command(const ExecRequest& request);
+  Result<> admit_command(const ExecRequest& request, bool is_the_agents);
   Result<> serve(std::span<const pollfd> watched);
   Result<> conclude_calls();
   Result<> conclude(ExecCall& call, Result<ExecResult> outcome);

@@ -18,10 +18,10 @@ export KUBECONFIG=$state/admin.kubeconfig
 mkdir "$state/logs"
 
 await() {
-  local deadline=$((SECONDS + 180))
-  until "$@" >"$state/logs/awaited.$BASHPID" 2>&1; do
+  local deadline=$((SECONDS + 180)) said
+  until said=$("$@" 2>&1); do
     if ((SECONDS > deadline)); then
-      echo "cluster: this never succeeded: $*" >&2
+      echo "cluster: this never succeeded: $*: $said" >&2
       tail -n 10 "$state"/logs/* >&2
       exit 1
     fi
@@ -80,21 +80,22 @@ start_control_plane() {
   cd "$state"
   openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test \
     -addext "subjectAltName=IP:$address" -keyout server.key -out server.pem 2>/dev/null
+  openssl ecparam -name prime256v1 -genkey -noout -out accounts.key
   echo '{"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
          "rules": [{"level": "Metadata"}]}' >audit.json
   etcd --data-dir /dev/shm/etcd >logs/etcd 2>&1 &
   kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$address" \
     --cert-dir certificates --tls-cert-file server.pem --tls-private-key-file server.key \
     --token-auth-file tokens.csv --authorization-mode RBAC \
-    --service-account-issuer https://test --service-account-key-file server.key \
-    --service-account-signing-key-file server.key --service-cluster-ip-range 198.51.100.0/24 \
+    --service-account-issuer https://test --service-account-key-file accounts.key \
+    --service-account-signing-key-file accounts.key --service-cluster-ip-range 198.51.100.0/24 \
     --kubelet-preferred-address-types InternalIP \
     --audit-policy-file audit.json --audit-log-path audit.log >logs/apiserver 2>&1 &
   await kubectl get --raw /readyz
   kube-scheduler --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 \
     >logs/scheduler 2>&1 &
   kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 \
-    --root-ca-file server.pem --service-account-private-key-file server.key \
+    --root-ca-file server.pem --service-account-private-key-file accounts.key \
     --flex-volume-plugin-dir flex >logs/controllers 2>&1 &
 }
 

@@ -28,6 +28,27 @@ std::vector<Grant> grants_of(std::string_view text, Spec beneath = {}) {
   return must(apply_spec_file(beneath, text, file_source()));
 }
 
+TEST(SpecText, ReadsBackAsItWasWritten) {
+  const Spec spec = read(R"(
+objective = "Two\nlines, \"quoted\", é and \u0001"
+prices."m-4.5*" = { input = 0.1, output = 3 }
+budget = { cost = 0.3, tokens = "2M", time = "1500ms" }
+environment.env = { A = "" }
+workspace = { write = [], history = "full" }
+retention = { events = "1d" }
+setup = { run = "npm ci", allow = ["@npm", "example.com:8443,read"] }
+network.allow = [{ host = "*.example.com", paths = ["/v1/**"], to = "[::2]:1", approval = true }]
+check = [{ run = ["make", ""], inputs = [] }]
+gates.excuse = [{ rule = "private-key", path = "keys/*" }]
+[[secret]]
+env = "T"
+hosts = ["example.com"]
+from = { token_url = "https://example.com/t", client_id = "i", client_secret = "file:/s" }
+)");
+  EXPECT_EQ(spec_to_json(read(spec_to_toml(spec))), spec_to_json(spec));
+  EXPECT_EQ(spec_to_json(read(spec_to_toml({}))), spec_to_json({}));
+}
+
 TEST(Units, Sizes) {
   for (const auto& [text, bytes] : {
            std::pair<const char*, uint64_t>{"100", 100},

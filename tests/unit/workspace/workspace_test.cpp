@@ -2,6 +2,7 @@
 
 #include "support/testing.h"
 #include "workspace/base.h"
+#include "workspace/bundle.h"
 #include "workspace/commits.h"
 #include "workspace/lfs.h"
 #include "workspace/scan.h"
@@ -46,6 +47,32 @@ class Workspace : public ::testing::TestWithParam<std::string> {
   Repository repository;
   std::optional<Objects> objects;
 };
+
+TEST_P(Workspace, AReturnedBundleIsCheckedAsAStrangersPush) {
+  const Base base = base_at(repository.head, {.hide = {"secret/"}});
+  objects->add_sources(base.object_directories());
+  const os::Dir pod = must(scratch->make_dir("pod"));
+  const os::Dir empty = must(scratch->make_dir("empty"));
+  must(bundle_base(base, *objects, must(pod.open_file("base", O_WRONLY | O_CREAT, 0600)).get()));
+  shell(pod, "git init -q --object-format=" + GetParam() + "; git bundle unbundle base");
+  const Oid key = run("git rev-parse HEAD:secret/key");
+  EXPECT_EQ(shell(pod, "git cat-file -e " + key + " || echo absent"), "absent\n");
+
+  // Returns a commit whose tree has one entry. The pack lacks any blob but that of "new".
+  const auto returned = [&](const std::string& name, const std::string& blob) {
+    shell(pod, "new=$(echo new | git hash-object -w --stdin); t=$(printf '100644 blob " + blob +
+                   "\\t" + name + "' | git mktree --missing); c=$(git commit-tree -m m $t);"
+                   "printf '# v3 git bundle\\n%s refs/heads/work\\n\\n' $c > work;"
+                   "printf '%s\\n' $c $t $new | git pack-objects -q --stdout >> work");
+    CaptureRequest request{repository, base, empty, *scratch, "Message"};
+    request.returned = must(open_bundle(must(pod.open_file("work")), *scratch));
+    return capture(request, *objects);
+  };
+  EXPECT_EQ(must(returned("file", "'$new'")).changes.size(), 3);
+  EXPECT_EQ(error_of(returned(".git", "'$new'")).code, "bundle.refused");
+  EXPECT_EQ(error_of(returned("stolen", key)).code, "bundle.refused");
+  EXPECT_EQ(error_of(open_bundle(must(os::memory_file("PACK")), *scratch)).code, "bundle.malformed");
+}
 
 TEST_P(Workspace, EditedTreesAreThoseThatGitWrites) {
   const Oid before = tree();

@@ -1,0 +1,51 @@
+"""What each release stored opens whole. scripts/keep-store makes the fixtures."""
+
+import json
+
+import pytest
+
+from harness import PROJECT, write
+
+FIXTURES = sorted((PROJECT / "tests/fixtures").glob("store-*.tar.xz"))
+
+
+def has_all_of(now, then):
+    """A later version may add fields."""
+    if isinstance(then, dict):
+        return all(has_all_of(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(has_all_of, now, then))
+    return now == then
+
+
+def test_there_is_one():
+    assert FIXTURES
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+def test_its_tasks_are_read_audited_delivered_and_resumed(user, fixture):
+    (user / "old").mkdir()
+    user.call("tar", "-C", "old", "--xattrs", "--xattrs-include=user.*", "--no-same-owner", "-xf",
+              fixture)
+    user.executable = write(user / "mayfly-at-mnt", f"""#!/bin/sh
+        exec bwrap --dev-bind / / --bind {user / 'old'} /mnt --chdir /mnt/home/project \\
+          --setenv HOME /mnt/home --setenv MAYFLY_HOME /mnt/store {user.executable} "$@"
+        """, 0o755)
+    listed = json.loads((user / "old/listed.json").read_text())
+    assert has_all_of(user.json("ls"), listed)
+    assert all(task["state"] == task["name"] and user.json("audit", task["id"])["intact"]
+               for task in listed)
+    assert "words" in user.log({"id": "accepted"})
+    user.mayfly("artifacts", "accepted", "/mnt/taken")
+    assert (user / "old/taken/r").read_text() == "report\n"
+    assert "+more" in user.mayfly("diff", "rejected").stdout
+
+    def files_of(task):
+        return user.git("-C", "old/home/project", "grep", "", task["branch"]).replace(
+            task["branch"] + ":", "").split()
+
+    assert files_of(user.json("accept", "rejected", "--reason", "Later")) == [
+        "kept:one", "kept:more"]
+    fork = user.json("fork", "blocked@1")["id"]
+    for task, note in ((fork, "first"), ("blocked", "second")):
+        assert files_of(user.json("resume", task, "--accept-drift")) == ["kept:one", f"note:{note}"]
