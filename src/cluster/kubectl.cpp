@@ -125,7 +125,9 @@ Result<> Kubectl::remove(std::string_view resource) const {
 }
 
 os::Command Kubectl::watch(std::string_view resource) const {
-  return command({"get", fmt::format("--raw={}&watch=true&timeoutSeconds=60", path_of(resource))});
+  // From the server's cache as it is. Asking for the very latest can wait until the next change.
+  return command({"get", fmt::format("--raw={}&watch=true&resourceVersion=0&timeoutSeconds=60",
+                                     path_of(resource))});
 }
 
 os::Command Kubectl::exec(const std::string& pod, std::string_view role, bool with_input) const {

@@ -112,7 +112,7 @@ struct Follow {
   void fields(auto& visit) { visit(events, log, is_same_pod); }
 };
 
-// Answered, once they hold, by an Answer with the same number.
+// Answered, once they hold, by an Answer with the same number, unless that is zero.
 struct Directions {
   int64_t number = 0;
   store::Orders orders;

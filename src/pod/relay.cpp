@@ -92,6 +92,10 @@ class Relay {
     if (directions.stop.size() == 2) {
       (void)task::call_supervisor(store, id, {"stop", directions.stop[0], directions.stop[1]});
     }
+    if (directions.number == 0) {  // Nobody waits.
+      (void)task::call_supervisor(store, id, {"heed"});
+      return {};
+    }
     const Result<TaskRecord> obeyed = task::have_orders_hold(site_.host, store, id);
     return answer(directions.number,
                   obeyed ? Result<task::Response>(task::Response()) : Failure(obeyed.error()));

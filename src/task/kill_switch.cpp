@@ -22,6 +22,7 @@ using store::Order;
 
 constexpr Duration time_to_answer = std::chrono::seconds(3);
 constexpr Duration time_to_die = std::chrono::seconds(10);
+constexpr Duration time_on_a_busy_node = std::chrono::seconds(15);
 constexpr Duration time_to_reach_a_pod = std::chrono::seconds(45);
 constexpr Duration between_looks{1};
 
@@ -87,9 +88,9 @@ class Ordered {
   }
 
   bool has_time(os::Clock::time_point& deadline) {
-    if (os::Clock::now() >= deadline && !std::exchange(has_had_more_time_, true) &&
-        store_.find(id_).value_or(TaskRecord()).cluster) {
-      deadline += time_to_reach_a_pod;
+    if (os::Clock::now() >= deadline && !std::exchange(has_had_more_time_, true)) {
+      if (host_.is_pod) deadline += time_on_a_busy_node;
+      if (store_.find(id_).value_or(TaskRecord()).cluster) deadline += time_to_reach_a_pod;
     }
     return os::Clock::now() < deadline;
   }

@@ -14,8 +14,6 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import harness  # noqa: E402
 from servers import Authority, Outside  # noqa: E402
 
-harness.PATIENCE = 120
-
 CONFIG = """on = "kubernetes"
 kubernetes.seccomp_profile = "mayfly.json"
 budget = { memory = "512M", cpu = "5m", disk = "100M" }

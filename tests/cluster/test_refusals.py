@@ -36,7 +36,7 @@ def test_what_cannot_travel_is_refused_at_admission(user, repo):
                  f'environment.mounts = ["{repo.path}"]', "network.forward = [5432]",
                  'environment.isolation = "gvisor"', f'inputs = ["{repo.path}"]',
                  'network.allow = [{ host = "api.test", to = "127.0.0.1:1" }]',
-                 'secret = [{ env = "HOME", hosts = ["api.test"], ttl = "1m" }]'):
+                 'secret = [{ env = "TOKEN", hosts = ["api.test"], ttl = "1m" }]'):
         error = repo.refusal("run", *user.spec(spec), "--", "true")
         assert error["code"] == "cluster.cannot_travel" and error["hint"], spec
     assert repo.refusal("create")["code"] == "cluster.cannot_travel" and user.json("ls") == []
