@@ -44,7 +44,8 @@ def install_and_measure(name: str, mayfly: Path) -> bool:
     """A section may have INSTALL, the scripts to run first, and `isolation`, if not ISOLATE."""
     section = importlib.import_module(f"benchmarks.sections.{name}")
     for script, *words in getattr(section, "INSTALL", []):
-        subprocess.run([PROJECT / "scripts" / script, *words], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([PROJECT / "scripts" / script, *words], check=True,
+                       stdout=subprocess.DEVNULL)
     isolate = section.isolation(mayfly) if hasattr(section, "isolation") else ISOLATE
     return subprocess.run([*isolate, PROJECT / "scripts/bench", "--isolated", "--mayfly", mayfly,
                            name]).returncode == 0

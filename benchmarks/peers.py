@@ -35,7 +35,8 @@ def podman(bench: Bench) -> Contender:
         "podman", "--root", own / "root", "--runroot", "/run/podman", "--tmpdir", own / "tmp",
         "--storage-driver", "vfs", "--network-config-dir", own / "networks", "--events-backend",
         "none", "--cgroup-manager", "cgroupfs", "run", "--rm", "--network", "none", "--cgroups",
-        "disabled", "--ulimit", "host", "--rootfs", small_root(bench), "/bin/true"]
+        "disabled", "--ulimit", "nofile=1024:1024", "--ulimit", "nproc=1024:1024",
+        "--rootfs", small_root(bench), "/bin/true"]
     return Contender("podman run of true", lambda: bench.run(bench.directory, *command))
 
 

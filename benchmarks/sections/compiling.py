@@ -14,6 +14,7 @@ def run(bench: Bench) -> Iterator[Comparison]:
               "git commit -qm Sources", PROJECT)
     bench.task(repository, "unchanged", "true")
     inside, outside = take_turns(
-        3, Contender("a whole task", lambda: bench.task(repository, "unchanged", "sh", "-c", COMPILE)),
+        3, Contender("a whole task",
+                     lambda: bench.task(repository, "unchanged", "sh", "-c", COMPILE)),
         Contender("outside", lambda: bench.run(repository, "sh", "-c", COMPILE)))
     yield Comparison(inside, outside, at_most=1.05)

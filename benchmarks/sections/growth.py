@@ -21,7 +21,8 @@ WORK = {
 RULE = '[[network.allow]]\nhost = "api.test"\naccess = "read"\nto = "127.0.0.1:1"\n'
 
 
-def contender(bench: Bench, repository: Path, name: str, script: str, peaks: list[int]) -> Contender:
+def contender(bench: Bench, repository: Path, name: str, script: str,
+              peaks: list[int]) -> Contender:
     def action() -> None:
         with subprocess.Popen(
                 [bench.mayfly, "run", "--json", "-f", bench.directory / "spec.toml", "--", "sh",

@@ -18,5 +18,6 @@ def run(bench: Bench) -> Iterator[Amount]:
     memory = sum(processes.kilobytes(one, "smaps_rollup", "Pss") for one in members)
     yield Amount("processes for each", len(members) / COUNT)
     yield Amount("PSS of each: supervisor, init and sleep", memory * 1024 / 1e6 / COUNT, "MB", 5)
-    disk = int(bench.run(bench.directory, "du", "-sB1", bench.environment["MAYFLY_HOME"]).split()[0])
+    store = bench.environment["MAYFLY_HOME"]
+    disk = int(bench.run(bench.directory, "du", "-sB1", store).split()[0])
     yield Amount("of the store, for each", disk / 1e6 / COUNT, "MB", 1)

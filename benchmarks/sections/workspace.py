@@ -59,8 +59,8 @@ def compare_warm(bench: Bench, kernel: Path, small: Path) -> Iterator[Comparison
     # Each starts from a synced disk, so that none pays for what another wrote.
     worktree, warm, warm_small, after_commit = take_turns(
         5,
-        Contender("git worktree add, srt, commit and remove", lambda: edit_in_worktree(bench, kernel),
-                  prepare=os.sync),
+        Contender("git worktree add, srt, commit and remove",
+                  lambda: edit_in_worktree(bench, kernel), prepare=os.sync),
         Contender("mayfly, warm", lambda: edit_in_workbench(bench, kernel),
                   prepare=os.sync, repeats=5),
         Contender("mayfly, warm, on four files", lambda: edit_in_workbench(bench, small),
@@ -78,8 +78,9 @@ def compare_status(bench: Bench, kernel: Path) -> Iterator[Comparison]:
     inside = Timing("the first git status in a workbench", [])
     outside = Timing("git status outside", [])
     bench.run(kernel, "git", "status")
+    in_workbench = [str(bench.mayfly), "run", "--"]
     for _ in range(15):
-        for timing, prefix in ((inside, [str(bench.mayfly), "run", "--"]), (outside, [])):
+        for timing, prefix in ((inside, in_workbench), (outside, ["env"])):
             *answer, times = bench.run(kernel, *prefix, "bash", "-ec", script).splitlines()
             if answer != [" M README", "?? new"]:
                 sys.exit(f"bench: {timing.name} said {answer}")

@@ -38,7 +38,8 @@ def first_time(sleep):
             f"echo later >> steps; {sleep}; fi")
 
 
-@pytest.mark.parametrize("how, steps", [("deleted", "begun later begun"), ("killed", "begun begun")])
+@pytest.mark.parametrize("how, steps",
+                         [("deleted", "begun later begun"), ("killed", "begun begun")])
 def test_with_a_claim_another_pod_goes_on_and_it_is_delivered_once(cluster, user, repo, how, steps):
     sleep = Sleep()
     task = start(repo, first_time(sleep), spec=CLAIM)

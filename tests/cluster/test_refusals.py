@@ -25,7 +25,8 @@ def test_no_cluster_and_no_rights(cluster, user, repo):
 ])
 def test_a_pod_that_cannot_work(cluster, user, repo, spec, code, said):
     command = () if "preset" in spec else ("--", "touch", "new")
-    task = repo.json("run", *user.spec(spec), *command, status=125, env={"OPENAI_API_KEY": "x" * 20})
+    task = repo.json("run", *user.spec(spec), *command, status=125,
+                     env={"OPENAI_API_KEY": "x" * 20})
     assert task["reason"]["code"] == code and said in task["reason"]["message"]
     assert task["changes"] == [] and repo.branches() == []
     cluster.await_nothing_left(task["id"])

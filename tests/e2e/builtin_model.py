@@ -42,7 +42,8 @@ class Asked:
         assert roles == ["user", "assistant"] * (len(roles) // 2) + ["user"]
         for message in request["messages"]:
             content = message["content"]
-            for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+            blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+            for block in blocks:
                 if block["type"] == "tool_use":
                     self.calls.append(block["id"])
                 elif block["type"] == "tool_result":
