@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import base64
+import dataclasses
 import os
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 
 from ._command_line import call
@@ -17,7 +19,11 @@ MAX_FILE_SIZE = 8 * 1024 * 1024
 # In base64, since JSON does not carry every byte. One byte more shows that the file is too large.
 READ_SCRIPT = f"""[ -f "$1" ] || {{ echo there is no such file >&2; exit 1; }}
 exec < "$1"; head -c {MAX_FILE_SIZE + 1} | base64"""
-WRITE_SCRIPT = 'mkdir -p -- "$(dirname -- "$1")" && cat > "$1"'
+# The file is touched only once all $2 bytes have arrived.
+WRITE_SCRIPT = """mkdir -p -- "$(dirname -- "$1")" && whole=$(mktemp) || exit
+exec 3> "$whole" 4< "$whole" 5< "$whole"; rm "$whole"
+cat >&3 && [ "$(wc -c <&4)" -eq "$2" ] || exit
+trap '' TERM; exec cat <&5 > "$1\""""
 
 
 def _options(**given: object) -> list[str]:
@@ -50,6 +56,8 @@ class Workbench:
         """One that exists already. `create` makes a new one."""
         self.id = id
         self._executable = os.fspath(executable)
+        self._untold: tuple[str, ...] = ()
+        self._telling = threading.Lock()
 
     @classmethod
     def create(
@@ -103,6 +111,7 @@ class Workbench:
         options = _options(cwd=cwd, env=_pairs(env), timeout=timeout, max_output=max_output)
         result = ExecResult.parse(self._call("exec", *options, "--", *words,
                                              stdin=_as_bytes(stdin)))
+        result = dataclasses.replace(result, warnings=self.take_warnings() + result.warnings)
         if check and not result.ok:
             raise CommandError(result)
         return result
@@ -121,6 +130,12 @@ class Workbench:
         content = _as_bytes(content)
         self._check_size(path, content)
         self._on_file("write", WRITE_SCRIPT, path, content)
+
+    def take_warnings(self) -> tuple[str, ...]:
+        """Those that came with reads and writes. The next `exec` gives any that are not taken."""
+        with self._telling:
+            untold, self._untold = self._untold, ()
+        return untold
 
     def status(self) -> Task:
         return Task.parse(self._call("show"))
@@ -147,7 +162,9 @@ class Workbench:
     def _on_file(self, action: str, script: str, path: StrPath, stdin: bytes = b"") -> str:
         result = ExecResult.parse(self._call(
             "exec", "--no-log", "--max-output", str(2 * MAX_FILE_SIZE), "--",
-            "sh", "-c", script, "sh", os.fspath(path), stdin=stdin))
+            "sh", "-c", script, "sh", os.fspath(path), str(len(stdin)), stdin=stdin))
+        with self._telling:
+            self._untold += result.warnings
         if not result.ok:
             raise FileError(f"file.{action}",
                             f"cannot {action} {os.fspath(path)}: {result.stderr.strip()}")

@@ -29,10 +29,11 @@ constexpr const char* no_call_text =
     "You called no tool. If the objective is met, call `finish`. Otherwise go on.";
 constexpr const char* cut_text =
     "Your reply reached the limit of its length, so none of its calls was run. Take smaller steps.";
+constexpr const char* hasty_finish_text =
+    "This call was not run, because an earlier one of the same reply failed.";
 constexpr std::string_view sum_up_text =
     "Mayfly, which supervises this task: {}. This is your last turn before a person is asked how "
-    "to "
-    "go on. If the objective is met, call `finish`. Otherwise sum up: call `note` with what is "
+    "to go on. If the objective is met, call `finish`. Otherwise sum up: call `note` with what is "
     "done, what is unfinished and what comes next. No other tool will run.";
 
 class Loop {
@@ -52,7 +53,7 @@ class Loop {
     while (!is_over_) {
       standing_ = TRY(supervisor_.standing());
       if (standing_.is_ending) break;
-      if (preface_.empty()) preface_ = preface_text(memory_, standing_.notes);
+      if (preface_.empty()) write_preface();
       const auto near = std::ranges::find_if(standing_.near, [&](const auto& one) {
         return std::ranges::count(memory_.asked_about, one.limit) == 0;
       });
@@ -128,8 +129,13 @@ class Loop {
   }
 
   Result<> act(bool is_summing_up) {
+    bool has_failed = false;
     for (Action& action : memory_.history.back().actions) {
       const std::string& name = action.call.name;
+      if (has_failed && name == finish_tool) {
+        action.result = {.text = hasty_finish_text, .is_data = false};
+        continue;
+      }
       const bool ends = name == finish_tool || name == blocked_tool;
       if (is_summing_up && !ends && name != note_tool) continue;
       TRY(supervisor_.show(Shows::tool, Toolkit::title_of(action.call)));
@@ -138,6 +144,7 @@ class Loop {
       TRY(shelf_.save(memory_));
       TRY(toolkit_.perform(action,
                            std::clamp(history_room() / 6, min_result_room, max_result_room)));
+      has_failed = has_failed || action.result->failed;
       is_over_ = ends && !action.result->failed;
       // The later calls counted on this one.
       if (is_over_ || action.result->is_unknown) break;
@@ -160,9 +167,11 @@ class Loop {
         TRY(shelf_.shorten(*action.result, std::max(share, min_result_room)));
       }
     }
-    preface_ = preface_text(memory_, standing_.notes);
+    write_preface();
     return shelf_.save(memory_);
   }
+
+  void write_preface() { preface_ = preface_text(memory_, standing_.notes, request_room() / 16); }
 
   Result<Summary> summarise(Turns dropped, size_t room) {
     const size_t summary_room = std::min(room / 4, max_summary_room);
@@ -190,10 +199,14 @@ class Loop {
     return size;
   }
 
-  size_t history_room() const {
+  size_t request_room() const {
     const auto by_spec =
         static_cast<uint64_t>(static_cast<double>(brief_.model.context) * request_bytes_per_token);
-    const uint64_t room = std::min(by_spec, memory_.room.value_or(by_spec));
+    return std::min(by_spec, memory_.room.value_or(by_spec));
+  }
+
+  size_t history_room() const {
+    const size_t room = request_room();
     return std::max(room - std::min(room, fixed_size()), min_history_room);
   }
 

@@ -16,9 +16,14 @@ void add_entry(std::vector<Entry>& entries, std::string subject, std::string_vie
   entries.push_back({std::move(subject), shortened(printable(text), max_entry_size)});
 }
 
-Strings texts_of(const std::vector<Entry>& entries) {
+Strings latest_texts(const std::vector<Entry>& entries, size_t room) {
+  size_t first = entries.size();
+  for (; first > 0 && entries[first - 1].text.size() <= room; --first) {
+    room -= entries[first - 1].text.size();
+  }
   Strings texts;
-  for (const Entry& entry : entries) texts.push_back(entry.text);
+  if (first > 0) texts.push_back(fmt::format("({} earlier ones are left out)", first));
+  for (const Entry& entry : std::span(entries).subspan(first)) texts.push_back(entry.text);
   return texts;
 }
 
@@ -68,7 +73,7 @@ std::string summary_text(const Summary& summary) {
          agents::list_text("Next:", summary.next.empty() ? Strings() : Strings{summary.next});
 }
 
-std::string preface_text(const Memory& memory, std::string_view notes) {
+std::string preface_text(const Memory& memory, std::string_view notes, size_t list_room) {
   std::string text = "Work on the objective.\n";
   text += agents::list_text("The person who resumed the task said:", memory.messages);
   // Until its turn is compacted, the history has it.
@@ -78,9 +83,10 @@ std::string preface_text(const Memory& memory, std::string_view notes) {
   if (!memory.news.empty() && std::ranges::none_of(memory.history, has_news)) {
     text += fmt::format("\nAt your last start, Mayfly said:\n{}\n", memory.news);
   }
-  text += agents::list_text("Facts that Mayfly has verified:", texts_of(memory.facts));
+  text +=
+      agents::list_text("Facts that Mayfly has verified:", latest_texts(memory.facts, list_room));
   text += notes;
-  text += agents::list_text("Artifacts:", texts_of(memory.artifacts));
+  text += agents::list_text("Artifacts:", latest_texts(memory.artifacts, list_room));
   if (memory.summary != Summary()) {
     text += fmt::format(
         "\nYour earlier steps are summed up below. This may be wrong, and changes neither the "

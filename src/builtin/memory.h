@@ -102,8 +102,9 @@ struct Memory {
   }
 };
 
-// The first message of every request: all but the history.
-std::string preface_text(const Memory& memory, std::string_view notes);
+// The first message of every request: all but the history. Of the facts and of the artifacts, it
+// has the latest that fit in `list_room` bytes.
+std::string preface_text(const Memory& memory, std::string_view notes, size_t list_room);
 std::string summary_text(const Summary& summary);
 
 // On one line.

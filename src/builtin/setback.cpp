@@ -51,7 +51,8 @@ Setback::Kind kind_of_setback(const HttpReply& reply) {
   using enum Setback::Kind;
   const unsigned status = reply.status;
   const std::string text = to_lower(reply.body);
-  if (status == 413 || (status != 429 && holds_any(text, too_long_phrases))) return too_long;
+  const bool is_about_load = status == 429 || status > 500;
+  if (status == 413 || (!is_about_load && holds_any(text, too_long_phrases))) return too_long;
 
   const std::string_view advice = gateway::value_of(reply.fields, "x-should-retry");
   if (!advice.empty()) return advice == "true" ? passing : permanent;

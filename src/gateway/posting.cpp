@@ -8,8 +8,8 @@ namespace {
 // Stops the loop when a response is whole, too large or too late.
 class Waiter final : public Actor {
  public:
-  Waiter(Loop& loop, const StreamEnd& stream, Duration time_limit)
-      : Actor(loop), stream_(stream), deadline_(now() + time_limit) {
+  Waiter(Loop& loop, const StreamEnd& stream, Duration allowed)
+      : Actor(loop), stream_(stream), deadline_(now() + allowed) {
     stream_.set_owner(waker());
     wake_at(deadline_);
   }

@@ -111,7 +111,7 @@ Result<task::Remote> Custody::enter(const std::string& id, const Remarker& remar
 }
 
 Result<int64_t> Custody::retries_left(store::Store& store, const TaskRecord& record) const {
-  if (!agents::is_worth_retrying(record.verdict, record)) return 0;
+  if (!is_live(record.state()) && !agents::is_worth_retrying(record.verdict, record)) return 0;
   const store::Orders orders = TRY(task::orders_for(store, record));
   if (orders.ends_task() || orders.frozen) return 0;
   const int64_t allowed = TRY(task::stored_spec(store, record.id)).agent.retries;

@@ -162,8 +162,10 @@ Result<Json> finish_workbench(const Visit& visit) {
   store::Store store = TRY(task::open_store(host));
   const State state = TRY(visit.custody.find(store, visit.id)).state();
   if (is_live(state) && state != State::verifying) {
+    TRY(visit.custody.take_turn(visit.id));  // After any write that is under way.
     const Result<task::Response> begun =
         answer_to(TRY(task::Remote::open(host, visit.id)).finish());
+    visit.custody.end_turn(visit.id);
     if (!begun && begun.error().code != "call.unanswered") return Failure(begun.error());
   }
   if (is_live(state)) visit.remark("inspecting the work and running the checks");

@@ -232,7 +232,7 @@ std::vector<Described> working_tools() {
        Impact::reads,
        "Show the work so far as a patch against the commit that it started from, new files too.",
        {{"stat", of_type("boolean", "Only list the files")}, {"max_output", most}},
-       record_of({{"patch", text}, {"truncated", flag}})}};
+       record_of({{"patch", text}, {"truncated", flag}, {"warnings", array_of(text)}})}};
 }
 
 // Empty if it fits.

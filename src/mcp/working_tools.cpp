@@ -45,10 +45,12 @@ Result<task::ExecResult> fetch(const Visit& visit, const task::Remote& remote) {
   return await_file(visit, task::start_reading(remote, text_of(visit.arguments, "path")));
 }
 
-Result<Json> put(const Visit& visit, const task::Remote& remote, std::string_view content) {
+Result<Json> put(const Visit& visit, const task::Remote& remote, std::string_view content,
+                 Strings warnings = {}) {
   const task::ExecResult result = TRY(
       await_file(visit, task::start_writing(remote, text_of(visit.arguments, "path"), content)));
-  return Json{{"size", content.size()}, {"warnings", result.warnings}};
+  warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
+  return Json{{"size", content.size()}, {"warnings", warnings}};
 }
 
 // Overlapping edits of one file would undo each other.
@@ -101,7 +103,9 @@ Result<Json> live_diff(const Visit& visit, const TaskRecord& record) {
         "the workbench's git cannot make the patch: " + shortened(trim(result.errors.text), 1000),
         "It needs git and the .git folder. Finishing needs neither.");
   }
-  return Json{{"patch", result.output.text}, {"truncated", result.output.is_cut}};
+  return Json{{"patch", result.output.text},
+              {"truncated", result.output.is_cut},
+              {"warnings", result.warnings}};
 }
 
 Result<Json> stored_diff(const Visit& visit) {
@@ -115,7 +119,9 @@ Result<Json> stored_diff(const Visit& visit) {
   const ssize_t size =
       TRY(checked(::pread(file.get(), patch.data(), patch.size(), 0), "read a patch"));
   patch.resize(static_cast<size_t>(size));
-  return Json{{"patch", shortened(patch, limit)}, {"truncated", patch.size() > limit}};
+  return Json{{"patch", shortened(patch, limit)},
+              {"truncated", patch.size() > limit},
+              {"warnings", Strings()}};
 }
 
 }  // namespace
@@ -156,15 +162,18 @@ Result<Json> edit_file(const Visit& visit) {
   const std::string content =
       TRY(task::edited(file.output.text, text_of(arguments, "old_text"),
                        text_of(arguments, "new_text"), arguments.value("replace_all", false)));
-  return put(visit, remote, content);
+  return put(visit, remote, content, file.warnings);
 }
 
 // The stored patch is against the real commit, and could quote a hidden file.
 Result<Json> show_diff(const Visit& visit) {
   const TaskRecord record = TRY(visit.custody.find(visit.id));
-  const bool hides = !visit.custody.ceiling().workspace.hide.empty();
-  return is_live(record.state()) || (hides && is_held(record.state())) ? live_diff(visit, record)
-                                                                       : stored_diff(visit);
+  if (is_live(record.state())) return live_diff(visit, record);
+  if (is_held(record.state()) && !visit.custody.ceiling().workspace.hide.empty()) {
+    return refuse("task.ended", "the spec hides files, so only a live workbench shows its patch",
+                  "If it has retries left, run a command in it first.");
+  }
+  return stored_diff(visit);
 }
 
 }  // namespace mayfly::mcp

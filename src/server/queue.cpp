@@ -118,6 +118,18 @@ Result<Json> queue_document(Context& context) {
   return documents;
 }
 
+Result<Json> failed_submissions(Context& context) {
+  constexpr Duration remembered = std::chrono::days(1);
+  constexpr size_t most = 50;
+  std::vector<Submission> failed =
+      TRY(context.submissions().failed_since(os::unix_milliseconds() - remembered.count()));
+  std::ranges::reverse(failed);
+  failed.resize(std::min(failed.size(), most));
+  Json documents = Json::array();
+  for (const Submission& one : failed) documents.push_back(submission_document(one, Json()));
+  return documents;
+}
+
 Result<Strings> startable_submissions(Context& context) {
   Strings ids;
   // One that starts meanwhile must not be counted both as live and as queued.

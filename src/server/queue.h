@@ -9,6 +9,9 @@ namespace mayfly::server {
 
 Result<Json> queue_document(Context& context);
 
+// The latest that could not start.
+Result<Json> failed_submissions(Context& context);
+
 // Those that there is room for, first to start first.
 Result<Strings> startable_submissions(Context& context);
 

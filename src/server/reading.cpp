@@ -21,6 +21,8 @@ namespace {
 constexpr size_t max_page_size = 8 * mebibyte;
 constexpr int64_t tasks_for_attention = 50;
 constexpr size_t max_known_budgets = 2000;
+constexpr size_t most_listed_changes = 200;
+constexpr size_t max_known_abridgements = 100;
 
 std::vector<State> states_where(bool (*test)(State)) {
   std::vector<State> states;
@@ -46,7 +48,39 @@ Result<std::vector<State>> read_states(std::string_view text) {
   return states;
 }
 
-Result<std::string> budgeted_json(Context& context, const TaskRecord& record) {
+Abridged abridge(TaskRecord record) {
+  const size_t kept = std::min(record.changes.size(), most_listed_changes);
+  const size_t left_out = record.changes.size() - kept;
+  record.changes.resize(kept);
+  record.changes.shrink_to_fit();
+  return {std::move(record), left_out};
+}
+
+// Reading a record of megabytes for each request would keep all others waiting.
+Result<Abridged> find_abridged(Context& context, const std::string& id) {
+  auto& known = context.abridgements;
+  if (const auto found = known.find(id); found != known.end()) {
+    if (found->second.entries == TRY(store::journal_length(context.store, id)))
+      return found->second;
+    known.erase(found);
+  }
+  Abridged task = abridge(TRY(context.store.find(id)));
+  if (task.changes_left_out == 0 || is_live(task.record.state())) return task;
+  task.entries = TRY(store::journal_length(context.store, task.record.id));
+  if (known.size() >= max_known_abridgements) known.clear();
+  known[task.record.id] = task;
+  return task;
+}
+
+std::string abridged_json(const Abridged& task) {
+  std::string json = record_json(task.record);
+  if (task.changes_left_out == 0) return json;
+  json.pop_back();
+  return fmt::format(R"({},"changes_left_out":{}}})", json, task.changes_left_out);
+}
+
+Result<std::string> budgeted_json(Context& context, const Abridged& task) {
+  const TaskRecord& record = task.record;
   const std::pair key(record.id, record.resumed);
   if (!context.budgets.contains(key)) {
     if (context.budgets.size() >= max_known_budgets) context.budgets.clear();
@@ -60,7 +94,7 @@ Result<std::string> budgeted_json(Context& context, const TaskRecord& record) {
         R"("{}":{{"used":{},"limit":{}}})", to_name(budget), as_reported(budget, one.used),
         one.limit ? fmt::format("{}", as_reported(budget, *one.limit)) : "null"));
   }
-  std::string json = record_json(record);
+  std::string json = abridged_json(task);
   json.pop_back();
   return fmt::format(R"({},"budgets":{{{}}}}})", json, joined(budgets, ","));
 }
@@ -73,9 +107,9 @@ struct TaskArray {
 Result<TaskArray> task_array(Context& context, const Strings& ids, bool with_budgets = false) {
   TaskArray array{"["};
   for (; array.count < ids.size() && array.json.size() < max_page_size; ++array.count) {
-    const TaskRecord record = TRY(context.store.find(ids[array.count]));
+    const Abridged task = TRY(find_abridged(context, ids[array.count]));
     if (array.count > 0) array.json += ',';
-    array.json += with_budgets ? TRY(budgeted_json(context, record)) : record_json(record);
+    array.json += with_budgets ? TRY(budgeted_json(context, task)) : abridged_json(task);
   }
   array.json += ']';
   return array;
@@ -126,9 +160,10 @@ Result<Reply> list_tasks(Context& context, const Call& call) {
 }
 
 Result<Reply> show_task(Context& context, const Call& call) {
-  const TaskRecord record = TRY(context.store.find(call.subject));
+  const Abridged found = TRY(find_abridged(context, call.subject));
+  const TaskRecord& record = found.record;
   if (!is_held(record.state()) || task::is_harvested(record)) {
-    return json_reply(budgeted_json(context, record));
+    return json_reply(budgeted_json(context, found));
   }
   // Its work has yet to be captured, which `show` does.
   const std::shared_ptr<Job> job =
@@ -136,7 +171,7 @@ Result<Reply> show_task(Context& context, const Call& call) {
   return Reply{.later = [&context, job](gateway::Actor& actor) -> Result<std::optional<Reply>> {
     if (!TRY(job->has_ended(actor.waker()))) return std::nullopt;
     const std::string shown = TRY(job->text());
-    const TaskRecord described = TRY(parse_record(shown));
+    const Abridged described = abridge(TRY(parse_record(shown)));
     return TRY(json_reply(budgeted_json(context, described)));
   }};
 }
@@ -152,9 +187,12 @@ Result<Reply> give_overview(Context& context, const Call& call) {
   }
   rest["approvals"] = TRY(waiting_requests(context.store));
   rest["queue"] = TRY(queue_document(context));
+  rest["failed"] = TRY(failed_submissions(context));
+  // Nobody need be told of a stop that a person or a sibling's success brought about.
   const store::Selection troubled{
       .limit = tasks_for_attention,
-      .states = {State::blocked, State::stopped, State::interrupted, State::error}};
+      .states = {State::blocked, State::stopped, State::interrupted, State::error},
+      .except_reasons = {"operator", "attempt.lost"}};
   const Strings live_ids = TRY(store::select_ids(context.store, {-1, "", states_where(is_live)}));
   const Strings troubled_ids = TRY(store::select_ids(context.store, troubled));
   const TaskArray live = TRY(task_array(context, live_ids, true));

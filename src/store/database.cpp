@@ -43,7 +43,11 @@ std::string Row::text(int column) const {
 }
 
 void Database::Closer::operator()(sqlite3* connection) const {
-  sqlite3_close(connection);
+  sqlite3_close_v2(connection);
+}
+
+void Database::Closer::operator()(sqlite3_stmt* statement) const {
+  sqlite3_finalize(statement);
 }
 
 Result<Database> Database::open(const std::string& path) {
@@ -82,14 +86,34 @@ Result<> Database::script(const std::string& sql) {
   return {};
 }
 
-Result<> Database::run(std::string_view sql, Parameters parameters,
-                       const std::function<Result<>(const Row&)>& each_row) {
+Result<Database::Statement> Database::prepare(std::string_view sql) {
+  if (const auto idle = idle_statements_.find(sql); idle != idle_statements_.end()) {
+    return std::move(idle_statements_.extract(idle).mapped());
+  }
   sqlite3_stmt* statement = nullptr;
   if (sqlite3_prepare_v2(connection_.get(), sql.data(), static_cast<int>(sql.size()), &statement,
                          nullptr) != SQLITE_OK) {
     return failure();
   }
-  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
+  return Statement(statement);
+}
+
+Result<> Database::run(std::string_view sql, Parameters parameters,
+                       const std::function<Result<>(const Row&)>& each_row) {
+  constexpr size_t most_idle_statements = 64;
+  Statement statement = TRY(prepare(sql));
+  Result<> result = execute(statement.get(), parameters, each_row);
+  sqlite3_reset(statement.get());
+  sqlite3_clear_bindings(statement.get());
+  // A pragma may do its work while it is prepared.
+  if (idle_statements_.size() < most_idle_statements && !sql.starts_with("PRAGMA")) {
+    idle_statements_.emplace(sql, std::move(statement));
+  }
+  return result;
+}
+
+Result<> Database::execute(sqlite3_stmt* statement, Parameters parameters,
+                           const std::function<Result<>(const Row&)>& each_row) {
   int index = 0;
   for (const auto& parameter : parameters) {
     if (index == sqlite3_bind_parameter_count(statement)) break;

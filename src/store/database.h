@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -61,12 +62,18 @@ class Database {
  private:
   struct Closer {
     void operator()(sqlite3* connection) const;
+    void operator()(sqlite3_stmt* statement) const;
   };
+  using Statement = std::unique_ptr<sqlite3_stmt, Closer>;
 
   Failure failure() const;
+  Result<Statement> prepare(std::string_view sql);
+  Result<> execute(sqlite3_stmt* statement, Parameters parameters,
+                   const std::function<Result<>(const Row&)>& each_row);
 
   std::string path_;
   std::unique_ptr<sqlite3, Closer> connection_;
+  std::map<std::string, Statement, std::less<>> idle_statements_;  // By their text.
   Durability durability_ = Durability::process_crash;
 };
 

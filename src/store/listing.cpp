@@ -25,6 +25,11 @@ std::string conditions_of(const Selection& selection) {
   if (!selection.task_class.empty()) sql += fmt::format(" AND {} = ?3", indexed_field("class"));
   if (!selection.owner.empty()) sql += fmt::format(" AND {} = ?4", indexed_field("owner"));
   if (!selection.name.empty()) sql += " AND name = ?5 AND name != ''";
+  if (!selection.except_reasons.empty()) {
+    sql += fmt::format(
+        " AND number > (SELECT max(number) FROM tasks) - 1000 AND ifnull({}, '') NOT IN ('{}')",
+        indexed_field("reason.code"), joined(selection.except_reasons, "', '"));
+  }
   return sql;
 }
 

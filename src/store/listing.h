@@ -14,6 +14,7 @@ struct Selection {
   std::string task_class;
   std::string owner;
   std::string name;
+  Strings except_reasons;  // Codes. No index has them, so only the latest 1,000 tasks are read.
 };
 
 // Newest first.

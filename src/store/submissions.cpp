@@ -41,6 +41,10 @@ Result<std::vector<Submission>> Submissions::queued() {
   return select("state = 'queued'", "");
 }
 
+Result<std::vector<Submission>> Submissions::failed_since(int64_t time) {
+  return select("settled > CAST(? AS INTEGER) AND state = 'failed'", std::to_string(time));
+}
+
 Result<std::string> Submissions::request_of(const std::string& id) {
   return database_.text("SELECT request FROM submissions WHERE id = ?", {id});
 }

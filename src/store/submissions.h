@@ -35,6 +35,9 @@ class Submissions {
   // First to start first.
   Result<std::vector<Submission>> queued();
 
+  // Those that could not start, since a time in Unix milliseconds.
+  Result<std::vector<Submission>> failed_since(int64_t time);
+
   // Only while it is queued.
   Result<std::string> request_of(const std::string& id);
 

@@ -112,12 +112,12 @@ Error explain_silence(const Host& host, const std::string& id, Error error) {
       continue;
     }
     const std::optional<Reason>& reason = record->verdict.reason;
-    std::string hint = is_held(record->state()) ? "To go on: mayfly resume " + id
-                                                : "Start another with `mayfly create`.";
+    const std::string hint = is_held(record->state()) ? "To go on: mayfly resume " + id
+                                                      : "Start another with `mayfly create`.";
     return refuse("task.ended",
                   fmt::format("the task {} is {}{}", record->handle(), to_name(record->state()),
                               reason ? ": " + reason->message : ""),
-                  reason && !reason->hint.empty() ? reason->hint : std::move(hint))
+                  reason && !reason->hint.empty() ? reason->hint : hint)
         .value();
   }
   return error;

@@ -62,7 +62,9 @@ Result<> ExecCall::serve(std::span<const pollfd> watched) {
 }
 
 Result<> ExecCall::pass_time(Duration time) {
-  if (!time_left_ || (*time_left_ -= time) > Duration()) return {};
+  if (!time_left_) return {};
+  *time_left_ -= time;
+  if (*time_left_ > Duration()) return {};
   if (is_ending_) {
     note_exit(128 + SIGKILL);
   } else {

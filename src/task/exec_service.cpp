@@ -36,6 +36,15 @@ Failure has_no_workbench(const Task& task) {
                 "For the verdict: mayfly wait " + id);
 }
 
+// Not a refusal, since the command may have had its effect.
+Failure was_cut_off(const Task& task, const Result<Ending>& ending) {
+  Error error = has_no_workbench(task).value();
+  if (!task.stop && ending && ending->cause == Ending::Cause::deadline) {
+    error.message += " at the limit of budget.time";
+  }
+  return fail(error.code, error.message + "; the command was cut off", error.hint);
+}
+
 Failure is_paused(const Task& task) {
   return refuse("task.paused", fmt::format("a person has paused the task {}", task.record.id),
                 "To go on: mayfly thaw " + task.record.id);
@@ -114,7 +123,7 @@ Result<> ExecService::close(const Result<Ending>& ending) {
                             (ending && (has_own_program() || ending->cause != Ending::Cause::exit));
   for (ExecCall& call : calls_) {
     if (call.is_answered()) continue;
-    TRY(conclude(call, was_expected ? has_no_workbench(task_)
+    TRY(conclude(call, was_expected ? was_cut_off(task_, ending)
                                     : fail("exec.lost", "the workbench died under the command",
                                            "Its files are kept. See what the command had done "
                                            "before you run it again.")));
@@ -230,7 +239,14 @@ Result<> ExecService::conclude_calls() {
   calls_.remove_if([](const ExecCall& call) { return call.is_answered() && call.is_silent(); });
   while (static_cast<size_t>(std::ranges::count(calls_, true, &ExecCall::is_answered)) >
          max_lingering_streams) {
-    calls_.erase(std::ranges::find_if(calls_, &ExecCall::is_answered));
+    // The earliest is most often a server that all else needs.
+    const auto latest =
+        std::ranges::find_if(calls_.rbegin(), calls_.rend(), &ExecCall::is_answered);
+    task_.untold.push_back(fmt::format(
+        "Over {} commands have left programs running that hold their output open. Those of command "
+        "{} will end if they print. Redirect their output to a file.",
+        max_lingering_streams, latest->number()));
+    calls_.erase(std::next(latest).base());
   }
   return {};
 }

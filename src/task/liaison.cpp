@@ -47,7 +47,8 @@ class Liaison {
       TRY(link_ ? talk() : connect());
       if (is_done_) break;
 
-      const std::array<pollfd, 2> line = link_ ? link_->awaited() : std::array{idle_, idle_};
+      const std::array<pollfd, 2> line =
+          link_ ? link_->awaited() : std::array{unwatched, unwatched};
       std::array watched{echo.awaited(),
                          line[0],
                          line[1],
@@ -281,7 +282,7 @@ class Liaison {
     Caller caller;
   };
 
-  static constexpr pollfd idle_{.fd = -1};
+  static constexpr pollfd unwatched{.fd = -1};
 
   Task& task_;
   Placement& placement_;

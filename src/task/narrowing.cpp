@@ -111,8 +111,8 @@ Failure not_for_a_client(std::string_view key) {
                             joined(keys, ", ")));
 }
 
-Failure misshapen_wish(std::string_view key, std::string_view expected) {
-  return refuse("spec.invalid", fmt::format("{}: {} must be {}", client_source, key, expected),
+Failure misshapen_wish(std::string_view key, std::string_view shape) {
+  return refuse("spec.invalid", fmt::format("{}: {} must be {}", client_source, key, shape),
                 "Correct the value; docs/spec.md describes each key.");
 }
 

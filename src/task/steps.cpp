@@ -68,8 +68,8 @@ Result<> note_uncommitted_files(Task& task) {
 
 // Once the work is delivered. What cannot be removed now goes when the task's retention ends.
 Result<> clear_away(Task& task) {
-  for (const char* name :
-       {layout::scratch, layout::work, layout::home, layout::layers, layout::agent, layout::parcel}) {
+  for (const char* name : {layout::scratch, layout::work, layout::home, layout::layers,
+                           layout::agent, layout::parcel}) {
     (void)os::remove_tree(task.folder, name);
   }
   if (task.record.checkpoint > 0) {

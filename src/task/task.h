@@ -115,11 +115,11 @@ struct Task {
   std::vector<Caller> awaiting_end;
   bool is_told_to_finish = false;
 
-  // For a task on a cluster. The last two are a resume's, for its pod.
+  // For a task on a cluster. The middle two are a resume's, for its pod.
   bool is_reattached = false;
-  int64_t halts_seen = 0;
-  std::optional<int64_t> resumed_at;
   bool accepts_drift = false;
+  std::optional<int64_t> resumed_at;
+  int64_t halts_seen = 0;
 
   Duration time_so_far() const {
     return earlier_time +

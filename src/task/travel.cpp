@@ -176,11 +176,12 @@ class Packing {
 
 Result<> admit_travel(const Spec& spec) {
   const auto is_folder = [](const std::string& path) { return os::Dir::open(path).has_value(); };
-  const struct {
+  struct Hindrance {
     bool is_there;
     const char* what;
     const char* hint;
-  } hindrances[] = {
+  };
+  const std::initializer_list<Hindrance> hindrances = {
       {!spec.tools.empty(), "tools, which run on this machine", "Leave them out, or run it here."},
       {spec.agent.is_driven, "a workbench that is driven from outside", "Give --on local."},
       {!spec.environment.mounts.empty(), "mounts", "Put the files in kubernetes.image."},

@@ -9,8 +9,13 @@ namespace {
 constexpr const char* reading_script =
     R"([ -f "$1" ] && exec cat <"$1"; if [ -e "$1" ]; then echo "it is not a file"; )"
     R"(else echo "there is no such file"; fi >&2; exit 1)";
-constexpr const char* writing_script =
-    R"(case $1 in ?*/*) mkdir -p -- "${1%/*}" || exit;; esac; exec cat >"$1")";
+// The file is touched only once all has arrived, and a cancellation then comes too late. A rename
+// would lose its links, and could leave a stray file among the work.
+constexpr const char* writing_script = R"(
+case $1 in ?*/*) mkdir -p -- "${1%/*}" || exit;; esac
+whole=$(mktemp) && exec 3>"$whole" 4<"$whole" && rm "$whole" && cat >&3 || exit
+trap '' TERM
+exec cat <&4 >"$1")";
 
 ExecRequest file_request(const char* script, const char* name, const std::string& path) {
   return {.command = {"sh", "-c", script, name, path},

@@ -201,6 +201,21 @@ def test_a_large_output_is_stored_and_can_be_recalled(agent):
     assert "\n7\n8\n[it goes on at line 9]" in lines
 
 
+def test_it_does_not_finish_in_a_reply_in_which_a_call_failed(repo, agent):
+    miss = ("edit", {"path": "src/app.sh", "old": "not there", "new": "fixed"})
+    task = agent.run([[miss, FINISH], FIX])
+    assert "an earlier one of the same reply failed" in agent.model.after(0).last
+    assert repo.read(task["branch"], "src/app.sh") == "echo fixed\n"
+
+
+def test_many_artifacts_do_not_outgrow_a_small_context(agent):
+    script = [("write", {"path": f"{'folder/' * 20}{number}", "content": "x"})
+              for number in range(70)]
+    assert agent.run(script, spec="agent.context = 4096")["state"] == "accepted"
+    assert max(len(asked.told[0]) for asked in agent.model.requests if asked.told) < 9216
+    assert "earlier ones are left out" in agent.model.requests[-1].told[0]
+
+
 def test_bad_calls_are_answered_and_words_alone_end_it(agent):
     agent.model.interfere = lambda web, asked: asked.place == 1 and "That is all."
     task = agent.run([[("fly", {}), ("shell", {"command": 7}), ("read", {"path": "nothing"}),

@@ -159,6 +159,22 @@ def test_the_kill_switch_reaches_commands(user, repo):
     assert json.loads(caller.communicate(timeout=PATIENCE)[0])["error"]["code"] == "task.ended"
 
 
+def test_a_command_that_is_cut_off_is_not_called_refused(repo):
+    bench = Driven(repo, "--budget", "time=3s")
+    error = repo.json("exec", *bench.arguments("sleep 300"), status=125)["error"]
+    assert error["code"] == "task.ended" and "cut off" in error["message"]
+    assert bench.refusal()["code"] == "task.ended"
+
+
+def test_too_many_programs_that_hold_their_output_cost_the_latest_and_are_told_of(repo):
+    bench = Driven(repo, spec="loops.idle_calls = 0")
+    bench.sh("mkfifo /tmp/go /tmp/done; (cat /tmp/go; echo alive && echo alive > /tmp/done) &")
+    warnings = [bench.result(f"sleep {300 + number} &")["warnings"] for number in range(64)]
+    assert not any(warnings)
+    result = bench.result("echo > /tmp/go; cat /tmp/done")
+    assert result["stdout"] == "alive\n" and "command 65" in result["warnings"][0]
+
+
 def test_a_workbench_that_dies_is_replaced_with_its_files(user, repo):
     bench, sleep = Driven(repo), Sleep()
     caller = bench.start(f"echo once >> note; exec {sleep}", "--json")

@@ -1,6 +1,7 @@
 """`mayfly mcp`: a client outside drives workbenches under the server's spec."""
 
 import json
+import time
 
 import pytest
 
@@ -82,6 +83,22 @@ def test_calls_overlap_and_cancelling_one_ends_its_command(repo):
     assert len(steps) >= 3 and steps == sorted(set(steps))
 
 
+def test_a_write_that_is_cancelled_or_overtaken_by_finish_is_whole_or_absent(repo):
+    mcp, content = Session(repo), "line\n" * 600_000
+    bench = mcp.create()
+    assert mcp.call("status", bench)["retries_left"] == 2
+    for turn, delay in enumerate((0.02, 0.05, 0.1, 0.2, 0.4)):
+        mcp.call("write", bench, path="big", content=f"{turn}")
+        call = mcp.begin("write", bench, path="big", content=content)
+        time.sleep(delay)
+        mcp.cancel(call)
+        size = mcp.call("exec", bench, command=f"sleep 0.2; wc -c < big # {turn}")["stdout"]
+        assert int(size) in (1, len(content))
+    mcp.call("write", bench, path="big", content="old")
+    mcp.begin("write", bench, path="big", content=content)
+    assert repo.read(mcp.call("finish", bench)["branch"], "big") in ("old", content)
+
+
 def test_a_workbench_outlives_its_server(user, repo):
     first, sleep = Session(repo, *CHECK), Sleep()
     bench = first.create()
@@ -160,13 +177,14 @@ def test_a_client_reaches_no_other_task(user, repo):
 
 
 def test_no_patch_quotes_a_hidden_file(user, repo):
-    mcp = Session(repo, *user.spec('workspace.hide = ["docs/"]\nagent.retries = 0'))
+    mcp = Session(repo, *user.spec('workspace.hide = ["docs/"]'))
     bench = mcp.create()
     mcp.call("write", bench, path="docs/guide.md", content="mine\n")
     patch = mcp.call("diff", bench)["patch"]
     assert "+mine" in patch and "A guide" not in patch
     assert mcp.call("finish", bench)["state"] == "rejected"
     assert mcp.refusal("diff", bench)["code"] == "task.ended"
+    assert mcp.call("status", bench)["state"] == "rejected"
 
 
 CEILING = """

@@ -37,6 +37,14 @@ def test_rejected_work_is_mended_and_delivered(repo, create):
     assert repo.git("log", "-1", "--format=%s", task.branch) == "- Fix the app"
 
 
+def test_a_warning_that_came_with_a_write_is_not_lost(create):
+    with create(budget={"steps": 20}) as bench:
+        for number in range(19):
+            bench.write(f"file{number}", "text")
+        [warning] = bench.exec("true").warnings
+        assert "steps" in warning and bench.take_warnings() == ()
+
+
 def test_leaving_without_finish_holds_the_work(user, repo, create):
     with pytest.raises(KeyError), create() as bench:
         bench.write("notes", "half done\n")

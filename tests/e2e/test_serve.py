@@ -130,6 +130,27 @@ def test_a_submission_can_narrow_the_spec_and_not_widen_it(user, repo):
     assert server.get(f"/v1/tasks/{task}")["budgets"]["time"]["limit"] == 540
 
 
+def test_a_task_of_many_changes_is_abridged_and_its_later_state_is_seen(user, repo):
+    large = repo.run("seq 250 | xargs touch; false")["id"]
+    server = Serving(repo)
+    for _ in range(2):
+        for task in (server.get("/v1/tasks")[0], server.get(f"/v1/tasks/{large}")):
+            assert (len(task["changes"]), task["changes_left_out"]) == (200, 50)
+    user.mayfly("accept", large, "--reason", "It is fine.")
+    assert server.get("/v1/tasks")[0]["state"] == "overridden"
+
+
+def test_the_overview_has_failed_submissions_and_no_stop_that_a_person_gave(user, repo):
+    troubled = repo.run("sleep 60", "--budget", "time=0.1s")["id"]
+    server = Serving(repo, "--max-live", "1")
+    blocker = server.submit(str(Sleep()))["task"]
+    twins = [server.submit("touch new", 202, {"name": "twin"})["id"] for _ in range(2)]
+    user.mayfly("stop", blocker)
+    [failed] = eventually(lambda: server.get("/v1/overview")["failed"])
+    assert (failed["id"], failed["error"]["code"]) == (twins[1], "branch.exists")
+    assert [task["id"] for task in server.get("/v1/overview")["attention"]] == [troubled]
+
+
 def test_the_queue_and_the_tasks_outlast_the_server(user, repo):
     server, sleep = Serving(repo, "--max-live", "1"), Sleep()
     first = server.submit(f"{sleep}; touch first")

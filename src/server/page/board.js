@@ -10,9 +10,6 @@ import { capitalised } from "./format.js";
 import { History } from "./history.js";
 import { ago, bounded, empty, heading, stateOf, status, taskLink } from "./parts.js";
 
-// Nobody need be told of a stop that a person or a sibling's success brought about.
-const EXPECTED_STOPS = ["operator", "attempt.lost"];
-
 /** Time, tokens, and whichever other is nearest its limit. @param {BudgetedTask} task */
 function barsOf(task) {
   const budgets = budgetsOf(task);
@@ -34,6 +31,11 @@ const troubleRow = (task) =>
     stateOf(task),
     taskLink(task, capitalised(task.reason?.message ?? task.title)),
     ago(task.ended ?? task.started));
+
+/** @param {Submission} submission */
+const failedRow = ({ id, title, error, submitted }) =>
+  h("li", { key: id }, status("failed"),
+    h("span.about", `${title} did not start: ${error?.message}`), ago(submitted));
 
 /** @param {Submission} submission */
 function queueRow({ id, title, submitted }) {
@@ -61,15 +63,14 @@ export class Board {
   /** @param {Overview} overview */
   view(overview) {
     const { live, queue } = overview;
-    const troubled = overview.attention.filter(
-      ({ reason }) => !EXPECTED_STOPS.includes(reason?.code ?? ""));
+    const troubled = [...overview.failed.map(failedRow), ...overview.attention.map(troubleRow)];
     return h("main.board",
       h("h1.unseen", { tabindex: -1 }, "Tasks"),
       h("div.side",
         approvalsView(overview),
         troubled.length > 0 && h("section.troubled", { "aria-label": "Needs attention" },
           heading("Needs attention", troubled.length),
-          bounded("ul.rows", troubled, troubleRow, 10))),
+          bounded("ul.rows", troubled, (row) => row, 10))),
       h("div.wide",
         h("section.live", { "aria-label": "Live" },
           heading("Live", live.length),

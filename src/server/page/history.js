@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { count, counted, duration } from "./format.js";
-import { ago, empty, heading, stateOf, taskLink } from "./parts.js";
+import { ago, changeCount, empty, heading, stateOf, taskLink } from "./parts.js";
 import { refresh } from "./pulse.js";
 
 const PAGE = 15;
@@ -37,7 +37,7 @@ function turnTo(chosen, pages) {
 const row = (task) =>
   h("li", { key: task.id }, stateOf(task), taskLink(task, task.title),
     h("span.figures",
-      h("span", task.changes.length > 0 && counted(task.changes.length, "file")),
+      h("span", task.changes.length > 0 && counted(changeCount(task), "file")),
       h("span", task.usage.tokens > 0 && `${count(task.usage.tokens)} tokens`),
       h("span", duration(task.usage.time))),
     ago(task.ended ?? task.started));

@@ -83,3 +83,6 @@ export const taskLink = (task, line) =>
   h("a.task", { href: addressOf(task.id) },
     h("span.name", h("b", handleOf(task)), tagsOf(task)), " ",
     h("span.about", { title: line }, line));
+
+/** @param {Task} task */
+export const changeCount = (task) => task.changes.length + (task.changes_left_out ?? 0);

@@ -10,7 +10,7 @@ import { h } from "./dom.js";
 import { capitalised } from "./format.js";
 import { Journal } from "./journal.js";
 import { Log } from "./log.js";
-import { addressOf, empty, handleOf } from "./parts.js";
+import { addressOf, changeCount, empty, handleOf } from "./parts.js";
 import { Spending } from "./spending.js";
 import { claimsView, detailsView, headView } from "./summary.js";
 import { Timeline } from "./timeline.js";
@@ -28,7 +28,7 @@ const failuresIn = (results) => results.filter(({ status }) => status === "faile
 /** The number beside a tab's name. @type {(task: Task) => Record<string, [number, string?]>} */
 const badgesOf = (task) => ({
   network: [task.denied.length, "denied"],
-  changes: [task.changes.length],
+  changes: [changeCount(task)],
   checks: [failuresIn(task.checks) + failuresIn(task.gates), "failed"],
 });
 

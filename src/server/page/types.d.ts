@@ -65,6 +65,7 @@ interface Task {
   model: string | null;
   claims: Claims;
   changes: Change[];
+  changes_left_out?: number;
   gates: Gate[];
   checks: Check[];
   effects: { what: string; as: string | null; status: string; count: number }[];
@@ -115,6 +116,7 @@ interface Submission {
   title: string;
   submitted: string;
   position: number | null;
+  error: { message: string } | null;
 }
 
 interface Overview {
@@ -125,6 +127,7 @@ interface Overview {
   approvals: Approval[];
   halts: (string | null)[];
   queue: Submission[];
+  failed: Submission[];
 }
 
 interface JournalEntry {

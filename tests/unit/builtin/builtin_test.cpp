@@ -77,6 +77,7 @@ TEST(Setback, Kinds) {
            {{404}, permanent},
            {{501}, permanent},
            {{502, {}, "mayfly: its certificate has expired"}, permanent},
+           {{503, {}, "overloaded; the context window is 128k"}, passing},
            {{413}, too_long},
            {{400, {}, "Prompt is too long: 9 tokens > 8"}, too_long},
            {{500, {}, "the request exceeds the available context size"}, too_long},

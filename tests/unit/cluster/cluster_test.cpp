@@ -28,8 +28,8 @@ TEST(Parcel, ArrivesWholeWithItsEmptyFilesAndWithoutLinks) {
 TEST(Parcel, StaysInItsFolderAndWithinItsRoom) {
   const os::TemporaryDir top = scratch_dir();
   Unpacker unpacker(must(top->make_dir("in")), 100 * kibibyte);
-  for (const std::string& path : Strings{"../out", "/tmp/out", "a/../../out", "", "a//b", "./a",
-                                         std::string("a\0b", 3)}) {
+  for (const std::string& path :
+       Strings{"../out", "/tmp/out", "a/../../out", "", "a//b", "./a", std::string("a\0b", 3)}) {
     EXPECT_FALSE(unpacker.add({path, "x"})) << path;
   }
   must(unpacker.add({"one", "1"}));

@@ -61,7 +61,8 @@ TEST_P(Workspace, AReturnedBundleIsCheckedAsAStrangersPush) {
   // Returns a commit whose tree has one entry. The pack lacks any blob but that of "new".
   const auto returned = [&](const std::string& name, const std::string& blob) {
     shell(pod, "new=$(echo new | git hash-object -w --stdin); t=$(printf '100644 blob " + blob +
-                   "\\t" + name + "' | git mktree --missing); c=$(git commit-tree -m m $t);"
+                   "\\t" + name +
+                   "' | git mktree --missing); c=$(git commit-tree -m m $t);"
                    "printf '# v3 git bundle\\n%s refs/heads/work\\n\\n' $c > work;"
                    "printf '%s\\n' $c $t $new | git pack-objects -q --stdout >> work");
     CaptureRequest request{repository, base, empty, *scratch, "Message"};
@@ -71,7 +72,8 @@ TEST_P(Workspace, AReturnedBundleIsCheckedAsAStrangersPush) {
   EXPECT_EQ(must(returned("file", "'$new'")).changes.size(), 3);
   EXPECT_EQ(error_of(returned(".git", "'$new'")).code, "bundle.refused");
   EXPECT_EQ(error_of(returned("stolen", key)).code, "bundle.refused");
-  EXPECT_EQ(error_of(open_bundle(must(os::memory_file("PACK")), *scratch)).code, "bundle.malformed");
+  EXPECT_EQ(error_of(open_bundle(must(os::memory_file("PACK")), *scratch)).code,
+            "bundle.malformed");
 }
 
 TEST_P(Workspace, EditedTreesAreThoseThatGitWrites) {
