@@ -162,14 +162,16 @@ Result<Exit> serve_api(const Invocation& invocation) {
 }  // namespace
 
 std::vector<Verb> serve_verbs() {
-  using Kind = Parameter::Kind;
   std::vector<Parameter> parameters{
-      {Kind::value, "--listen", "ADDR", "Where: 127.0.0.1:7420. Any but loopback needs TLS"},
-      {Kind::value, "--tls-cert", "FILE", "Serve HTTPS with this certificate chain, in PEM"},
-      {Kind::value, "--tls-key", "FILE", "Its key"},
-      {Kind::repeated, "--host", "NAME", "A name by which clients know this server"},
-      {Kind::value, "--max-live", "N", "Queue submissions while so many tasks are live: 8"},
-      {Kind::value, "--rate", "N", "Requests a second, for each token: 100"}};
+      {Parameter::Kind::value, "--listen", "ADDR",
+       "Where: 127.0.0.1:7420. Any but loopback needs TLS"},
+      {Parameter::Kind::value, "--tls-cert", "FILE",
+       "Serve HTTPS with this certificate chain, in PEM"},
+      {Parameter::Kind::value, "--tls-key", "FILE", "Its key"},
+      {Parameter::Kind::repeated, "--host", "NAME", "A name by which clients know this server"},
+      {Parameter::Kind::value, "--max-live", "N",
+       "Queue submissions while so many tasks are live: 8"},
+      {Parameter::Kind::value, "--rate", "N", "Requests a second, for each token: 100"}};
   for (Parameter& one : spec_parameters()) {
     constexpr auto of_one_task = name_list("OBJECTIVE", "--name", "--detach", "--attempts");
     if (std::ranges::count(of_one_task, one.name) == 0) parameters.push_back(std::move(one));

@@ -118,6 +118,9 @@ Result<> PodFinder::ask_about_job() {
     const std::string type = text_at(condition, "/type");
     if (type != "Failed" && type != "FailureTarget" && type != "Complete") continue;
     if (obstacle_ && obstacle_->code == "cluster.lost") return Failure(*obstacle_);
+    if (text_at(condition, "/reason") == "BackoffLimitExceeded") {
+      return fail("cluster.lost", "its pod ended or was deleted before its work was collected");
+    }
     return Failure(obstacle_of("cluster.lost", "its pod is gone, and its Job has ended",
                                text_at(condition, "/message")));
   }

@@ -8,7 +8,8 @@ os::Environment Posting::variables() const {
           {"MAYFLY_POD_RUN", std::to_string(run)},
           {"MAYFLY_POD_HALTS_SEEN", std::to_string(halts_seen)},
           {"MAYFLY_POD_START_TIMEOUT", std::to_string(start_timeout.count())},
-          {"MAYFLY_POD_HOLD", std::to_string(hold.count())}};
+          {"MAYFLY_POD_HOLD", std::to_string(hold.count())},
+          {"MAYFLY_POD_COLLECTED", std::to_string(collected)}};
 }
 
 Result<Posting> Posting::from(const os::Environment& variables) {
@@ -20,7 +21,8 @@ Result<Posting> Posting::from(const os::Environment& variables) {
                   number("MAYFLY_POD_RUN"),
                   number("MAYFLY_POD_HALTS_SEEN"),
                   Duration(number("MAYFLY_POD_START_TIMEOUT")),
-                  Duration(number("MAYFLY_POD_HOLD"))};
+                  Duration(number("MAYFLY_POD_HOLD")),
+                  number("MAYFLY_POD_COLLECTED")};
   if (!posting.task.empty()) return posting;
   return refuse("usage", "this is not a task's pod", "Use `mayfly run --on kubernetes`.");
 }

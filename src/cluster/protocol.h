@@ -64,6 +64,7 @@ struct Posting {
   int64_t halts_seen = 0;  // See halts.h.
   Duration start_timeout{};
   Duration hold{};
+  int64_t collected = 0;  // The latest run whose outcome the client has.
 
   os::Environment variables() const;
   static Result<Posting> from(const os::Environment& variables);
@@ -99,8 +100,9 @@ struct Errand {
 struct Outcome {
   std::string record;            // JSON; empty if the pod made none.
   std::optional<Error> refusal;  // Why nothing ran. There is then no result.
+  int64_t run = 0;
 
-  void fields(auto& visit) { visit(record, refusal); }
+  void fields(auto& visit) { visit(record, refusal, run); }
 };
 
 // The liaison's first message.

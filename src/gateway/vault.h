@@ -18,6 +18,11 @@ class Vault {
   std::optional<Answer> recall(const Question& question) const;
   void keep(const Answer& answer);
 
+  // A value that was fetched for another machine's gateway.
+  void note(const std::string& variable, std::string value) {
+    values_[variable].push_back(std::move(value));
+  }
+
   // The latest values that were fetched for a secret, expired ones too.
   Strings values_of(const std::string& variable) const;
 

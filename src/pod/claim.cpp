@@ -11,6 +11,7 @@
 #include "os/digest.h"
 #include "os/path.h"
 #include "os/tree.h"
+#include "os/wire.h"
 
 namespace mayfly::pod {
 namespace {
@@ -59,6 +60,10 @@ Result<std::optional<Claim>> Claim::take_over(const Site& site) {
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
   (void)os::try_lock(claim.folder_.fd(), os::Lock::exclusive);
+  // The release that should have emptied it may not have arrived.
+  const auto outcome = os::decode<cluster::Outcome>(
+      claim.folder_.read_file(parcel::outcome, cluster::max_message_size).value_or(""));
+  if (outcome && outcome->run <= site.posting.collected) TRY(erase());
   TRY(claim.folder_.replace_file(owner_file, claim.owner_));
 
   for (const std::string& path : TRY(paths_in_order(claim.folder_))) {

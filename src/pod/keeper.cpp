@@ -133,7 +133,7 @@ class Keeper {
   }
 
   Result<> write_outcome(std::optional<Error> refusal) {
-    cluster::Outcome outcome{.refusal = std::move(refusal)};
+    cluster::Outcome outcome{.refusal = std::move(refusal), .run = site_.posting.run};
     store::Store store = TRY(task::open_store(site_.host));
     if (!outcome.refusal) TRY(pack(store));
     if (TRY(store.knows(site_.posting.task))) {

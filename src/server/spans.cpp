@@ -32,7 +32,7 @@ std::string error_type_of(const Event& event) {
   if (event.number("status") >= 400) return std::to_string(event.number("status"));
   if (event.type == "tool.ended" && event.text("outcome") != "succeeded")
     return event.text("outcome");
-  const std::string status = event.text("status");
+  std::string status = event.text("status");
   if (status == "failed" || status == "error") return status;
   const bool has_failed =
       is_set(event, "failed") || event.number("exit_code") != 0 || !event.text("failure").empty();
@@ -55,12 +55,16 @@ Json model_attributes(const Event& call) {
           {"mayfly.usage.cost", cost.empty() ? Json() : Json(std::strtod(cost.c_str(), nullptr))}};
 }
 
+bool is_blank(const Json& value) {
+  return value.is_null() || (value.is_string() && value.get_ref<const std::string&>().empty());
+}
+
 }  // namespace
 
 Json otlp_attributes(const Json& members) {
   Json list = Json::array();
   for (const auto& [key, value] : members.items()) {
-    if (value.is_null() || value == "") continue;
+    if (is_blank(value)) continue;
     const char* kind = value.is_string() ? "stringValue" : "doubleValue";
     if (value.is_boolean()) kind = "boolValue";
     list.push_back({{"key", key},
@@ -96,7 +100,7 @@ void SpanMaker::read(const JournalEntry& entry, Json& spans) {
   if (const auto begun = open_.extract(pairing_of(event))) {
     span->began = begun.mapped().began;
     for (const auto& [key, value] : begun.mapped().attributes.items()) {
-      if (!value.is_null() && value != "") span->attributes[key] = value;
+      if (!is_blank(value)) span->attributes[key] = value;
     }
   }
   span->error = error_type_of(event);

@@ -69,7 +69,11 @@ class Liaison {
     while (const std::optional<int> number = task_.signals->next()) {
       if (!asks_to_stop(*number)) continue;
       if (*number == SIGHUP || std::exchange(was_signalled_, true)) {
-        task_.announce("the task stays on the cluster: mayfly wait " + task_.record.id);
+        task_.announce(fmt::format("the task {}: mayfly wait {}",
+                                   stage_ == Stage::working || stage_ == Stage::over
+                                       ? "stays on the cluster"
+                                       : "may not have reached its pod yet, so soon give",
+                                   task_.record.id));
         std::_Exit(needs_person_status);
       }
       task_.request_stop({"signal", fmt::format("Mayfly was sent SIG{}", ::sigabbrev_np(*number))});

@@ -33,6 +33,14 @@ Result<> save_placement(Task& task, const char* type) {
                    store::Durability::power_loss);
 }
 
+Result<std::optional<cluster::Outcome>> outcome_in(const os::Dir& folder) {
+  if (!folder.contains(parcel::outcome)) return std::optional<cluster::Outcome>();
+  auto outcome = os::decode<cluster::Outcome>(
+      TRY(folder.read_file(parcel::outcome, cluster::max_message_size)));
+  if (!outcome) return fail("cluster.protocol", "the pod's verdict cannot be read");
+  return outcome;
+}
+
 Result<> submit_job(Task& task, const cluster::Kubectl& kubectl, const os::Dir& folder) {
   Placement& placement = *task.record.cluster;
   placement = {
@@ -40,10 +48,12 @@ Result<> submit_job(Task& task, const cluster::Kubectl& kubectl, const os::Dir& 
   task.progress("making the task's Job");
   const Luggage luggage = TRY(pack_luggage(task));
   TRY(pack_errand(task, luggage, folder));
+  for (const auto& [variable, value] : luggage.secrets) task.vault.note(variable, value);
+  const int64_t collected = TRY(outcome_in(folder)).value_or(cluster::Outcome()).run;
   const KubernetesSpec& settings = task.spec.kubernetes;
   const cluster::JobPlan plan{luggage.spec,
                               {task.record.id, task.record.task_class, placement.runs,
-                               task.halts_seen, settings.start_timeout, settings.hold},
+                               task.halts_seen, settings.start_timeout, settings.hold, collected},
                               TRY(enter_namespace(task.store, placement.address)),
                               !luggage.secrets.empty()};
   TRY(save_placement(task, "job.requested"));
@@ -88,17 +98,11 @@ Verdict verdict_of_loss(const Task& task, const Error& error) {
     return {State::error, std::move(reason)};
   }
   if (task.spec.kubernetes.volume_claim.empty()) {
-    reason.hint = "What that pod did is lost. With kubernetes.volume_claim, another would go on.";
+    reason.hint =
+        "What that pod did is lost, so a resume repeats it. With kubernetes.volume_claim, another "
+        "pod would go on.";
   }
   return {State::interrupted, std::move(reason)};
-}
-
-Result<std::optional<cluster::Outcome>> outcome_in(const os::Dir& folder) {
-  if (!folder.contains(parcel::outcome)) return std::optional<cluster::Outcome>();
-  auto outcome = os::decode<cluster::Outcome>(
-      TRY(folder.read_file(parcel::outcome, cluster::max_message_size)));
-  if (!outcome) return fail("cluster.protocol", "the pod's verdict cannot be read");
-  return outcome;
 }
 
 Result<TaskRecord> pods_record(const os::Dir& folder) {
@@ -142,11 +146,13 @@ Result<> find_cluster(Task& task) {
   return {};
 }
 
-bool can_go_on_in_pod(const os::Dir& folder) {
-  const auto has = [&](const char* name) {
-    return folder.contains(os::join(layout::parcel, name));
-  };
-  return has(parcel::memory) || !has(parcel::work);
+Result<Remains> remains_of_pod(const os::Dir& folder) {
+  const Result<os::Dir> kept = folder.open_dir(layout::parcel);
+  if (!kept) return Remains::nothing;
+  if (kept->contains(parcel::memory)) return Remains::memory;
+  const TaskRecord there = TRY(pods_record(*kept));
+  const bool has_passed = !there.id.empty() && there.state() == State::unchanged;
+  return has_passed || kept->contains(parcel::work) ? Remains::result : Remains::nothing;
 }
 
 Result<std::optional<Verdict>> run_in_pod(Task& task, const Console& console) {

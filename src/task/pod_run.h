@@ -17,7 +17,9 @@ Result<std::optional<Verdict>> run_in_pod(Task& task, const Console& console);
 // As inspect(), for what came back. A gate passes only if it passed both there and here.
 Result<> inspect_returned(Task& task);
 
-// Whether a resume would have a pod go on. If not, it only judges the result again.
-bool can_go_on_in_pod(const os::Dir& folder);
+// What came back from the last pod. A resume only judges a result again, and otherwise has a pod go
+// on.
+enum class Remains { nothing, memory, result };
+Result<Remains> remains_of_pod(const os::Dir& folder);
 
 }  // namespace mayfly::task

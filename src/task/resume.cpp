@@ -141,7 +141,13 @@ Result<Restart> restart_here(Task& task, StoredWork& work, const Proposal& propo
 
 // The pod does what restart_here() does, with the files that came back from the last one.
 Result<Restart> restart_in_pod(Task& task, StoredWork& work, const Resumption& request) {
-  const bool goes_on = can_go_on_in_pod(work.folder);
+  const Remains remains = TRY(remains_of_pod(work.folder));
+  if (remains == Remains::nothing && request.from.number &&
+      task.spec.kubernetes.volume_claim.empty()) {
+    return refuse("checkpoint.not_found", "its checkpoints were lost with its pod",
+                  "Resume it without a number, to start again from the base.");
+  }
+  const bool goes_on = remains != Remains::result;
   if (!goes_on && (request.from.number || !request.message.empty())) {
     return refuse("checkpoint.not_found", "its pod accepted the work, and kept only that",
                   "Resume it as it is, to have it judged again, or start a new task.");

@@ -28,6 +28,20 @@ def test_a_later_wait_collects_for_a_client_that_was_killed(cluster, user, repo)
     cluster.await_nothing_left(task["id"])
 
 
+def test_a_command_that_has_finished_is_not_run_again_by_a_resume(cluster, user, repo):
+    sleep = Sleep()
+    task = start(repo, f"{sleep}; echo effect")
+    eventually(sleep.pids)
+    pod = eventually(lambda: user.show(task)["cluster"]["pod"])
+    kill_supervisor(user, task)
+    sleep.end()
+    eventually(lambda: "outcome" in cluster.kubectl("exec", pod, "--", "ls", "/work/parcel"))
+    (user.store / "tasks" / task / "order-stop").touch()  # Given before anyone collects it.
+    assert user.wait(task)["state"] == "stopped"
+    task = user.json("resume", task)
+    assert task["state"] == "unchanged" and len(events_of(user, task, "job.created")) == 1
+
+
 def kept(cluster, task):
     return [path.name for path in (cluster.state / "volume" / task).rglob("*")]
 
@@ -103,6 +117,7 @@ def test_without_a_claim_a_deleted_pod_hands_over_and_a_killed_one_is_lost(clust
     task = user.wait(killed)
     assert task.verdict == ("interrupted", "cluster.lost")
     assert "volume_claim" in task["reason"]["hint"]
+    assert user.refusal("resume", f"{killed}@1")["code"] == "checkpoint.not_found"
 
 
 def test_gc_removes_the_jobs_that_nobody_will_collect(cluster, user, repo):

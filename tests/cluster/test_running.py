@@ -104,6 +104,14 @@ def test_the_gates_run_again_here(user, repo):
                                                                  ("failed", False)]
 
 
+def test_the_gate_here_knows_a_secret_that_a_command_gave(user, repo):
+    spec = """network.allow = ["api.test,read"]
+secret = [{ env = "TOKEN", from = "cmd:echo made-up-value-1234567890", hosts = ["api.test"] }]"""
+    task = repo.run(FIX, spec=spec)
+    [gate] = [one for one in task["gates"] if one["name"] == "secrets"]
+    assert task["state"] == "accepted" and "did not look" not in (gate.get("detail") or "")
+
+
 def test_of_several_attempts_one_is_delivered(user, repo):
     script = f"[ $MAYFLY_ATTEMPT = 2 ] || {Sleep()}; {FIX}"
     task = repo.run(script, "--attempts", "2")
