@@ -277,7 +277,8 @@ Result<ToolResult> Toolkit::finish(const Json& arguments) {
 Result<ToolResult> Toolkit::note(const Json& arguments) {
   Strings words{"note"};
   for (const auto& [kind, text] : arguments.items()) {
-    if (text.is_string() && text != "") words.insert(words.end(), {kind, text.get<std::string>()});
+    const std::string said = text.is_string() ? text.get<std::string>() : "";
+    if (!said.empty()) words.insert(words.end(), {kind, said});
   }
   TRY(desk_.say(words));
   return ToolResult{.text = "Noted.", .is_data = false};

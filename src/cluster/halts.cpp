@@ -43,9 +43,9 @@ Result<Json> change_halts(
     const std::string serial = std::to_string(serial_of(halts) + 1);
     change(halts["data"], serial);
     halts["data"][serial_key] = serial;
-    const Result<Json> stored = text_at(halts, "/metadata/resourceVersion").empty()
-                                    ? kubectl.create("configmaps", halts)
-                                    : kubectl.replace(halts_resource(), halts);
+    Result<Json> stored = text_at(halts, "/metadata/resourceVersion").empty()
+                              ? kubectl.create("configmaps", halts)
+                              : kubectl.replace(halts_resource(), halts);
     if (stored) return halts["data"];
     if (stored.error().code != "cluster.conflict" || attempt == attempts_to_change) return stored;
   }

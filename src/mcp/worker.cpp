@@ -20,7 +20,7 @@ namespace {
                             const std::function<Reply(const Remarker&)>& work) noexcept {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   const os::Fd null(::open("/dev/null", O_RDWR | O_CLOEXEC));
-  if (::getppid() != server || ::dup2(null.get(), STDIN_FILENO) < 0 ||
+  if (::getppid() != server || null.get() < 0 || ::dup2(null.get(), STDIN_FILENO) < 0 ||
       ::dup2(null.get(), STDOUT_FILENO) < 0) {
     std::_Exit(1);
   }

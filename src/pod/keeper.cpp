@@ -93,8 +93,7 @@ class Keeper {
     for (; supervisor_ > 0; rest(store_ ? while_working : while_expecting)) TRY(look_after());
     store_.reset();
     if (site_.has(Mark::started)) return std::optional<Error>();
-    const auto refusal =
-        os::decode<Error>(site_.work.read_file(refusal_file, mebibyte).value_or(""));
+    auto refusal = os::decode<Error>(site_.work.read_file(refusal_file, mebibyte).value_or(""));
     if (refusal) return refusal;
     return fail("cluster.lost", "the supervisor ended before the task began");
   }
