@@ -83,7 +83,7 @@ def test_diff_is_a_patch_of_delivered_or_held_work(user, repo, ending):
     task = repo.run(f"{EDITS}; {ending}")
     patch = user.mayfly("diff", task["id"]).stdout
     document = user.json("diff", task["id"])
-    assert "\n+more\n" in document.pop("patch")
+    assert "\n+more\n" in document.pop("patch") and not document.pop("truncated")
     assert document == {key: task[key] for key in ("id", "base", "commit", "changes")}
 
     expected = repo.clone("expected")

@@ -160,9 +160,12 @@ def test_the_kill_switch_reaches_commands(user, repo):
 
 
 def test_a_command_that_is_cut_off_is_not_called_refused(repo):
-    bench = Driven(repo, "--budget", "time=3s")
-    error = repo.json("exec", *bench.arguments("sleep 300"), status=125)["error"]
-    assert error["code"] == "task.ended" and "cut off" in error["message"]
+    bench, sleep = Driven(repo), Sleep()
+    caller = bench.start(str(sleep), "--json")
+    eventually(sleep.pids)
+    bench.finish()
+    error = json.loads(caller.communicate(timeout=PATIENCE)[0])["error"]
+    assert (caller.returncode, error["code"]) == (125, "task.ended")
     assert bench.refusal()["code"] == "task.ended"
 
 

@@ -103,7 +103,9 @@ def test_each_api_is_metered_streamed_or_not_and_compressed_or_not(user, metered
     assert [usage[key] for key in ("tokens", "output_tokens", "cached_tokens", "model_calls",
                                    "estimated_calls", "errors")] == [600, 200, 80, 4, 0, 0]
     assert usage["cost"] == pytest.approx(4 * COST) and task["model"] == "m-1"
-    assert events_of(user, task, "model.call") == 4 * [{
+    calls = events_of(user, task, "model.call")
+    assert all(call.pop("api") and call.pop("milliseconds") >= 0 for call in calls)
+    assert calls == 4 * [{
         "model": "m-1", "status": 200, "input_tokens": 100, "output_tokens": 50, "cost": "0.352000",
         "cached_tokens": 20, "cache_write_tokens": 0, "estimated": False, "failed": False}]
 

@@ -55,7 +55,8 @@ def add_as_the_manual_says(project, agent):
 def test_claude_code(user, project, outside):
     server = outside.serve(v1=fixing_model)
     user.env |= {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": f"http://{server.to}",
-                 "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+                 "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+                 "ENABLE_TOOL_SEARCH": "false"}  # The script does not look tools up.
     add_as_the_manual_says(project, "claude")
     project.call("claude", "--print", "--allowedTools=mcp__mayfly", "Fix the app.")
     conversation = max((request.body.decode() for request in server.requests), key=len)
