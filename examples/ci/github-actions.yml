@@ -16,6 +16,12 @@ jobs:
       - run: ci/mayfly-job.sh --agent claude --budget tokens=2M --check 'make test' "Fix the compiler's warnings"
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: proof
+          path: |
+            attestation.json
+            mayfly.pub
       - run: |
           for branch in $(git branch --list 'mayfly/*' --format '%(refname:short)'); do
             gh pr create --head "$branch" --title "Fix the compiler's warnings" --body-file report.md

@@ -1,6 +1,6 @@
 #!/bin/sh
 # A job for any CI system. It takes the arguments of `mayfly run`, pushes the branch if the work is
-# accepted, and leaves report.md and attestation.json for the pull request. It exits as `run` does.
+# accepted, and leaves report.md, attestation.json and its key, mayfly.pub. It exits as `run` does.
 #
 #   mayfly-job.sh --agent claude --budget tokens=2M --check 'make test' "Update the dependencies"
 #
@@ -14,6 +14,7 @@ mayfly run --name "$name" "$@" || status=$?
 
 mayfly show --markdown "$name" >report.md
 mayfly attest "$name" >attestation.json
+mayfly attest --public-key >mayfly.pub
 # The job's own credentials push it. The task never had them.
 if git show-ref --quiet "refs/heads/mayfly/$name"; then git push origin "mayfly/$name"; fi
 exit "$status"

@@ -59,6 +59,15 @@ std::optional<CachedBase> cached_base(const os::Dir& family, const std::string& 
                     os::nanoseconds(found->st_mtim) / 1'000'000};
 }
 
+Result<std::set<std::string>> pins_in(const os::Dir& tasks) {
+  std::set<std::string> pins;
+  for (const std::string& id : TRY(tasks.list())) {
+    const Result<os::Dir> task = tasks.open_dir(id);
+    if (const auto pin = task ? pin_of(*task) : std::nullopt) pins.insert(*pin);
+  }
+  return pins;
+}
+
 }  // namespace
 
 Strings Base::object_directories() const {
@@ -174,14 +183,24 @@ Result<> BaseCache::keep_within(const os::Dir& tasks, uint64_t limit) const {
   if (total <= limit) return {};
 
   std::ranges::sort(bases, std::greater(), &CachedBase::last_used);
+  std::set<std::string> staying = TRY(pins_in(tasks));
+  if (!bases.empty()) staying.insert(bases.front().path());
+  const auto stays = [&](const CachedBase& base) { return staying.contains(base.path()); };
+  std::ranges::stable_partition(bases, stays);
   std::set<std::string> dropped;
   total = 0;
   for (const CachedBase& base : bases) {
     for (const std::string& layer : base.layers) {
       total += std::exchange(sizes[os::join(base.family, layer)], 0);
     }
-    if (total > limit / 4 * 3 && &base != &bases.front()) dropped.insert(base.path());
+    if (total > limit / 4 * 3 && !stays(base)) dropped.insert(base.path());
   }
+  // A base that is being built may hold the lock for minutes, and its own task trims afterwards.
+  const auto is_free = [&]() -> Result<bool> {
+    const os::Dir probe = TRY(dir_.open_dir(""));
+    return os::try_lock(probe.fd(), os::Lock::exclusive);
+  };
+  if (dropped.empty() || !TRY(is_free())) return {};
   TRY(evict_unless(tasks, [&](const std::string& base, int64_t /*last_used*/) {
     return !dropped.contains(base);
   }));
@@ -197,11 +216,7 @@ Result<int> BaseCache::evict_unless(const os::Dir& tasks, const Keeps& keeps) co
   trash.emplace(TRY(os::TemporaryDir::create(dir_, "trash-")));
   TRY(os::lock((*trash)->fd(), os::Lock::exclusive));
 
-  std::set<std::string> pins;
-  for (const std::string& id : TRY(tasks.list())) {
-    const Result<os::Dir> task = tasks.open_dir(id);
-    if (const auto pin = task ? pin_of(*task) : std::nullopt) pins.insert(*pin);
-  }
+  const std::set<std::string> pins = TRY(pins_in(tasks));
   int removed = 0;
   for (const std::string& name : families) {
     // Earlier trash counts as a family with nothing in use, unless it is still being removed.
