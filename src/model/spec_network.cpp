@@ -159,6 +159,10 @@ Result<Secret> read_secret(const Input& input) {
 
 Codec<AllowRule> allow_rule() {
   return {read_rule, [](const AllowRule& rule, toml::array& out) {
+            if (rule.host.starts_with('@')) {  // A group has no other form.
+              out.push_back(rule.host);
+              return;
+            }
             WrittenRule written{rule, {rule.host}};
             if (rule.port != 0) written.given_port = rule.port;
             out.push_back(rule_keys().write(written));

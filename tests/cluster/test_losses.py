@@ -30,7 +30,7 @@ def test_a_later_wait_collects_for_a_client_that_was_killed(cluster, user, repo)
 
 def test_a_command_that_has_finished_is_not_run_again_by_a_resume(cluster, user, repo):
     sleep = Sleep()
-    task = start(repo, f"{sleep}; echo effect")
+    task = start(repo, f"{sleep} || :; echo effect")
     eventually(sleep.pids)
     pod = eventually(lambda: user.show(task)["cluster"]["pod"])
     kill_supervisor(user, task)

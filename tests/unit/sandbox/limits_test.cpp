@@ -110,8 +110,9 @@ TEST(CpuTally, CountsEachProcessOnce) {
   EXPECT_EQ(waited.add({parent(0), child}), Duration(1000));
   EXPECT_EQ(waited.add({parent(0)}), Duration(1000)) << "reaped between the two readings";
   EXPECT_EQ(waited.add({parent(2 * second)}), Duration(2000));
-  EXPECT_EQ(waited.add({{.pid = 1, .own_time = second, .reaped_time = 2 * second}}),
-            Duration(2000));
+  EXPECT_EQ(
+      waited.add({{.pid = 1, .own_time = second, .reaped_time = 2 * second, .is_init = true}}),
+      Duration(2000));
 
   CpuTally ignored;
   ignored.add({parent(0), child});
