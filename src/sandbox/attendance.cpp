@@ -1,5 +1,6 @@
 #include "sandbox/attendance.h"
 
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -49,6 +50,13 @@ Result<> Attendance::obey() {
   }
   ::kill(-1, signal->number);
   return {};
+}
+
+void stop_listening(const os::Channel& channel) {
+  ::shutdown(channel.fd(), SHUT_RD);
+  std::array<char, 4096> unread;
+  while (::recv(channel.fd(), unread.data(), unread.size(), MSG_DONTWAIT) > 0) {
+  }
 }
 
 // The kernel would do this when init exits, but only together with the slow part: the unmounting.

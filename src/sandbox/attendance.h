@@ -37,4 +37,8 @@ class Attendance {
 
 void end_all_processes();
 
+// Comes before that: a frozen process cannot end, and the supervisor thaws none while a Settle of
+// its own lies unread.
+void stop_listening(const os::Channel& channel);
+
 }  // namespace mayfly::sandbox

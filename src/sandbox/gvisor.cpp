@@ -182,6 +182,7 @@ Result<Exited> see_through(os::Channel& supervisor, const Construct& plan, const
 Result<> run_on_gvisor(os::Channel& supervisor, const Construct& plan, const Program& program,
                        std::vector<os::Fd> cgroup, const os::Fd& renames) {
   const Result<Exited> exited = see_through(supervisor, plan, program, std::move(cgroup), renames);
+  stop_listening(supervisor);
   end_all_processes();
   if (!exited) return Failure(exited.error());
   return supervisor.send<Reply>(*exited);

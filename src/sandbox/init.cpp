@@ -152,6 +152,7 @@ Result<> serve(os::Channel& channel) {
 
   const os::ExitStatus status = TRY(attend(channel, program, children, renames));
   const uint64_t survivors = wanted.max_processes ? count_survivors() : 0;
+  stop_listening(channel);
   end_all_processes();
   return channel.send<Reply>(Exited{status, survivors});
 }

@@ -293,3 +293,10 @@ def test_a_price_can_be_added_for_a_resume(user, repo, outside):
     assert task.verdict == ("stopped", "budget.no_price")
     write(user.config, PRICES)
     assert resume(user, task["id"])["usage"]["cost"] == pytest.approx(COST)
+
+
+def test_a_checkpoint_that_meets_the_programs_end_does_not_wait_for_it(repo):
+    # The warning's checkpoint comes at nine tenths of the time, when the shell is dying or not.
+    for milliseconds in range(10, 70, 2):
+        task = repo.run("sleep 300 & wait", "--budget", f"time={milliseconds}ms", timeout=30)
+        assert task.verdict == ("stopped", "budget.time")

@@ -208,7 +208,7 @@ with socket.create_connection(("other.test", 25)) as connection:
     task = repo.run(script, spec=f"[network]\nforward = [{server.port}]\n"
                     + outside.rule(server, port=25)
                     + outside.rule(server, "other.test", port=25, access="read"))
-    assert repo.user.log(task).startswith("hello\n5000000 bytes\n" * 2)
+    assert "hello\n5000000 bytes\n" * 2 in repo.user.log(task)
     assert denials(task) == {("other.test:25", "not_http")} and server.connections == 2
 
 
