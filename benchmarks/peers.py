@@ -29,13 +29,14 @@ def srt(bench: Bench) -> list[str | Path]:
 
 
 def podman(bench: Bench) -> Contender:
-    """At its quickest: with no image to mount, no network and no cgroup."""
+    """At its quickest: with no image to mount and no network. Its cgroup lies beneath ours."""
     own = bench.directory / "podman"
     command: list[str | Path] = [
         "podman", "--root", own / "root", "--runroot", "/run/podman", "--tmpdir", own / "tmp",
         "--storage-driver", "vfs", "--network-config-dir", own / "networks", "--events-backend",
-        "none", "--cgroup-manager", "cgroupfs", "run", "--rm", "--network", "none", "--cgroups",
-        "disabled", "--ulimit", "nofile=1024:1024", "--ulimit", "nproc=1024:1024",
+        "none", "--cgroup-manager", "cgroupfs", "--runtime", "/usr/sbin/runc", "run", "--rm",
+        "--network", "none", "--cgroups", "no-conmon", "--cgroup-parent", ".",
+        "--ulimit", "nofile=1024:1024", "--ulimit", "nproc=1024:1024",
         "--rootfs", small_root(bench), "/bin/true"]
     return Contender("podman run of true", lambda: bench.run(bench.directory, *command))
 
