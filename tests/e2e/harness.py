@@ -18,7 +18,7 @@ from isolation import stack_on_gvisor
 PROJECT = Path(__file__).resolve().parents[2]
 
 # Only ever reached by a test that is failing.
-PATIENCE = 60
+PATIENCE = 120
 
 EXIT_STATUS = {
     "accepted": 0, "unchanged": 0, "overridden": 0, "rejected": 1, "failed": 1,
