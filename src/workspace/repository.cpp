@@ -1,6 +1,9 @@
 #include "workspace/repository.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include <cerrno>
 
 #include <fmt/core.h>
 
@@ -76,6 +79,21 @@ Result<> read_settings(Repository& repository, const os::Environment& environmen
       os::read_file_if_present(repository.git_dir + "/info/attributes", max_rules_size);
   if (local && *local) repository.local_attributes = **local;
   return {};
+}
+
+// Git would read every branch beside it to say so, which takes longer with each task delivered.
+// In doubt, as with a reftable, the answer is no.
+bool is_plainly_free(const std::string& git_dir, const std::string& branch) {
+  const std::string ref = "refs/heads/" + branch;
+  struct stat status{};
+  if (::lstat(os::join(git_dir, ref).c_str(), &status) == 0 || errno != ENOENT) return false;
+  // Second, because git packs a branch before it removes its file.
+  const auto packed = os::read_file_if_present(git_dir + "/packed-refs", max_answer_size);
+  if (!packed) return false;
+  const auto lists = [&](const std::string& text) {
+    return *packed && (*packed)->find(' ' + text) != std::string::npos;
+  };
+  return !lists(ref + '\n') && !lists(ref + '/') && !lists(std::string(os::parent_of(ref)) + '\n');
 }
 
 }  // namespace
@@ -167,6 +185,7 @@ Result<Oid> Repository::branch_tip(const std::string& branch) const {
 }
 
 Result<> Repository::require_free(const std::string& branch) const {
+  if (is_plainly_free(git_dir, branch)) return {};
   // The brackets make a pattern of the folder's name, which then does not match what is in it.
   const std::string folder(os::parent_of(branch));
   const std::string taken = TRY(

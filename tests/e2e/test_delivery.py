@@ -113,11 +113,16 @@ def test_a_name_names_the_branch_and_addresses_the_task(user, repo):
     assert user.show("fix-app") == user.show(task["id"]) == task
 
 
-def test_a_name_whose_branch_exists_is_refused_at_the_start(user, repo):
-    repo.git("branch", "mayfly/taken")
-    assert "mayfly/taken" in repo.refusal("run", "--name", "taken", "--", "true")["text"]
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("branch", ["mayfly/taken", "mayfly/taken/more", "mayfly"])
+def test_a_name_whose_branch_exists_is_refused_at_the_start(user, repo, branch, packed):
+    repo.git("branch", branch)
+    if packed:
+        repo.git("pack-refs", "--all")
+    assert f"branch {branch} " in repo.refusal("run", "--name", "taken", "--", "true")["text"]
     assert user.json("ls") == []
-    repo.deliver(FIX, "--name", "free")
+    repo.git("branch", "-m", branch, "mayfly/taken-not")
+    repo.deliver(FIX, "--name", "taken")
 
 
 @pytest.mark.parametrize("name", ["a b", "../up", "a..b", "x.lock", "-dash", "a\nb", "x" * 300])
