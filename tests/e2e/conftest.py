@@ -24,12 +24,28 @@ SAMPLE = {
 def pytest_addoption(parser):
     parser.addoption("--isolation", choices=["native", "gvisor"], default="native",
                      help="the default isolation of every test's user")
+    parser.addoption("--share-out", action="store_true",
+                     help="run each case of a slow test either as root or unprivileged")
 
 
 def pytest_generate_tests(metafunc):
     if metafunc.config.getoption("isolation") == "native" and any(
             matches(metafunc.definition.nodeid, pattern) for pattern in ON_BOTH):
         metafunc.parametrize("isolation", ["native", "gvisor"], indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Cases are dealt in turn, and each test starts with the other user than the one before."""
+    slow = {}
+    for item in items:
+        if config.getoption("share_out") and item.get_closest_marker("slow"):
+            slow.setdefault(item.function, []).append(item)
+    theirs = [case for first, cases in enumerate(slow.values()) if len(cases) > 1
+              for case in cases[(first + (os.geteuid() == 0)) % 2::2]]
+    config.hook.pytest_deselected(items=theirs)
+    items[:] = [item for item in items if item not in theirs]
+    # So that no worker is left alone with a long one at the end.
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
 
 
 def pytest_configure():

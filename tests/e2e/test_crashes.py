@@ -101,9 +101,10 @@ def recover_from(repo, name, acknowledged):
     verified_events(user, task["id"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_the_supervisor_is_killed_at_any_moment(user, repo, batch):
-    cgroups = Cgroups(user, "all" if batch % 2 else "unified")
+    cgroups = Cgroups(user, "all" if batch // 2 % 2 else "unified")
     moments = list(moments_of(repo))
     share = moments[len(moments) * batch // BATCHES:len(moments) * (batch + 1) // BATCHES]
     random.Random(batch).shuffle(share)

@@ -20,6 +20,7 @@ SPINS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", SPINS)
 def test_a_spin_is_warned_once_and_then_stopped(user, bench, key):
     commands, warned_at, stopped_at, evidence = SPINS[key]
@@ -46,6 +47,7 @@ HONEST = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("work", HONEST)
 def test_honest_work_is_left_alone(user, bench, work):
     task = bench.run([*HONEST[work], FIX], spec="loops.idle_calls = 20")

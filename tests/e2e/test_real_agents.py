@@ -73,6 +73,7 @@ def holds_key(folder):
     return found.stdout.split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", VARIABLES)
 def test_rejected_at_first_and_accepted_on_the_retry(user, repo, model, agent):
     server = model("echo 'echo almost' > src/app.sh", f"{FIX}; {GATHER}")
@@ -96,6 +97,7 @@ def test_rejected_at_first_and_accepted_on_the_retry(user, repo, model, agent):
     assert holds_key(user / "seen") == holds_key(user.store) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent, variable, flags", [
     ("claude", "CLAUDE_CODE_OAUTH_TOKEN", ("--model", "claude-sonnet-4-5")),
     ("codex", "CODEX_API_KEY", ("--model", "gpt-5")),
@@ -112,6 +114,7 @@ def test_other_logins_and_models(user, repo, model, agent, variable, flags):
     assert not flags or flags[1].split("/")[-1] in last.path + last.body.decode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent, flags", [
     *((agent, ()) for agent in VARIABLES), ("codex", ("--model", "gpt-5"))])
 def test_an_agent_ends_by_itself_at_its_budget(user, repo, model, agent, flags):
@@ -127,6 +130,7 @@ def test_an_agent_ends_by_itself_at_its_budget(user, repo, model, agent, flags):
     assert first == second and first["failed"] == (agent != "opencode")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_a_refused_key_fails_the_task_in_the_providers_words(user, repo, model, agent):
     task = run(repo, model(FIX), agent, key=f"{KEY}-expired")
@@ -134,6 +138,7 @@ def test_a_refused_key_fails_the_task_in_the_providers_words(user, repo, model, 
     assert holds_key(user.store) == []  # The agent's home is held there now.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent, ready", [
     ("claude", "bypass"), ("codex", "YOLO"), ("gemini", "GEMINI.md"), ("opencode", "Anthropic")])
 def test_interactive(user, repo, model, agent, ready):

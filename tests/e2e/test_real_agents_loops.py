@@ -7,6 +7,7 @@ import pytest
 from loop_bench import FIX, Bench, rounds, warnings_of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_a_real_agent_may_wait_but_not_spin(user, repo, outside, agent):
     bench = Bench(user, repo, outside)

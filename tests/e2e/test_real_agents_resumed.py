@@ -11,6 +11,7 @@ __all__ = ["model"]
 FIRST = "echo once >> count; mayfly task note --next 'Mend the zebra'; echo first-step-output"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", VARIABLES)
 def test_out_of_tokens_and_resumed_with_more(user, repo, model, agent):
     server = model(FIRST, FIX)

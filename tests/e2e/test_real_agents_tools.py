@@ -50,6 +50,7 @@ def answer(web, calls=CALLS):
               Content_Type="text/event-stream")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", VARIABLES)
 def test_an_agent_waits_for_approval_and_gets_the_result(user, repo, outside, agent):
     user.env["PATH"] = f"{os.environ['E2E_AGENTS']}/bin:{user.env['PATH']}"
