@@ -33,6 +33,11 @@ add_subdirectory(src/drill)
 add_subdirectory(src/cli)
 include(cmake/Install.cmake)
 
+# These only direct the work. Made small, they compile in two thirds of the time and load sooner.
+foreach(name agents builtin builtin_pure cli cluster control drill mcp pod server task)
+  target_compile_options(mayfly_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+
 if(MAYFLY_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
