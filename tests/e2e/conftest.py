@@ -24,8 +24,6 @@ SAMPLE = {
 def pytest_addoption(parser):
     parser.addoption("--isolation", choices=["native", "gvisor"], default="native",
                      help="the default isolation of every test's user")
-    parser.addoption("--share-out", action="store_true",
-                     help="run each case of a slow test either as root or unprivileged")
 
 
 def pytest_generate_tests(metafunc):
@@ -38,7 +36,7 @@ def pytest_collection_modifyitems(config, items):
     """Cases are dealt in turn, and each test starts with the other user than the one before."""
     slow = {}
     for item in items:
-        if config.getoption("share_out") and item.get_closest_marker("slow"):
+        if os.environ["E2E_SHARE_OUT"] and item.get_closest_marker("slow"):
             slow.setdefault(item.function, []).append(item)
     theirs = [case for first, cases in enumerate(slow.values()) if len(cases) > 1
               for case in cases[(first + (os.geteuid() == 0)) % 2::2]]
