@@ -24,6 +24,11 @@ def objects_in(value):
             yield from objects_in(item)
 
 
+def tool_results_in(request):
+    return sum(part.get("type") in TOOL_RESULTS or "functionResponse" in part
+               for part in objects_in(request))
+
+
 class Step:
     """What the model does next: call `tool` with `command`, or else say `text`."""
 
@@ -40,8 +45,7 @@ class Step:
                 if any(tool["name"] == self.tool for tool in entry["tools"]):
                     self.namespace = entry["name"]
 
-        results = sum(part.get("type") in TOOL_RESULTS or "functionResponse" in part
-                      for part in objects_in(history))
+        results = tool_results_in(history)
         self.text = f"Turn {results} is done."
         is_between_turns = results == 0 or self.text in json.dumps(history)
         if self.tool and is_between_turns and results < len(turns):

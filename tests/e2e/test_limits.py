@@ -62,7 +62,7 @@ def over(repo, cgroups, script, budget, *flags, spec=None):
 
 def test_time_and_output(repo, cgroups):
     within(repo, cgroups, "yes | head -c 60000", "time=1m", "output=64K")
-    over(repo, cgroups, WAIT, "time=0.5s")
+    over(repo, cgroups, WAIT, "time=2s")
     over(repo, cgroups, "yes | head -c 10M", "output=64K")
 
 

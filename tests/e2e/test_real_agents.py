@@ -1,5 +1,6 @@
 """The four real agents, from scripts/install-agents, against the scripted model."""
 
+import json
 import os
 import select
 import subprocess
@@ -8,7 +9,7 @@ import time
 import pytest
 
 from harness import ended, eventually
-from model_server import TOKENS_IN, TOKENS_OUT, key_of, scripted_model
+from model_server import TOKENS_IN, TOKENS_OUT, key_of, scripted_model, tool_results_in
 from servers import events_of
 from terminal import Terminal
 
@@ -147,7 +148,8 @@ def test_interactive(user, repo, model, agent, ready):
     terminal.mayfly("run", "--agent", agent, "--name", "chat", *server.spec, *CHECK)
     terminal.expect(ready)
     terminal.type("Mend")
-    enter_until(terminal, lambda: any(b"fixed" in request.body for request in server.requests))
+    enter_until(terminal, lambda: any(tool_results_in(json.loads(request.body or "{}"))
+                                      for request in server.requests))
     terminal.type("/exit")
     enter_until(terminal, lambda: user.show("chat")["state"] != "running")
     task = user.wait("chat")
