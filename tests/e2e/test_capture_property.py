@@ -17,6 +17,7 @@ def operate(seed, steps):
     return f"python3 -IS -c {shlex.quote(OPERATIONS.read_text())} {seed} {steps}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(30))
 def test_a_workbench_and_a_clone_end_with_equal_trees(user, seed):
     repo = user.new_repo({})
@@ -42,6 +43,7 @@ def test_a_workbench_and_a_clone_end_with_equal_trees(user, seed):
     assert task.verdict == ("accepted", None), "the check saw other files than were delivered"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_git_inside_sees_what_it_sees_in_a_clone(user, seed):
     repo = user.new_repo({})

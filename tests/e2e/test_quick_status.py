@@ -48,6 +48,7 @@ def test_what_comes_and_goes_without_a_trace_is_noticed(large):
     assert large.inside(SAME + script, status=None) == " M lib/a\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_random_work_gets_the_same_answers(large, seed):
     operate = "python3 $MAYFLY_IN/random_operations.py"

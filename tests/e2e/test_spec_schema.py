@@ -76,6 +76,7 @@ def test_it_is_a_schema_and_describes_every_key():
             if "description" not in schema and path[-1] != "some-model"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("section", SECTIONS)
 def test_every_table_has_the_parsers_keys(repo, section):
     for path, schema in places_in(section).items():
@@ -97,6 +98,7 @@ def samples(schema):
             yield from (form["minimum"] - 1, form["minimum"], form["maximum"], form["maximum"] + 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("section", SECTIONS[1:])
 def test_every_key_takes_the_same_types_and_ranges(repo, section):
     differences = []

@@ -1,9 +1,13 @@
 # One libFuzzer program for each source file here. `scripts/test fuzz` builds and runs them.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(MAYFLY_FUZZ)
+  target_compile_options(mayfly_gateway PRIVATE -fsanitize=fuzzer-no-link)
+endif()
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
   if(MAYFLY_FUZZ)
     add_executable(${name} ${source})
+    target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   else()
     add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})  # So that the linter knows its flags.
