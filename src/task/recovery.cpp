@@ -8,6 +8,7 @@
 #include "task/requests.h"
 #include "task/steps.h"
 #include "task/stored_work.h"
+#include "task/tidying.h"
 
 namespace mayfly::task {
 namespace {
@@ -60,10 +61,11 @@ Result<> recover(const Host& host, store::Store& store, const std::string& id,
     const Duration until_last_output((log->st_mtime * 1000) - record.started);
     if (record.resumed == 0) record.usage.time = std::max(record.usage.time, until_last_output);
   }
-  (void)os::remove_tree(folder, store::layout::scratch);  // If not now, then with the task.
+  if (!is_delivered) (void)os::remove_tree(folder, store::layout::scratch);  // Or else `gc` will.
   for (Event& event : lapse_requests(record)) events.push_back(std::move(event));
   events.push_back(ended_event(record));
-  return store.save(record, events, store::Durability::power_loss);
+  TRY(store.save(record, events, store::Durability::power_loss));
+  return is_delivered ? clear_away(store, folder, record) : Result<>();
 }
 
 Result<store::Store> open_store(const Host& host) {

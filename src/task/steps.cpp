@@ -18,6 +18,7 @@
 #include "task/harvest.h"
 #include "task/inquiry.h"
 #include "task/setup.h"
+#include "task/tidying.h"
 #include "task/vigil.h"
 #include "workspace/delivery.h"
 #include "workspace/history.h"
@@ -63,25 +64,6 @@ Result<> note_uncommitted_files(Task& task) {
         "{} is in your checkout but not in the commit. Commit it, or pass --dirty.", path));
     break;
   }
-  return {};
-}
-
-// Once the work is delivered. What cannot be removed now goes when the task's retention ends.
-Result<> clear_away(Task& task) {
-  for (const char* name : {layout::scratch, layout::work, layout::home, layout::layers,
-                           layout::agent, layout::parcel}) {
-    (void)os::remove_tree(task.folder, name);
-  }
-  if (task.record.checkpoint > 0) {
-    const auto was_asked_for = [](const Checkpoint& one) {
-      return one.cause == CheckpointCause::agent || one.cause == CheckpointCause::person;
-    };
-    if (std::ranges::any_of(TRY(task.store.checkpoints(task.record.id)), was_asked_for)) return {};
-    TRY(task.store.forget_checkpoints(task.record.id));
-    (void)os::remove_tree(task.folder, layout::checkpoints);
-  }
-  for (const char* name : {layout::pin, layout::setup_pin})
-    (void)os::remove_tree(task.folder, name);
   return {};
 }
 
@@ -226,7 +208,7 @@ Result<> conclude(Task& task, Verdict verdict) {
   } else {
     TRY(task.save({ended}, store::Durability::power_loss));
     task.spent_workbenches.clear();
-    TRY(clear_away(task));
+    TRY(clear_away(task.store, task.folder, record));
   }
   if (task.base.is_new) (void)trim_cache(task);  // The next new base tries again.
   task.progress("");

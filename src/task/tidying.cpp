@@ -1,5 +1,8 @@
 #include "task/tidying.h"
 
+#include <algorithm>
+
+#include "os/path.h"
 #include "os/tree.h"
 #include "store/layout.h"
 #include "task/stored_work.h"
@@ -37,7 +40,20 @@ Result<> discard_expired(store::Store& store, Tidied& tidied) {
   return tidied.expired.empty() ? Result<>() : store.erase_old_pages();
 }
 
-// Folders without a record: of a task that died as it was created, or of an unfinished `rm`.
+// A scratch folder that outlasts its task is that of a command that died before it had tidied up.
+Result<bool> finish_clearing(store::Store& store, const std::string& id) {
+  if (!store.tasks().contains(os::join(id, store::layout::scratch))) return false;
+  const std::optional<os::Dir> folder = TRY(store.try_claim(id));
+  const Result<TaskRecord> record = store.find(id);
+  if (!folder || !record || is_live(record->state())) return false;
+  if (record->state() == State::accepted || record->state() == State::unchanged) {
+    TRY(clear_away(store, *folder, *record));
+    return true;
+  }
+  return os::remove_tree(*folder, store::layout::scratch).has_value();
+}
+
+// A folder without a record is of a task that died as it was created, or of an unfinished `rm`.
 Result<> remove_leftovers(store::Store& store, Tidied& tidied) {
   Strings names;
   {
@@ -46,7 +62,10 @@ Result<> remove_leftovers(store::Store& store, Tidied& tidied) {
     names = TRY(alone.list());
   }
   for (const std::string& name : names) {
-    if (TRY(store.knows(name))) continue;
+    if (TRY(store.knows(name))) {
+      if (TRY(finish_clearing(store, name))) ++tidied.leftovers;
+      continue;
+    }
     const Result<std::optional<os::Dir>> lock = store.try_claim(name);
     if (!lock || !*lock || TRY(store.knows(name))) continue;
     TRY(os::remove_tree(store.tasks(), name));
@@ -64,6 +83,23 @@ Result<TaskRecord> remove(store::Store& store, const std::string& handle) {
   TRY(store.forget(record.id));
   TRY(os::remove_tree(store.tasks(), record.id));
   return record;
+}
+
+Result<> clear_away(store::Store& store, const os::Dir& folder, const TaskRecord& record) {
+  namespace layout = store::layout;
+  std::vector names{layout::work, layout::home, layout::layers, layout::agent, layout::parcel};
+  const auto was_asked_for = [](const Checkpoint& one) {
+    return one.cause == CheckpointCause::agent || one.cause == CheckpointCause::person;
+  };
+  std::vector<Checkpoint> checkpoints;
+  if (record.checkpoint > 0) checkpoints = TRY(store.checkpoints(record.id));
+  if (std::ranges::none_of(checkpoints, was_asked_for)) {
+    if (!checkpoints.empty()) TRY(store.forget_checkpoints(record.id));
+    names.insert(names.end(), {layout::checkpoints, layout::pin, layout::setup_pin});
+  }
+  names.push_back(layout::scratch);  // Last, so that it tells of a clearing that was cut short.
+  for (const char* name : names) (void)os::remove_tree(folder, name);
+  return {};
 }
 
 Result<Tidied> collect_garbage(store::Store& store, Duration idle) {

@@ -12,6 +12,10 @@ namespace mayfly::task {
 // Removes an ended task's files, record and journal. Its branch is the user's, and stays.
 Result<TaskRecord> remove(store::Store& store, const std::string& handle);
 
+// Removes the working files of a task whose work is delivered, or that changed nothing. `folder` is
+// its claim. What cannot be removed now goes when the task's retention ends.
+Result<> clear_away(store::Store& store, const os::Dir& folder, const TaskRecord& record);
+
 struct Tidied {
   Strings expired;                // The tasks of which something was removed. Their records stay.
   std::map<Kept, Strings> kinds;  // The same, by what it was.
