@@ -45,6 +45,9 @@ exports.approve = async (page, { open, cue, request }) => {
   assert.match(text, /cannot be undone/);
   assert.match(text, /\d+m left/);
 
+  // A click that has to wait for its button scrolls the page, which would move all that is on it.
+  await isOn(button(card("first"), "Approve"));
+
   // The next request does not slide under the pointer, where a second click would approve it.
   const place = await button(card("second"), "Approve").boundingBox();
   await button(card("first"), "Approve").click();
