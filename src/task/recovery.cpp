@@ -65,7 +65,8 @@ Result<> recover(const Host& host, store::Store& store, const std::string& id,
   for (Event& event : lapse_requests(record)) events.push_back(std::move(event));
   events.push_back(ended_event(record));
   TRY(store.save(record, events, store::Durability::power_loss));
-  return is_delivered ? clear_away(store, folder, record) : Result<>();
+  if (is_delivered) clear_away(store, folder, record);
+  return {};
 }
 
 Result<store::Store> open_store(const Host& host) {

@@ -208,7 +208,7 @@ Result<> conclude(Task& task, Verdict verdict) {
   } else {
     TRY(task.save({ended}, store::Durability::power_loss));
     task.spent_workbenches.clear();
-    TRY(clear_away(task.store, task.folder, record));
+    clear_away(task.store, task.folder, record);
   }
   if (task.base.is_new) (void)trim_cache(task);  // The next new base tries again.
   task.progress("");

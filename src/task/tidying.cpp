@@ -40,17 +40,34 @@ Result<> discard_expired(store::Store& store, Tidied& tidied) {
   return tidied.expired.empty() ? Result<>() : store.erase_old_pages();
 }
 
-// A scratch folder that outlasts its task is that of a command that died before it had tidied up.
+// One checkpoint that the agent or a person asked for keeps them all, and what they stand on.
+Result<> drop_unasked_checkpoints(store::Store& store, const os::Dir& folder,
+                                  const TaskRecord& record) {
+  namespace layout = store::layout;
+  if (record.checkpoint > 0) {
+    const auto was_asked_for = [](const Checkpoint& one) {
+      return one.cause == CheckpointCause::agent || one.cause == CheckpointCause::person;
+    };
+    if (std::ranges::any_of(TRY(store.checkpoints(record.id)), was_asked_for)) return {};
+    TRY(store.forget_checkpoints(record.id));
+  }
+  for (const char* name : {layout::checkpoints, layout::pin, layout::setup_pin})
+    (void)os::remove_tree(folder, name);
+  return {};
+}
+
+// A scratch folder that outlasts its task is that of a command that could not finish tidying up.
 Result<bool> finish_clearing(store::Store& store, const std::string& id) {
   if (!store.tasks().contains(os::join(id, store::layout::scratch))) return false;
   const std::optional<os::Dir> folder = TRY(store.try_claim(id));
   const Result<TaskRecord> record = store.find(id);
   if (!folder || !record || is_live(record->state())) return false;
   if (record->state() == State::accepted || record->state() == State::unchanged) {
-    TRY(clear_away(store, *folder, *record));
-    return true;
+    clear_away(store, *folder, *record);
+  } else {
+    (void)os::remove_tree(*folder, store::layout::scratch);
   }
-  return os::remove_tree(*folder, store::layout::scratch).has_value();
+  return !folder->contains(store::layout::scratch);
 }
 
 // A folder without a record is of a task that died as it was created, or of an unfinished `rm`.
@@ -85,21 +102,16 @@ Result<TaskRecord> remove(store::Store& store, const std::string& handle) {
   return record;
 }
 
-Result<> clear_away(store::Store& store, const os::Dir& folder, const TaskRecord& record) {
+void clear_away(store::Store& store, const os::Dir& folder, const TaskRecord& record) {
   namespace layout = store::layout;
-  std::vector names{layout::work, layout::home, layout::layers, layout::agent, layout::parcel};
-  const auto was_asked_for = [](const Checkpoint& one) {
-    return one.cause == CheckpointCause::agent || one.cause == CheckpointCause::person;
-  };
-  std::vector<Checkpoint> checkpoints;
-  if (record.checkpoint > 0) checkpoints = TRY(store.checkpoints(record.id));
-  if (std::ranges::none_of(checkpoints, was_asked_for)) {
-    if (!checkpoints.empty()) TRY(store.forget_checkpoints(record.id));
-    names.insert(names.end(), {layout::checkpoints, layout::pin, layout::setup_pin});
+  // These first: on a full disk they make the room that the store needs to forget anything.
+  for (const char* name :
+       {layout::work, layout::home, layout::layers, layout::agent, layout::parcel}) {
+    (void)os::remove_tree(folder, name);
   }
-  names.push_back(layout::scratch);  // Last, so that it tells of a clearing that was cut short.
-  for (const char* name : names) (void)os::remove_tree(folder, name);
-  return {};
+  // Last, so that it tells of a clearing that was cut short.
+  if (drop_unasked_checkpoints(store, folder, record))
+    (void)os::remove_tree(folder, layout::scratch);
 }
 
 Result<Tidied> collect_garbage(store::Store& store, Duration idle) {

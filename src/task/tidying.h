@@ -13,8 +13,8 @@ namespace mayfly::task {
 Result<TaskRecord> remove(store::Store& store, const std::string& handle);
 
 // Removes the working files of a task whose work is delivered, or that changed nothing. `folder` is
-// its claim. What cannot be removed now goes when the task's retention ends.
-Result<> clear_away(store::Store& store, const os::Dir& folder, const TaskRecord& record);
+// its claim. What cannot be removed now is left to `collect_garbage`: the verdict stands.
+void clear_away(store::Store& store, const os::Dir& folder, const TaskRecord& record);
 
 struct Tidied {
   Strings expired;                // The tasks of which something was removed. Their records stay.

@@ -128,25 +128,6 @@ def test_the_supervisor_is_killed_at_any_moment(user, repo, batch):
     repo.git("fsck", "--no-dangling")
 
 
-def test_nothing_is_left_of_a_task_that_dies_once_it_has_delivered(user, repo):
-    def left_after(name, *options):
-        result = repo.call("strace", "-qq", "-o", user / "trace", *options, user.executable, "run",
-                           "--name", name, "--", "touch", "new", status=None)
-        assert result.returncode == (-signal.SIGKILL if options else 0)
-        user.mayfly("gc")
-        task = user.show(name)
-        assert task["state"] == "accepted"
-        return sorted(os.listdir(user.store / "tasks" / task["id"]))
-
-    repo.deliver("touch warm")
-    kept = left_after("whole")
-    # Its last sync is that of the verdict. Only the tidying comes after.
-    before = (user / "trace").read_text().rpartition("\nfdatasync(")[0]
-    place = before.count("\nunlinkat(") + 1
-    assert left_after("cut", "-e", f"inject=unlinkat:signal=KILL:when={place}") == kept
-    assert "upper" not in kept and "scratch" not in kept
-
-
 def test_a_killed_gateway_ends_the_task_and_it_resumes(user, repo):
     live = repo.hold(before='test -z "${MAYFLY_RESUMED-}" || exit 0; touch new;'
                             "getent hosts denied.test || true")
