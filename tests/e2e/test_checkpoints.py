@@ -1,12 +1,12 @@
 """Checkpoints, and going on from them: resume, going back and fork."""
 
 import signal
-import sqlite3
 
 import pytest
 
 from harness import Task, ended, eventually, write
 from servers import events_of
+from test_journal import sql
 from test_metering import COST, PRICES, call, provider
 
 # All that a checkpoint has to keep of a file, as a task can see it.
@@ -216,11 +216,8 @@ def test_after_a_power_cut_resume_takes_the_last_checkpoint(user, repo, rebooted
     live.signal(signal.SIGKILL)
     user.wait("live")
     if rebooted:
-        database = sqlite3.connect(user.store / "mayfly.db")
-        with database:
-            database.execute("UPDATE tasks SET record = "
-                             "json_set(record, '$.started', '2001-01-01T00:00:00.000Z')")
-        database.close()
+        sql(user, "UPDATE tasks SET record = "
+                  "json_set(record, '$.started', '2001-01-01T00:00:00.000Z')")
     task = resume(user, "live")
     assert repo.read(task["branch"], "file") == expected
     assert ("Checkpoint 2 has the files as they were found" in str(task["notes"])) == rebooted

@@ -1,14 +1,13 @@
 """A delivered task's working files go, whatever cuts that short. Held work stays."""
 
-import contextlib
 import os
 import shutil
 import signal
-import sqlite3
 
 import pytest
 
 from harness import ended, write
+from test_journal import sql
 
 KILLING_GIT = """#!/bin/sh
 case "$*" in *"update-ref -m mayfly"*) {git} "$@"; kill -KILL $PPID; exit ;; esac
@@ -26,11 +25,6 @@ def run_traced(repo, name, *options):
                        "--name", name, "--", "touch", "new", status=None)
     assert result.returncode == (-signal.SIGKILL if options else 0)
     return (user / "trace").read_text()
-
-
-def execute(user, statement):
-    with contextlib.closing(sqlite3.connect(user.store / "mayfly.db")) as database:
-        database.execute(statement)
 
 
 def test_gc_clears_a_task_that_died_after_its_verdict(user, repo):
@@ -60,13 +54,13 @@ def test_the_next_command_clears_a_task_that_died_as_its_branch_was_made(user, r
 
 def test_a_store_that_cannot_forget_costs_neither_the_verdict_nor_the_room(user, repo):
     repo.run('touch new; test -n "${MAYFLY_RESUMED-}"', "--name", "full")
-    execute(user, "CREATE TRIGGER refuse BEFORE DELETE ON checkpoints "
-                  "BEGIN SELECT RAISE(FAIL, 'no room'); END")
+    sql(user, "CREATE TRIGGER refuse BEFORE DELETE ON checkpoints "
+              "BEGIN SELECT RAISE(FAIL, 'no room'); END")
     assert ended(user.mayfly("resume", "--json", "full"))["state"] == "accepted"
     assert "upper" not in files_of(user, "full") and "checkpoints" in files_of(user, "full")
     assert user.json("gc")["leftovers"] == 0
 
-    execute(user, "DROP TRIGGER refuse")
+    sql(user, "DROP TRIGGER refuse")
     assert user.json("gc")["leftovers"] == 1
     assert not {"checkpoints", "scratch"} & files_of(user, "full")
 

@@ -8,14 +8,13 @@ import os
 import random
 import re
 import signal
-import sqlite3
 from pathlib import Path
 
 import pytest
 
 from cgroups import Cgroups
 from harness import Task, ended, eventually
-from test_journal import verified_events
+from test_journal import sql, verified_events
 
 MOMENTS, BATCHES = 200, 10
 
@@ -73,8 +72,7 @@ def moments_of(repo):
 
 
 def assert_consistent(user, repo):
-    with contextlib.closing(sqlite3.connect(user.store / "mayfly.db")) as database:
-        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    assert sql(user, "PRAGMA integrity_check") == [("ok",)]
     assert str(user.store) not in Path("/proc/self/mountinfo").read_text()
     assert not list((repo / ".git").rglob("*.lock"))
 
