@@ -7,6 +7,7 @@
 
 #include "control/step_text.h"
 #include "os/digest.h"
+#include "os/text.h"
 
 namespace mayfly::control {
 namespace {

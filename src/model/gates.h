@@ -21,8 +21,17 @@ struct Excuse {
   bool operator==(const Excuse&) const = default;
 };
 
+// A kind of secret that the user has described.
+struct SecretPattern {
+  std::string name;   // The rule that its findings name.
+  std::string regex;  // In RE2's syntax.
+
+  bool operator==(const SecretPattern&) const = default;
+};
+
 struct GatesSpec {
   std::vector<Excuse> excuse;
+  std::vector<SecretPattern> patterns;
   Strings yara;                                 // Files of rules, and folders of them.
   Strings clamav;                               // Signature databases, and folders of them.
   Duration timeout = std::chrono::minutes(10);  // For each of the two.

@@ -63,6 +63,12 @@ void describe(auto& key, CheckResult& check) {
   key("with_base_inputs", check.with_base_inputs);
 }
 
+void describe(auto& key, Undelivered& work) {
+  key("kind", work.kind);
+  key("name", work.name);
+  key("kept_at", work.kept_at);
+}
+
 void describe(auto& key, Artifact& artifact) {
   key("path", artifact.path);
   key("size", artifact.size);
@@ -209,7 +215,9 @@ void describe(auto& key, TaskRecord& task) {
   key("commands", task.commands);
   key("agent", task.agent);
   key("claims", task.claims);
+  key.unless_empty("uncommitted", task.uncommitted);
   key("changes", task.changes);
+  key.unless_empty("undelivered", task.undelivered);
   key("gates", task.gates);
   key("checks", task.checks);
   key("effects", task.effects);
@@ -232,6 +240,7 @@ void describe(auto& key, TaskRecord& task) {
   key("title", task.title);
   key("owner", OrNull{task.owner});
   key("repository", task.repository);
+  key.unless_empty("repository_id", task.repository_id);
   key("checkpoint", task.checkpoint);
   key("settled", task.is_settled);
   key("forked_from", OrNull{task.forked_from});

@@ -59,12 +59,14 @@ struct AllowRule {
   std::string ca;              // A PEM file of further authorities, by absolute path.
   std::optional<ModelApi> model;  // Calls to the host are metered, whichever rule permits them.
   bool approval = false;          // A write to the host waits for a person, likewise.
+  bool inspect = true;            // False: HTTPS passes undecrypted.
 
   // No spec can set the members below.
 
   // A preset's inference paths: neither untrusted input nor an outward write, unless a request
   // carries a tool with which the provider itself reaches the web.
   bool provider = false;
+  bool provider_web = false;  // agent.web is set, so a request may carry such a tool.
 
   // The user's own settings name this host, so it may be, or resolve to, a private or loopback
   // address. A link-local one still needs `to`.
@@ -81,7 +83,7 @@ struct AllowRule {
   bool operator==(const AllowRule&) const = default;
   void fields(auto& visit) {
     visit(host, port, access, methods, paths, types, max_response, trusted, to, ca, model, approval,
-          provider, allow_private, is_approved, transport, server_name);
+          inspect, provider, provider_web, allow_private, is_approved, transport, server_name);
   }
 };
 

@@ -117,6 +117,18 @@ struct CheckResult {
   std::optional<Status> with_base_inputs;
 };
 
+enum class UndeliveredKind { ignored, worktree, commits };
+constexpr auto names_of(UndeliveredKind) {
+  return name_list("ignored", "worktree", "commits");
+}
+
+// Work that the task's commit does not hold. The store keeps it until the retention ends.
+struct Undelivered {
+  UndeliveredKind kind = UndeliveredKind::ignored;
+  std::string name;     // A path or a ref, as the task saw it.
+  std::string kept_at;  // Where the user finds it.
+};
+
 struct Artifact {
   std::string path;
   uint64_t size = 0;
@@ -230,6 +242,7 @@ struct TaskRecord {
   std::string owner;
   std::string title;  // The objective's first line, or else the command.
   std::string repository;
+  std::string repository_id;  // Tells the repository from another that has taken its path.
   Verdict verdict;
   std::optional<Override> overridden;
 
@@ -242,7 +255,9 @@ struct TaskRecord {
   int64_t commands = 0;       // Run by `exec`.
   std::optional<AgentRecord> agent;
   Claims claims;
+  Strings uncommitted;  // The user's files that workspace.dirty brought along.
   std::vector<Change> changes;
+  std::vector<Undelivered> undelivered;
   std::vector<GateResult> gates;
   std::vector<CheckResult> checks;
   std::vector<Effect> effects;
@@ -294,6 +309,7 @@ inline void forget_attempt(TaskRecord& record) {
   record.gates.clear();
   record.commit.clear();
   record.changes.clear();
+  record.undelivered.clear();
   record.artifacts.clear();
   record.exit_code.reset();
   record.has_finished = false;

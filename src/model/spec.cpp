@@ -37,6 +37,8 @@ AgentSpec agent_over(AgentSpec beneath, const AgentSpec& layer) {
   }
   if (!layer.model.empty()) beneath.model = layer.model;
   if (!layer.base_url.empty()) beneath.base_url = layer.base_url;
+  if (!layer.key.empty()) beneath.key = layer.key;
+  if (layer.web) beneath.web = layer.web;
   if (layer.context) beneath.context = layer.context;
   beneath.retries = layer.retries;
   return beneath;

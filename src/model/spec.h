@@ -53,6 +53,7 @@ struct WorkspaceSpec {
   std::optional<Strings> write;  // Nothing: everywhere. Empty: nowhere.
   Strings protect;
   Strings hide;
+  Strings filters;               // Git filters, other than LFS, whose decoded files the task sees.
   std::optional<Strings> carry;  // Nothing: the usual folders, unless there is a set-up.
   Commits commits = Commits::squash;
   bool trusted = true;
@@ -89,6 +90,8 @@ struct AgentSpec {
   Argv command;
   std::string model;
   std::string base_url;
+  std::string key;                 // The variable whose value goes to the server at base_url.
+  std::optional<bool> web;         // The provider may search, fetch URLs and run code.
   std::optional<int64_t> context;  // In tokens, for the built-in agent.
   int64_t retries = 2;
 

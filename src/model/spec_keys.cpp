@@ -78,6 +78,7 @@ Keys<Spec> general_keys() {
       key<Spec>("workspace.write", MEMBER(workspace.write), optional(list_of(glob()))),
       key<Spec>("workspace.protect", MEMBER(workspace.protect), list_of(glob())),
       key<Spec>("workspace.hide", MEMBER(workspace.hide), list_of(glob())),
+      key<Spec>("workspace.filters", MEMBER(workspace.filters), list_of(text())),
       key<Spec>("workspace.carry", MEMBER(workspace.carry), optional(list_of(relative_path()))),
       key<Spec>("workspace.commits", MEMBER(workspace.commits), choice<Commits>()),
       key<Spec>("workspace.trusted", MEMBER(workspace.trusted), boolean()),
@@ -97,6 +98,9 @@ Keys<Spec> general_keys() {
       key<Spec>("agent.command", MEMBER(agent.command), command()),
       key<Spec>("agent.model", MEMBER(agent.model), text()),
       key<Spec>("agent.base_url", MEMBER(agent.base_url), text()),
+      key<Spec>("agent.key", MEMBER(agent.key),
+                Codec<std::string>{variable_name().read, text().write}),
+      key<Spec>("agent.web", MEMBER(agent.web), optional(boolean())),
       key<Spec>("agent.context", MEMBER(agent.context), optional(integer(4096, 4'000'000))),
       key<Spec>("agent.retries", MEMBER(agent.retries), integer(0, 100)),
 

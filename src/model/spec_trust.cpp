@@ -73,6 +73,7 @@ const std::map<std::string_view, Rule>& rules() {
       {"workspace.protect",
        WHEN(matches_at_least(after.workspace.protect, before.workspace.protect))},
       {"workspace.hide", WHEN(matches_at_least(after.workspace.hide, before.workspace.hide))},
+      {"workspace.filters", WHEN(holds_all(before.workspace.filters, after.workspace.filters))},
       {"workspace.carry",
        WHEN(holds_all(before.workspace.carry.value_or(Strings()), *after.workspace.carry))},
       {"workspace.commits", always},
@@ -87,6 +88,7 @@ const std::map<std::string_view, Rule>& rules() {
       {"setup.allow", WHEN(allows_no_more(before.setup.allow, after.setup.allow))},
       {"setup.key", always},
       {"agent.command", always},
+      {"agent.web", WHEN(after.agent.web == false)},
       {"agent.retries", WHEN(after.agent.retries <= before.agent.retries)},
       {"network.unlisted", WHEN(after.network.unlisted == Unlisted::deny)},
       {"network.allow", WHEN(allows_no_more(before.network.allow, after.network.allow))},
@@ -103,6 +105,7 @@ const std::map<std::string_view, Rule>& rules() {
                                (!after.artifacts.types.empty() &&
                                 holds_all(before.artifacts.types, after.artifacts.types)))},
       {"gates.excuse", WHEN(holds_all(before.gates.excuse, after.gates.excuse))},
+      {"gates.patterns", WHEN(holds_all(after.gates.patterns, before.gates.patterns))},
       {"gates.timeout", WHEN(after.gates.timeout <= before.gates.timeout)},
   };
   return table;
