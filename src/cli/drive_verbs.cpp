@@ -6,6 +6,7 @@
 
 #include "cli/summary.h"
 #include "cli/verb.h"
+#include "os/terminal_filter.h"
 #include "task/exec_console.h"
 #include "task/looking.h"
 #include "task/recovery.h"
@@ -79,6 +80,12 @@ task::Console exec_console(const Invocation& invocation) {
   return console;
 }
 
+std::string filtered(int destination, std::string_view printed) {
+  os::TerminalFilter filter(os::TerminalFilter::destination_of(destination));
+  std::string text = filter.pass(printed);
+  return text.append(filter.finish());
+}
+
 Result<Exit> exec(const Invocation& invocation) {
   const Output& output = invocation.output;
   const task::Console console = exec_console(invocation);
@@ -87,9 +94,10 @@ Result<Exit> exec(const Invocation& invocation) {
   const Result<task::ExecResult> result = task::exec_on_console(remote, request, console);
   if (!result) return Failure(task::explain_silence(invocation.host, remote.id(), result.error()));
 
-  TRY(Output::print(output.json() ? task::exec_json(*result) + "\n" : result->output.text));
+  TRY(Output::print(output.json() ? task::exec_json(*result) + "\n"
+                                  : filtered(STDOUT_FILENO, result->output.text)));
   if (!output.json()) {
-    output.remark(result->errors.text);
+    output.remark(filtered(STDERR_FILENO, result->errors.text));
     for (const std::string& warning : result->warnings) output.remark(printable(warning) + "\n");
     if (result->timed_out) {
       output.remark(fmt::format("mayfly: the command was ended after {}; --timeout gives it more\n",

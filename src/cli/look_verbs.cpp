@@ -10,6 +10,7 @@
 #include "model/json.h"
 #include "model/units.h"
 #include "os/terminal.h"
+#include "os/terminal_filter.h"
 #include "store/orders.h"
 #include "task/looking.h"
 #include "task/proving.h"
@@ -103,9 +104,10 @@ Result<Exit> logs(const Invocation& invocation) {
   const bool json = invocation.output.json();
   const bool follow = invocation.has("--follow");
   const bool at_terminal = os::is_terminal(STDOUT_FILENO);
+  os::TerminalFilter filter(os::TerminalFilter::destination_of(STDOUT_FILENO));
 
   const auto render = [&](std::string_view text) -> std::string {
-    if (!json) return at_terminal ? plain_output(text) : std::string(text);
+    if (!json) return at_terminal ? plain_output(text) : filter.pass(text);
     if (follow) return json_text({{"id", id}, {"log", text}}) + "\n";
     const std::string quoted = json_text(text);  // One piece of the single document's string.
     return quoted.substr(1, quoted.size() - 2);

@@ -18,8 +18,8 @@ class ConsolePump {
   ConsolePump(const Console& console, os::Fd input, int output, int errors)
       : console_(console),
         input_(std::move(input)),
-        relays_{Relay(console.input, input_.get()), Relay(output, console.output),
-                Relay(errors, console.errors)} {}
+        relays_{Relay(console.input, input_.get()), Relay::to_user(output, console.output),
+                Relay::to_user(errors, console.errors)} {}
 
   // Until `call` is answered and all output is passed on, or nobody reads that any more.
   Result<bool> run(int call) {

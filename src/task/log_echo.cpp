@@ -12,6 +12,7 @@ Result<LogEcho> LogEcho::open(const os::Dir& folder, int output) {
   LogEcho echo;
   echo.log_ = TRY(folder.open_file(store::layout::log));
   echo.output_ = output;
+  echo.filter_ = os::TerminalFilter(os::TerminalFilter::destination_of(output));
   TRY(checked(::lseek(echo.log_.get(), 0, SEEK_END), "read the task's log"));
   return echo;
 }
@@ -26,7 +27,8 @@ pollfd LogEcho::awaited() {
 }
 
 void LogEcho::step() {
-  if (!os::write_all(output_, std::exchange(unwritten_, {}), "the task's output")) output_ = -1;
+  const std::string bytes = filter_.pass(std::exchange(unwritten_, {}));
+  if (!os::write_all(output_, bytes, "the task's output")) output_ = -1;
 }
 
 void LogEcho::finish() {

@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include "os/dir.h"
+#include "os/terminal_filter.h"
 
 namespace mayfly::task {
 
@@ -24,6 +25,7 @@ class LogEcho {
  private:
   os::Fd log_;
   int output_ = -1;
+  os::TerminalFilter filter_;
   std::string unwritten_;
 };
 

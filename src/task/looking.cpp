@@ -8,6 +8,7 @@
 #include <array>
 #include <thread>
 
+#include "os/terminal_filter.h"
 #include "os/wire.h"
 #include "store/layout.h"
 #include "task/console.h"
@@ -93,12 +94,13 @@ Result<bool> attach(store::Store& store, const std::string& id) {
   LogReader log = TRY(LogReader::open(store, id));
   const bool at_terminal = Console::standard().is_interactive();
   const os::Signals signals = TRY(watch_signals());
+  os::TerminalFilter filter(os::TerminalFilter::destination_of(STDOUT_FILENO));
   os::Fd typing;
   std::optional<os::RawTerminal> raw;
   for (;;) {
     const bool live = TRY(log.may_grow());
     const std::string bytes = TRY(log.next());
-    TRY(os::write_all(STDOUT_FILENO, bytes, "the task's output"));
+    TRY(os::write_all(STDOUT_FILENO, filter.pass(bytes), "the task's output"));
     if (!live && bytes.empty()) return true;
     if (asks_to_stop(signals.next().value_or(0))) return false;
 

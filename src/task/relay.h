@@ -5,10 +5,12 @@
 
 #include <poll.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 
 #include "os/error.h"
+#include "os/terminal_filter.h"
 
 namespace mayfly::task {
 
@@ -17,17 +19,20 @@ class Relay {
   // Either may be -1: there is nothing to read, or what is read goes no further.
   Relay(int from, int to) : from_(from), to_(to) {}
 
+  // From a task to one of the user's streams, through a filter that protects the terminal.
+  static Relay to_user(int from, int to);
+
   // What to wait for before step().
   pollfd awaited() const;
 
-  // Reads or writes once. Returns what was newly read, valid until the next call.
-  std::string_view step();
+  // Gives what to pass on in place of what was read. It gets nothing at the stream's end.
+  using Render = std::function<std::string(std::string_view)>;
+
+  // Reads or writes once. Returns what was newly read and rendered, valid until the next call.
+  std::string_view step(const Render& render = {});
 
   // Queues bytes as if they had been read.
   void inject(std::string_view bytes);
-
-  // Queues `bytes` in place of what step() has just read, and returns them as it would have.
-  std::string_view replace(std::string_view bytes);
 
   void stop_reading() { from_ = -1; }
   void stop_writing();
@@ -37,6 +42,8 @@ class Relay {
  private:
   int from_;
   int to_;
+  os::TerminalFilter filter_;
+  std::string read_;
   std::string buffer_;
   std::string_view held_;
 };

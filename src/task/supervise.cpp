@@ -32,8 +32,8 @@ class Watch {
         plan_(plan),
         deadline_(plan.deadline),
         input_(plan.console.input, streams_.input.get()),
-        output_(streams_.output.get(), plan.console.output),
-        errors_(streams_.errors.get(), plan.console.errors) {}
+        output_(Relay::to_user(streams_.output.get(), plan.console.output)),
+        errors_(Relay::to_user(streams_.errors.get(), plan.console.errors)) {}
 
   Result<Ending> run() {
     if (plan_.console.is_interactive()) raw_.emplace(plan_.console.input);
@@ -118,11 +118,11 @@ class Watch {
 
   // Returns whether anything was read.
   Result<bool> on_output(Relay& relay, Stream stream) {
-    std::string_view bytes = relay.step();
-    const bool has_read = !bytes.empty();
-    if (plan_.render && (has_read || relay.is_done())) {
-      bytes = relay.replace(plan_.render(stream, bytes));
-    }
+    bool has_read = false;
+    const std::string_view bytes = relay.step([&](std::string_view read) {
+      has_read = !read.empty();
+      return plan_.render ? plan_.render(stream, read) : std::string(read);
+    });
     if (!bytes.empty() && !TRY(plan_.on_output(stream, bytes))) {
       if (ending_.cause == Ending::Cause::exit) ending_.cause = Ending::Cause::output;
       relay.stop_reading();

@@ -2,6 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 if(MAYFLY_FUZZ)
   target_compile_options(mayfly_gateway PRIVATE -fsanitize=fuzzer-no-link)
+  target_compile_options(mayfly_os PRIVATE -fsanitize=fuzzer-no-link)
 endif()
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
