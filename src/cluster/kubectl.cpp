@@ -9,6 +9,7 @@
 
 #include "model/units.h"
 #include "os/path.h"
+#include "os/search_path.h"
 
 namespace mayfly::cluster {
 namespace {
@@ -39,9 +40,9 @@ const Json& value_at(const Json& document, const char* pointer) {
 }  // namespace
 
 Result<Kubectl> Kubectl::open(const os::Environment& environment, ClusterAddress address) {
-  const auto program = os::find_program("kubectl", os::value_of(environment, "PATH"));
+  const auto program = os::find_host_program("kubectl", environment);
   if (!program) {
-    return refuse("cluster.no_kubectl", "kubectl is not on PATH",
+    return refuse("cluster.no_kubectl", "kubectl is not on PATH, outside the repository",
                   "Install it; Mayfly reaches a cluster through it.");
   }
   Kubectl kubectl;

@@ -8,6 +8,7 @@
 #include "os/dir.h"
 #include "os/path.h"
 #include "os/process.h"
+#include "os/search_path.h"
 
 namespace mayfly::sandbox {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 constexpr Duration systemd_patience = std::chrono::seconds(3);
 
 std::optional<std::string> find_busctl(const os::Environment& user) {
-  return os::find_program("busctl", os::value_of(user, "PATH"));
+  return os::find_host_program("busctl", user);
 }
 
 bool is_in_unit(pid_t process, const std::string& unit) {

@@ -125,7 +125,7 @@ Result<std::shared_ptr<Job>> Jobs::start(const JobRequest& request) {
   const os::Fd input = TRY(os::memory_file(request.input));
   os::Command command{.program = "/proc/self/exe",
                       .arguments = {"mayfly"},
-                      .environment = host_.environment,
+                      .environment = host_.user_environment(),
                       .directory = "/",
                       .descriptors = {input.get(), state->output.get()}};
   command.environment["MAYFLY_HOME"] = host_.store;  // The user's may be a relative path.

@@ -213,7 +213,7 @@ Result<> admit_spec(const Host& host, Proposal& proposal, bool has_terminal) {
     return refuse("spec.unavailable", "an image cannot be run under gVisor in this version",
                   "Leave out one of the two.");
   }
-  if (spec.environment.isolation == Isolation::gvisor) TRY(locate_runsc(host, repository.root));
+  if (spec.environment.isolation == Isolation::gvisor) TRY(locate_runsc(host));
   TRY(admit_tools(host, spec));
   for (const Strings* shown : {&spec.environment.mounts, &spec.inputs}) {
     for (const std::string& path : spec.workspace.hide.empty() ? Strings() : *shown) {

@@ -142,7 +142,8 @@ Result<Answered> answer_request(const Host& host, store::Store& store, const std
                       review::masked(decision.reason), decision.by};
   Answered answered{task, *request};
   if (request->petition.kind == RequestKind::proposal && decision.ruling == Ruling::approved) {
-    answered.output = TRY(release_proposal(host, store, record, words));
+    answered.output =
+        TRY(release_proposal(host.for_repository(record.repository), store, record, words));
   } else {
     TRY(have_obeyed(host, store, task, words));
   }

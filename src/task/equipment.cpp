@@ -76,7 +76,8 @@ Result<Equipment> equip(const Host& host, const std::string& checkout, const std
     agent->connection = equipment.builtin->connection;
   }
 
-  const agents::Surroundings surroundings{.environment = host.environment,
+  const os::Environment environment = host.user_environment();
+  const agents::Surroundings surroundings{.environment = environment,
                                           .home = host.home,
                                           .checkout = checkout,
                                           .off_limits = {host.store, host.config, git_dir},

@@ -6,6 +6,7 @@
 
 #include "model/json.h"
 #include "os/path.h"
+#include "os/search_path.h"
 
 namespace mayfly::task {
 namespace {
@@ -46,13 +47,14 @@ Result<std::string> locate_host_program(const Host& host, const HostCommand& com
                                         std::string_view key) {
   const std::string& name = command.words.front();
   if (name.find('/') == std::string::npos) {
-    if (auto found = os::find_program(name, os::value_of(host.environment, "PATH"))) return *found;
+    if (auto found = os::find_host_program(name, host.environment)) return *found;
   } else if (std::string path = os::absolute(name, command.directory);
              ::access(path.c_str(), X_OK) == 0) {
     return path;
   }
-  return refuse("spec.invalid", fmt::format("the program of {}, `{}`, cannot be run", key, name),
-                "Name one that is on PATH, or give its path from the spec's folder.");
+  return refuse(
+      "spec.invalid", fmt::format("the program of {}, `{}`, cannot be run", key, name),
+      "Name one that is on PATH outside the repository, or give its path from the spec's folder.");
 }
 
 Result<> escalate(Task& task, const std::string& code, const std::string& message,

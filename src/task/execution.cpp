@@ -107,7 +107,7 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
 
   sandbox::Workbench workbench = TRY(take_workbench(task));
   if (task.spec.environment.isolation == Isolation::gvisor) {
-    workbench.use_gvisor(TRY(locate_runsc(task.host, task.repository.root)));
+    workbench.use_gvisor(TRY(locate_runsc(task.host)));
   }
   task.spent_workbenches.clear();  // The kernel warns of a layer that another mount still writes.
   sandbox::Blueprint blueprint = TRY(furnish(task, room));

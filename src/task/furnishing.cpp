@@ -197,7 +197,7 @@ os::Environment task_environment(const Host& host, const workspace::Repository& 
   if (!spec.objective.empty()) variables["MAYFLY_OBJECTIVE"] = spec.objective;
   if (!spec.prohibitions.empty())
     variables["MAYFLY_PROHIBITIONS"] = joined(spec.prohibitions, "\n");
-  for (const auto& [name, value] : host.environment) {
+  for (const auto& [name, value] : host.user_environment()) {
     if (is_always_passed(name, spec.environment.image.has_value()) ||
         std::ranges::count(spec.environment.pass_env, name) > 0) {
       variables[name] = value;

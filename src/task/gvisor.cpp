@@ -1,22 +1,14 @@
 #include "task/gvisor.h"
 
 #include "os/path.h"
+#include "os/search_path.h"
 #include "sandbox/workbench.h"
 
 namespace mayfly::task {
 namespace {
 
-// Doctor may be run in a repository, or in a folder of one.
-std::string enclosing_repository(const Host& host) {
-  const std::string start = os::real_path(host.directory).value_or("");
-  for (std::string_view folder = start; folder.size() > 1; folder = os::parent_of(folder)) {
-    if (os::real_path(os::join(folder, ".git"))) return std::string(folder);
-  }
-  return {};
-}
-
 Result<std::string> try_gvisor(const Host& host) {
-  std::string runsc = TRY(locate_runsc(host, enclosing_repository(host)));
+  std::string runsc = TRY(locate_runsc(host));
   sandbox::Workbench workbench = TRY(sandbox::Workbench::launch());
   workbench.use_gvisor(runsc);
   TRY(workbench.construct({.user = "mayfly", .home = "/tmp"}, {}));
@@ -28,14 +20,8 @@ Result<std::string> try_gvisor(const Host& host) {
 
 }  // namespace
 
-Result<std::string> locate_runsc(const Host& host, const std::string& repository) {
-  const auto is_in_repository = [&](const std::string& path) {
-    return !repository.empty() && os::is_within(os::real_path(path).value_or(path), repository);
-  };
-  const std::string search_path = os::value_of(host.environment, "PATH");
-  for (const std::string_view folder : split(search_path, ':')) {
-    const std::optional<std::string> found = os::find_program("runsc", folder);
-    if (!found || is_in_repository(std::string(folder)) || is_in_repository(*found)) continue;
+Result<std::string> locate_runsc(const Host& host) {
+  if (const std::optional<std::string> found = os::find_host_program("runsc", host.environment)) {
     return os::real_path(*found).value_or(*found);
   }
   return refuse(

@@ -9,8 +9,8 @@
 
 namespace mayfly::task {
 
-// The first on the user's PATH that is not in `repository`, which may be empty.
-Result<std::string> locate_runsc(const Host& host, const std::string& repository);
+// The first on the user's PATH outside the repository.
+Result<std::string> locate_runsc(const Host& host);
 
 // Runs a program on it. Mayfly works without gVisor, so this is skipped if it cannot pass.
 Diagnosis diagnose_gvisor(const Host& host);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "os/path.h"
+#include "workspace/checkouts.h"
 
 namespace mayfly::task {
 namespace {
@@ -34,7 +35,26 @@ Result<Host> Host::from(os::Environment environment, const std::string& director
                              : os::absolute(store, current);
   host.config = xdg_folder(environment, "XDG_CONFIG_HOME", home + "/.config");
   host.environment = std::move(environment);
+
+  // A home that is kept in git holds the user's own programs, and every directory beneath it.
+  const Strings checkouts = workspace::checkouts_around(host.directory);
+  if (checkouts.empty() || checkouts.front() == os::real_path(host.home)) return host;
+  return host.for_repository(checkouts.front());
+}
+
+Host Host::for_repository(const std::string& root) const {
+  Host host = *this;
+  host.environment = workspace::without_repository_code(environment, root);
+  for (const auto& [name, value] : environment) {
+    if (os::value_of(host.environment, name) != value) host.originals.emplace(name, value);
+  }
   return host;
+}
+
+os::Environment Host::user_environment() const {
+  os::Environment variables = originals;
+  variables.insert(environment.begin(), environment.end());
+  return variables;
 }
 
 }  // namespace mayfly::task

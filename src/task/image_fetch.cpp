@@ -10,6 +10,7 @@
 
 #include "os/digest.h"
 #include "os/path.h"
+#include "os/search_path.h"
 #include "task/execution.h"
 #include "task/package_groups.h"
 
@@ -90,7 +91,7 @@ Result<std::string> run_skopeo(Task& task, const ImageSource& source, const os::
 Result<std::string> find_image_program(const Host& host, const std::string& repository,
                                        const std::string& name) {
   const os::Environment environment = without_the_repository(host.environment, repository);
-  if (auto path = os::find_program(name, os::value_of(environment, "PATH"))) return *path;
+  if (auto path = os::find_host_program(name, environment)) return *path;
   return refuse("image.program", fmt::format("this image needs {}, which is not on PATH", name),
                 fmt::format("Install it, as with: sudo apt-get install {}", name));
 }

@@ -7,6 +7,8 @@
 #include "os/dir.h"
 #include "os/path.h"
 #include "os/process.h"
+#include "os/search_path.h"
+#include "workspace/checkouts.h"
 
 namespace mayfly::task {
 namespace {
@@ -37,7 +39,7 @@ Failure unknown_registry(std::string_view group, std::string_view why) {
 Result<std::string> ask_manager(const os::Environment& environment, std::string_view group,
                                 Strings arguments) {
   const std::string name = arguments.front();
-  const auto program = os::find_program(name, os::value_of(environment, "PATH"));
+  const auto program = os::find_host_program(name, environment);
   if (!program) return unknown_registry(group, name + " is not on PATH");
   arguments.front() = *program;
   os::Job job = TRY(os::Job::start({*program, std::move(arguments), environment, "/"}));
@@ -79,14 +81,7 @@ Result<PackageGroup> read_group(const Host& host, const std::string& root, const
 }  // namespace
 
 os::Environment without_the_repository(os::Environment environment, const std::string& root) {
-  Strings entries;
-  for (const std::string_view entry : split(environment["PATH"], ':')) {
-    if (entry.starts_with('/') &&
-        !os::is_within(os::real_path(std::string(entry)).value_or(root), root)) {
-      entries.emplace_back(entry);
-    }
-  }
-  environment["PATH"] = joined(entries, ":");
+  environment = workspace::without_repository_code(std::move(environment), root);
   // `npm run` hands a project's .npmrc down as variables.
   if (environment.contains("npm_lifecycle_event")) {
     std::erase_if(environment,

@@ -19,12 +19,13 @@ constexpr int folder_descriptor = 3;
 Result<> supervise_again(os::Environment environment) {
   const std::string id = os::value_of(environment, reattached_variable);
   environment.erase(reattached_variable);
-  const Host host = TRY(Host::from(std::move(environment), "/"));
-  store::Store store = TRY(store::Store::open(host.store));
+  const Host caller = TRY(Host::from(std::move(environment), "/"));
+  store::Store store = TRY(store::Store::open(caller.store));
   os::Dir folder(os::Fd(folder_descriptor), store.tasks().path(id));
   TRY(os::remove_tree(folder, store::layout::scratch));
 
   const TaskRecord record = TRY(store.find(id));
+  const Host host = caller.for_repository(record.repository);
   Proposal proposal{.spec = TRY(stored_spec(store, id))};
   const Result<workspace::Repository> repository = repository_of(host, store, record);
   if (repository) proposal.repository = *repository;

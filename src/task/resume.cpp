@@ -206,9 +206,11 @@ void revive(TaskRecord& record, Versions versions) {
 
 }  // namespace
 
-Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumption& request,
+Result<TaskRecord> resume(const Host& caller, store::Store& store, const Resumption& request,
                           RunOptions options) {
-  const std::unique_ptr<StoredWork> work = TRY(StoredWork::claim(host, store, request.from.handle));
+  const std::unique_ptr<StoredWork> work =
+      TRY(StoredWork::claim(caller, store, request.from.handle));
+  const Host host = caller.for_repository(work->repository.root);
   TRY(require_held(store, work->record));
   TRY(refuse_if_halted(store, work->record.task_class));
   const bool has_terminal = options.console.terminal.has_value();

@@ -23,7 +23,7 @@ struct Resumption {
 };
 
 // As run(). A refusal leaves the task as it was.
-Result<TaskRecord> resume(const Host& host, store::Store& store, const Resumption& request,
+Result<TaskRecord> resume(const Host& caller, store::Store& store, const Resumption& request,
                           RunOptions options);
 
 }  // namespace mayfly::task

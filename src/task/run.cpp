@@ -106,7 +106,8 @@ Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& pr
                        const workspace::Oid& start, RunOptions options) {
   const Spec& spec = proposal.spec;
   const workspace::Repository& repository = proposal.repository;
-  Task task{host, store, repository, spec, options.progress, new_record(proposal)};
+  const Host guarded = host.for_repository(repository.root);
+  Task task{guarded, store, repository, spec, options.progress, new_record(proposal)};
   task.record.id = options.id;
   task.record.base = start;
   task.record.attempt = options.attempt;

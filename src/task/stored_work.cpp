@@ -48,7 +48,8 @@ Result<> harvest_late(const Host& host, store::Store& store, StoredWork& work) {
         "resume captures those too.");
   }
   const Spec rules = TRY(stored_spec(store, work.record.id));
-  work.record.gates = run_gates_late(host, rules, work, harvested);
+  work.record.gates =
+      run_gates_late(host.for_repository(work.repository.root), rules, work, harvested);
   TRY(os::remove_tree(work.folder, store::layout::scratch));
   TRY(os::sync_tree(work.folder));
   return store.save(work.record, inspection_events(work.record), store::Durability::power_loss);

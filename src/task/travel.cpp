@@ -147,8 +147,9 @@ class Packing {
       source = {StoredSecret::Kind::file, os::join(cluster::mounts::secrets, secret.env)};
     }
     for (const std::string& name : spec_.environment.pass_env) {
-      if (!task_.host.environment.contains(name)) continue;
-      values[std::string(cluster::passed_prefix) + name] = task_.host.environment.at(name);
+      const os::Environment environment = task_.host.user_environment();
+      if (!environment.contains(name)) continue;
+      values[std::string(cluster::passed_prefix) + name] = environment.at(name);
     }
     if (os::encode(values).size() <= max_secrets_size) return {};
     return cannot_travel("over 900 KiB of secrets and passed variables", "Pass fewer.");

@@ -100,9 +100,10 @@ Versions versions_of(const Host& host, const Proposal& proposal) {
   }
   for (const std::string& path : spec.inputs) add_version(versions, path);
   for (const std::string& path : spec.environment.mounts) add_version(versions, path);
+  const os::Environment environment = host.user_environment();
   for (const std::string& name : spec.environment.pass_env) {
-    if (!host.environment.contains(name)) continue;
-    versions["$" + name] = "digest " + os::sha256(host.environment.at(name)).substr(0, 4);
+    if (!environment.contains(name)) continue;
+    versions["$" + name] = "digest " + os::sha256(environment.at(name)).substr(0, 4);
   }
   return versions;
 }

@@ -6,7 +6,8 @@
 #include <fmt/core.h>
 
 #include "model/units.h"
-#include "os/path.h"
+#include "os/search_path.h"
+#include "workspace/checkouts.h"
 
 namespace mayfly::workspace {
 namespace {
@@ -30,13 +31,16 @@ std::string quoted_list(const Strings& paths) {
 }  // namespace
 
 Result<Git> Git::of_user(const os::Environment& environment, const std::string& directory) {
-  const auto program = os::find_program("git", os::value_of(environment, "PATH", "/usr/bin:/bin"));
-  if (!program) return fail("git.missing", "git is not on PATH", "Install git 2.32 or later.");
   Git git;
+  git.environment_ = without_repository_code(environment, directory);
+  const auto program = os::find_host_program("git", git.environment_);
+  if (!program) {
+    return fail("git.missing", "git is not on PATH, outside the repository",
+                "Install git 2.32 or later.");
+  }
   git.program_ = *program;
   git.options_ = {"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="};
   git.directory_ = directory;
-  git.environment_ = environment;
   for (const std::string_view name : split(locating_variables, ' ')) {
     git.environment_.erase(std::string(name));
   }
