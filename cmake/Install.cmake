@@ -27,7 +27,7 @@ set(CPACK_PACKAGE_DESCRIPTION
 checks the result in a fresh one, and hands it back as a branch.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "git (>= 1:2.32), ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "git (>= 1:2.38), ca-certificates")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clamav, runsc, skopeo, umoci, yara")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/debian/postinst
                                        ${PROJECT_SOURCE_DIR}/packaging/debian/prerm)

@@ -14,6 +14,7 @@
 #include "sandbox/guest.h"
 #include "sandbox/init.h"
 #include "server/chores.h"
+#include "task/apply_recovery.h"
 #include "task/builtin_protocol.h"
 #include "task/reattach.h"
 #include "task/tool_runner.h"
@@ -62,7 +63,16 @@ Result<Exit> dispatch(const Strings& arguments, os::Environment environment, con
     environment.erase(task::read_token_variable);
   }
   const task::Host host = TRY(task::Host::from(std::move(environment), directory));
-  return parsed.verb->run({host, output, std::move(parsed.given), std::move(parsed.command)});
+  const auto settle_applies = [&] {
+    for (const std::string& line : task::settle_interrupted_applies(host))
+      output.remark("mayfly: " + printable(line) + "\n");
+  };
+  const bool is_urgent = parsed.verb->group == "Stop";  // The kill switch waits for nothing.
+  if (!is_urgent) settle_applies();
+  Result<Exit> exit =
+      parsed.verb->run({host, output, std::move(parsed.given), std::move(parsed.command)});
+  if (is_urgent) settle_applies();
+  return exit;
 }
 
 // The executable is also each of the processes that Mayfly starts, by a hidden first argument.

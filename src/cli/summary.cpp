@@ -255,7 +255,7 @@ class Summary {
     if (is_held(task_.state())) {
       suggest("mayfly accept " + id + " --reason TEXT", "# deliver it all the same");
     } else {
-      suggest("mayfly apply " + id, "# or: git merge " + task_.branch);
+      suggest("mayfly apply " + id, "# merge it into your working tree");
     }
   }
 

@@ -10,6 +10,7 @@
 #include "model/json.h"
 #include "model/units.h"
 #include "os/terminal.h"
+#include "task/apply.h"
 #include "task/recovery.h"
 #include "task/taking.h"
 
@@ -85,12 +86,13 @@ Result<Exit> done(const Output& output, const TaskRecord& task, const std::strin
 
 Result<Exit> apply(const Invocation& invocation) {
   store::Store store = TRY(task::open_store(invocation.host));
-  const TaskRecord task = TRY(task::apply(invocation.host, store, invocation.value("ID")));
-  return done(invocation.output, task,
-              task.changes.empty()
-                  ? "The task changed nothing."
-                  : fmt::format("Changed {} in your working tree; nothing is staged or committed.",
-                                counted(task.changes.size(), "file")));
+  task::Applied applied = TRY(task::apply(invocation.host, store, invocation.value("ID")));
+  std::string text;
+  for (const std::string& line : applied.report) {
+    text += (text.empty() ? "" : "\n") + printable(line);
+    applied.record.notes.push_back(line);
+  }
+  return done(invocation.output, applied.record, text);
 }
 
 Result<Exit> accept(const Invocation& invocation) {
@@ -124,7 +126,7 @@ std::vector<Verb> take_verbs() {
         {Kind::value, "--limit", "SIZE", "Only so much of the patch, and no binary files"}}},
       {"apply",
        "Take",
-       "Make a delivered task's changes in the current checkout",
+       "Merge a delivered task's changes into the current checkout",
        apply,
        {task_parameter()},
        "It changes the working tree alone, and either wholly or not at all."},

@@ -107,12 +107,17 @@ Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, Tas
   return result;
 }
 
+Result<std::optional<TreePair>> submodule_edits(const os::Dir& folder) {
+  if (!folder.contains(submodule_edits_file)) return std::optional<TreePair>();
+  const std::string trees = TRY(folder.read_file(submodule_edits_file, 256));
+  return std::optional<TreePair>(cut(trees, ' '));
+}
+
 Result<> append_submodule_edits(const os::Dir& folder, workspace::Objects& objects,
                                 workspace::PatchStyle style, int output) {
-  if (!folder.contains(submodule_edits_file)) return {};
-  const std::string trees = TRY(folder.read_file(submodule_edits_file, 256));
-  const auto [before, after] = cut(trees, ' ');
-  return workspace::write_patch(objects, std::string(before), std::string(after), style, output);
+  const std::optional<TreePair> trees = TRY(submodule_edits(folder));
+  if (!trees) return {};
+  return workspace::write_patch(objects, trees->first, trees->second, style, output);
 }
 
 std::vector<Event> inspection_events(const TaskRecord& record) {

@@ -28,6 +28,10 @@ struct HarvestRequest {
 // No process of the task may be left.
 Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, TaskRecord& record);
 
+// The trees before and after the task's edits in submodules, each submodule as a folder of files.
+using TreePair = std::pair<workspace::Oid, workspace::Oid>;
+Result<std::optional<TreePair>> submodule_edits(const os::Dir& folder);
+
 // Writes as a patch what the task changed in submodules, if anything. `objects` has the base's.
 Result<> append_submodule_edits(const os::Dir& folder, workspace::Objects& objects,
                                 workspace::PatchStyle style, int output);

@@ -39,38 +39,6 @@ Result<TaskRecord> write_diff(const Host& host, store::Store& store, const std::
   return record;
 }
 
-Result<TaskRecord> apply(const Host& host, store::Store& store, const std::string& handle) {
-  const std::unique_ptr<StoredWork> work = TRY(StoredWork::open(host, store, handle));
-  const TaskRecord& record = work->record;
-  TRY(refuse_if_frozen(store, record));
-  if (is_held(record.state())) {
-    return refuse("task.held",
-                  fmt::format("the task {} is {}, so its work is held", record.handle(),
-                              to_name(record.state())),
-                  fmt::format("Read it with `mayfly diff {0}`. To take it all the same, first run "
-                              "`mayfly accept {0} --reason TEXT`.",
-                              record.id));
-  }
-  if (record.changes.empty()) return record;
-  const auto checkout = TRY(workspace::Repository::discover(host.environment, host.directory));
-  if (checkout.git_dir != work->repository.git_dir && !checkout.resolve(record.base)) {
-    return refuse("apply.elsewhere",
-                  fmt::format("the task {} belongs to {}", record.handle(), record.repository),
-                  "Run this there, or in a clone that has the task's base.");
-  }
-  const Event event{"work.applied", {{"checkout", checkout.root}}};
-  Result<> applied = workspace::apply(checkout, *work->objects, record.base, record.commit);
-  if (!applied) {
-    if (applied.error().hint.empty()) {
-      applied.error().hint = fmt::format(
-          "Nothing was changed. Commit or stash your edits, then: git merge {}", record.branch);
-    }
-    return Failure(applied.error());
-  }
-  TRY(store.append(record.id, {&event, 1}));
-  return record;
-}
-
 Result<TaskRecord> accept(const Host& host, store::Store& store, const std::string& handle,
                           const std::string& reason) {
   if (trim(reason).empty() || reason.size() > max_reason_size) {
@@ -81,7 +49,8 @@ Result<TaskRecord> accept(const Host& host, store::Store& store, const std::stri
   TaskRecord& record = work->record;
   TRY(refuse_if_frozen(store, record));
   const bool withholds_artifacts = review::gate_withholding_artifacts(record) != nullptr;
-  if (!is_held(record.state()) || (record.commit.empty() && !withholds_artifacts)) {
+  const bool has_work = !record.commit.empty() || TRY(submodule_edits(work->folder)).has_value();
+  if (!is_held(record.state()) || (!has_work && !withholds_artifacts)) {
     return refuse("task.not_held",
                   fmt::format("the task {} is {}, and holds no work to deliver", record.handle(),
                               to_name(record.state())),

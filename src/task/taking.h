@@ -14,9 +14,6 @@ namespace mayfly::task {
 Result<TaskRecord> write_diff(const Host& host, store::Store& store, const std::string& handle,
                               workspace::PatchStyle style, int output);
 
-// Makes delivered work's changes in the checkout at host.directory.
-Result<TaskRecord> apply(const Host& host, store::Store& store, const std::string& handle);
-
 // Delivers held work despite its verdict.
 Result<TaskRecord> accept(const Host& host, store::Store& store, const std::string& handle,
                           const std::string& reason);

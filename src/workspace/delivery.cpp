@@ -82,15 +82,4 @@ Result<> write_patch(Objects& objects, const Oid& from, const Oid& to, PatchStyl
   return {};
 }
 
-Result<> apply(const Repository& repository, Objects& objects, const Oid& from, const Oid& to) {
-  const os::Fd patch = TRY(os::memory_file());
-  TRY(write_patch(objects, from, to, {.binary = true}, patch.get()));
-  TRY(checked(::lseek(patch.get(), 0, SEEK_SET), "rewind a patch"));
-  const Result<std::string> applied =
-      repository.git.run_on({"apply", "--whitespace=nowarn"}, patch.get(), -1);
-  if (applied) return {};
-  return Failure(Error{Error::Kind::fault, "apply.conflict",
-                       "the changes do not fit this checkout; " + applied.error().message});
-}
-
 }  // namespace mayfly::workspace

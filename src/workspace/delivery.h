@@ -1,5 +1,5 @@
-// The ways in which work reaches the user. deliver() and apply() are the only code in Mayfly that
-// writes a task's work to the user's repository.
+// The ways in which work reaches the user. deliver() is the only code in Mayfly that writes a
+// task's work to the user's repository; checkout_transaction.h writes it to a working tree.
 
 #pragma once
 
@@ -24,8 +24,5 @@ struct PatchStyle {
 // Writes the patch from one commit to another. No program of the user's or the task's runs.
 Result<> write_patch(Objects& objects, const Oid& from, const Oid& to, PatchStyle style,
                      int output);
-
-// Makes the same changes in the user's working tree: all of them, or none.
-Result<> apply(const Repository& repository, Objects& objects, const Oid& from, const Oid& to);
 
 }  // namespace mayfly::workspace

@@ -36,7 +36,7 @@ Result<Git> Git::of_user(const os::Environment& environment, const std::string& 
   const auto program = os::find_host_program("git", git.environment_);
   if (!program) {
     return fail("git.missing", "git is not on PATH, outside the repository",
-                "Install git 2.32 or later.");
+                "Install git 2.38 or later.");
   }
   git.program_ = *program;
   git.options_ = {"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="};

@@ -11,9 +11,7 @@
 #include "workspace/commits.h"
 
 namespace mayfly::workspace {
-namespace {
 
-// The copy keeps the time, by which git tells the entries that it cannot trust.
 Result<> copy_index(const std::string& path, const os::Dir& to) {
   const os::Fd index(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!index && errno == ENOENT) return {};
@@ -25,8 +23,6 @@ Result<> copy_index(const std::string& path, const os::Dir& to) {
   TRY(checked(::futimens(copy.get(), times.data()), "set the time of a copy of", path));
   return {};
 }
-
-}  // namespace
 
 Result<std::vector<Oid>> latest_commits(const Repository& repository, const Oid& tip,
                                         int64_t count) {

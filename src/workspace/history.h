@@ -27,4 +27,7 @@ Result<History> visible_history(Objects& objects, const Oid& head, const std::ve
 Result<Oid> commit_uncommitted(const Repository& repository, Objects& objects,
                                const os::Dir& scratch);
 
+// To `to`/index. The copy keeps the time, by which git tells the entries that it cannot trust.
+Result<> copy_index(const std::string& path, const os::Dir& to);
+
 }  // namespace mayfly::workspace

@@ -52,7 +52,9 @@ Result<SubmoduleEdits> separate_submodules(const Base& base, const Oid& files, c
     if (after == TRY(look_up(objects, base.visible_tree, path))) continue;
     edited.put(path, after);
     result.findings.push_back(
-        {path, "is a submodule, so its edits cannot go on the branch; `mayfly diff` has them"});
+        {path,
+         "is a submodule, so its edits cannot go on the branch; `mayfly diff` has them, and "
+         "`mayfly apply` takes them after `mayfly accept`"});
   }
   if (is_one_gone) {
     for (const std::string& path : new_repositories(base, scan, upper))

@@ -89,7 +89,9 @@ def test_edits_in_them_are_held_with_a_patch_that_applies(project):
     assert task.verdict == ("rejected", "gate.scope")
     assert (task.flagged("scope"), task.changes) == (["vendor/library"], {"README.md": "modified"})
 
-    project.git("apply", input=project.mayfly("diff", task["id"]).stdout)
+    assert "+edited" in project.mayfly("diff", task["id"]).stdout
+    project.mayfly("accept", task["id"], "--reason", "Wanted")
+    project.mayfly("apply", task["id"])
     assert (project / "README.md").read_text() == "outer\n"
     assert project.git("-C", "vendor/library", "status", "--porcelain").splitlines() == [
         " M code", " M inner", "?? only-the-parent-ignores.log"]
