@@ -84,6 +84,7 @@ void add_reach(Sheet& sheet, const Plan& plan) {
               "your node_modules and .venv beside a tracked manifest, if any (writes stay inside)");
   }
   sheet.add_all("hidden", workspace.hide);
+  sheet.add_all("decoded", workspace.filters);
   sheet.add("variables", joined(variable_names(plan), " "));
   sheet.add_all("network", plan.network, "none");
   add_tools(sheet, spec);

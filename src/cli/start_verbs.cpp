@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/checkout_notice.h"
 #include "cli/plan.h"
 #include "cli/spec_flags.h"
 #include "cli/summary.h"
@@ -62,12 +63,13 @@ Result<int64_t> read_attempts(const Invocation& invocation) {
 
 // Reports the best of them, and names the others.
 Result<Exit> run_attempts(const Invocation& invocation, const task::Proposal& proposal,
-                          const workspace::Oid& start, int64_t count) {
+                          const workspace::Oid& start, int64_t count, CheckoutNotice& notice) {
   const Output& output = invocation.output;
   const bool waits = !invocation.has("--detach");
   if (waits) output.progress(fmt::format("running {} attempts; `mayfly ls` lists them", count));
   std::vector<TaskRecord> tasks =
-      TRY(task::run_attempts(invocation.host, proposal, start, count, waits));
+      TRY(task::run_attempts(invocation.host, proposal, start, count, waits,
+                             [&](const TaskRecord& first) { notice.give(first); }));
   if (!waits) {
     Strings lines;
     for (const TaskRecord& one : tasks) lines.push_back(output.json() ? record_json(one) : one.id);
@@ -98,14 +100,16 @@ Result<Exit> run(const Invocation& invocation) {
                   "Name an agent with --agent, or put a command after `--`, as in: "
                   "mayfly run --check 'make test' -- ./fix.sh");
   }
+  CheckoutNotice notice(invocation.output, proposal);
   std::optional<store::Store> store = TRY(task::open_store(host));
   TRY(require_trust(invocation, *store, proposal));
   const bool has_terminal = attempts == 1 && console_for(invocation).terminal;
   const workspace::Oid start = TRY(task::admit(host, proposal, has_terminal));
   if (attempts > 1) {
     store.reset();
-    return run_attempts(invocation, proposal, start, attempts);
+    return run_attempts(invocation, proposal, start, attempts, notice);
   }
+  options.on_created = [&](const TaskRecord& record) { notice.give(record); };
   return supervise(invocation, store, std::move(options),
                    [&](store::Store& opened, task::RunOptions given) {
                      return task::run(host, opened, proposal, start, std::move(given));
@@ -117,12 +121,16 @@ Result<Exit> create(const Invocation& invocation) {
   task::Request request = TRY(read_request(invocation));
   request.flags.push_back(task::driven_flag());
   task::Proposal proposal = TRY(task::propose(host, request));
+  CheckoutNotice notice(invocation.output, proposal);
   std::optional<store::Store> store = TRY(task::open_store(host));
   TRY(require_trust(invocation, *store, proposal));
   const workspace::Oid start = TRY(task::admit(host, proposal));
-  return open_workbench(invocation, store, [&](store::Store& opened, task::RunOptions given) {
-    return task::run(host, opened, proposal, start, std::move(given));
-  });
+  return open_workbench(
+      invocation, store,
+      [&](store::Store& opened, task::RunOptions given) {
+        return task::run(host, opened, proposal, start, std::move(given));
+      },
+      [&](const TaskRecord& record) { notice.give(record); });
 }
 
 Result<Exit> plan(const Invocation& invocation) {

@@ -47,6 +47,8 @@ class Summary {
     if (full_) add_origin();
     if (task_.verdict.reason) sheet_.add_all("evidence", task_.verdict.reason->evidence);
     if (!task_.branch.empty()) sheet_.add("branch", colours_(Tone::strong, task_.branch));
+    add_list("your edits", task_.uncommitted,
+             [](const std::string& path) { return printable(path); });
     add_list("changed", task_.changes, [&](const Change& change) { return describe(change); });
     add_gates();
     for (const CheckResult& check : task_.checks) add_check(check);

@@ -28,6 +28,7 @@ Result<Exit> supervise(const Invocation& invocation, std::optional<store::Store>
     task::Detached started =
         TRY(task::start_supervisor(invocation.host, options.console, supervisor));
     started.supervisor.release();
+    options.on_created(started.record);
     TRY(Output::print((output.json() ? record_json(started.record) : started.record.id) + "\n"));
     return Exit::success;
   }
@@ -45,12 +46,14 @@ Result<Exit> supervise(const Invocation& invocation, std::optional<store::Store>
 }
 
 Result<Exit> open_workbench(const Invocation& invocation, std::optional<store::Store>& store,
-                            const task::Supervisor& supervisor) {
+                            const task::Supervisor& supervisor,
+                            const std::function<void(const TaskRecord&)>& on_created) {
   const task::Host& host = invocation.host;
   const Output& output = invocation.output;
   store.reset();
   task::Detached started = TRY(task::start_supervisor(host, {}, supervisor));
   started.supervisor.release();
+  if (on_created) on_created(started.record);
   const std::string& id = started.record.id;
   bool is_up = true;
   if (!invocation.has("--detach")) {

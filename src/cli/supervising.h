@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include <functional>
+
 #include "cli/verb.h"
 #include "task/detach.h"
 
@@ -19,6 +21,7 @@ Result<Exit> supervise(const Invocation& invocation, std::optional<store::Store>
 
 // For a task that is worked from outside: detaches, and prints its id once its workbench is ready.
 Result<Exit> open_workbench(const Invocation& invocation, std::optional<store::Store>& store,
-                            const task::Supervisor& supervisor);
+                            const task::Supervisor& supervisor,
+                            const std::function<void(const TaskRecord&)>& on_created = {});
 
 }  // namespace mayfly::cli

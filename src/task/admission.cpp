@@ -12,6 +12,7 @@
 #include "task/gvisor.h"
 #include "task/image.h"
 #include "task/reach.h"
+#include "task/restrictions.h"
 #include "task/tool_grants.h"
 #include "task/travel.h"
 
@@ -91,6 +92,23 @@ Result<std::optional<std::vector<Grant>>> lay_file(const Host& host, const std::
   return std::optional(TRY(lay_text(proposal.spec, proposal.layers.back())));
 }
 
+Result<> add_text_layer(SpecLayer layer, Proposal& proposal) {
+  TRY(lay_text(proposal.spec, layer));
+  proposal.layers.push_back(std::move(layer));
+  return {};
+}
+
+// Another spec takes the place of the repository's own, but not of what that keeps from tasks.
+Result<> inherit_restrictions(const Host& host, const std::string& own_file, Proposal& proposal) {
+  const std::optional<std::string> text = TRY(read_spec(own_file));
+  if (!text) return {};
+  const SpecLayer own{{own_file, proposal.repository.root, host.home}, "", {*text}};
+  std::optional<SpecLayer> kept = TRY(inherited_restrictions(proposal.spec, own));
+  if (!kept) return {};
+  proposal.spec_files.push_back(own_file);
+  return add_text_layer(std::move(*kept), proposal);
+}
+
 Result<> check_inputs(const Host& host, const Proposal& proposal) {
   std::set<std::string_view> names;
   for (const std::string& path : proposal.spec.inputs) {
@@ -109,9 +127,9 @@ Result<Proposal> propose(const Host& host, const Request& request) {
   const std::string& root = proposal.repository.root;
   TRY(lay_file(host, config_file(host), proposal));
 
-  const std::string file = request.spec_file.empty()
-                               ? os::join(root, "mayfly.toml")
-                               : os::absolute(request.spec_file, host.directory);
+  const std::string own_file = os::join(root, "mayfly.toml");
+  const std::string file =
+      request.spec_file.empty() ? own_file : os::absolute(request.spec_file, host.directory);
   std::optional<std::vector<Grant>> grants = TRY(lay_file(host, file, proposal));
   if (!grants && !request.spec_file.empty()) {
     return refuse("spec.unreadable", fmt::format("there is no spec {}", file),
@@ -119,6 +137,7 @@ Result<Proposal> propose(const Host& host, const Request& request) {
   }
   if (grants && is_in_repository(file, root)) proposal.trust = {file, std::move(*grants)};
   proposal.trust.digest = grants_digest(proposal.trust.grants);
+  if (file != own_file) TRY(inherit_restrictions(host, own_file, proposal));
 
   for (const Flag& flag : request.flags) proposal.layers.push_back(layer_of(host, flag));
   if (!request.command.empty()) {
@@ -191,6 +210,8 @@ Result<workspace::Oid> admit(const Host& host, Proposal& proposal, bool has_term
                   "uncommitted changes are changes to HEAD, and ref is another commit",
                   "Leave out either --dirty or --ref.");
   }
+  if (std::optional<SpecLayer> earlier = TRY(hide_earlier_names(host, spec, repository, commit)))
+    TRY(add_text_layer(std::move(*earlier), proposal));
   TRY(admit_spec(host, proposal, has_terminal));
   if (const std::optional<ImageSource>& image = spec.environment.image) {
     proposal.equipment.image_digest = TRY(admit_image(host, repository.root, *image));

@@ -41,9 +41,9 @@ Result<> await_all(std::vector<os::Child>& supervisors, const os::Signals& signa
 
 }  // namespace
 
-Result<std::vector<TaskRecord>> run_attempts(const Host& host, const Proposal& proposal,
-                                             const workspace::Oid& start, int64_t count,
-                                             bool waits) {
+Result<std::vector<TaskRecord>> run_attempts(
+    const Host& host, const Proposal& proposal, const workspace::Oid& start, int64_t count,
+    bool waits, const std::function<void(const TaskRecord&)>& on_first_created) {
   const std::string group = os::to_hex(os::random_bytes(8));
   std::vector<TaskRecord> records;
   std::vector<os::Child> supervisors;
@@ -53,6 +53,7 @@ Result<std::vector<TaskRecord>> run_attempts(const Host& host, const Proposal& p
       return run(host, store, proposal, start, std::move(options));
     };
     Detached one = TRY(start_supervisor(host, Console(), supervise_one, waits));
+    if (number == 1) on_first_created(one.record);
     records.push_back(std::move(one.record));
     supervisors.push_back(std::move(one.supervisor));
   }

@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include <functional>
+
 #include "task/run.h"
 
 namespace mayfly::task {
@@ -11,9 +13,9 @@ inline constexpr int64_t max_attempts = 32;
 
 // Starts a supervisor for each. With `waits`, returns once all have ended, and passes signals on.
 // The records are as the tasks began.
-Result<std::vector<TaskRecord>> run_attempts(const Host& host, const Proposal& proposal,
-                                             const workspace::Oid& start, int64_t count,
-                                             bool waits);
+Result<std::vector<TaskRecord>> run_attempts(
+    const Host& host, const Proposal& proposal, const workspace::Oid& start, int64_t count,
+    bool waits, const std::function<void(const TaskRecord&)>& on_first_created);
 
 // Stops the task if a sibling has been delivered.
 Result<> yield_to_winner(Task& task);

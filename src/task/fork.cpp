@@ -47,6 +47,7 @@ TaskRecord record_for_fork(const TaskRecord& origin, const Checkpoint& from, std
                     .started = os::unix_milliseconds()};
   record.usage.output = 0;
   record.is_driven = origin.is_driven;
+  record.uncommitted = origin.uncommitted;
   record.family = family_of(origin);
   record.untrusted_inputs = origin.untrusted_inputs;
   return record;

@@ -14,6 +14,7 @@
 #include "task/pod_run.h"
 #include "task/setup.h"
 #include "task/steps.h"
+#include "task/uncommitted.h"
 #include "task/versions.h"
 
 namespace mayfly::task {
@@ -116,10 +117,15 @@ Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& pr
   TRY(refuse_if_halted(store, spec.task_class));
   TRY(spec.on == Place::kubernetes ? find_cluster(task)
                                    : check_workspace_choice(host, store.home(), spec));
+  std::optional<UncommittedChanges> dirty =
+      TRY(admit_uncommitted(guarded, spec, repository, store.home()));
+  if (dirty) task.record.uncommitted = dirty->paths();
   const store::Contract contract{spec_to_json(spec), repository.root, spec.retention,
                                  repository.prefix, proposal.layers};
   const Event created = created_event(spec, contract);
   task.folder = TRY(store.create(task.record, contract, {&created, 1}));
+  if (dirty && dirty->give_to(task.folder)) task.dirty_commit = dirty->commit();
+  dirty.reset();
   return supervise_task(task, proposal, std::move(options));
 }
 

@@ -63,7 +63,7 @@ Result<std::string> traits_of(Task& task) {
   traits(std::string(mayfly_version), task.repository.root, spec.setup.run, spec.setup.key,
          reach.network, reach.secrets, variables, spec.environment.mounts, spec.inputs,
          spec.workspace.hide, spec.workspace.carry, spec.workspace.history, spec.workspace.trusted);
-  traits(spec.workspace.ref);
+  traits(spec.workspace.ref, spec.workspace.filters);
   if (task.equipment.image) traits(task.equipment.image_digest);
   for (const Strings& paths :
        {spec.environment.mounts, spec.inputs, spec.workspace.carry.value_or(Strings())}) {

@@ -19,9 +19,9 @@
 #include "task/inquiry.h"
 #include "task/setup.h"
 #include "task/tidying.h"
+#include "task/uncommitted.h"
 #include "task/vigil.h"
 #include "workspace/delivery.h"
-#include "workspace/history.h"
 
 namespace mayfly::task {
 namespace {
@@ -30,11 +30,16 @@ namespace layout = store::layout;
 
 Result<workspace::Base> find_base(Task& task, const workspace::BaseCache& cache) {
   if (std::optional<workspace::Base> pinned = TRY(cache.pinned(task.folder))) return *pinned;
-  const workspace::Oid& start = task.record.base;
-  const workspace::Oid commit =
-      task.spec.workspace.dirty
-          ? TRY(workspace::commit_uncommitted(task.repository, *task.objects, task.scratch))
-          : start;
+  const bool is_dirty = task.spec.workspace.dirty;
+  if (is_dirty && task.dirty_commit.empty()) {
+    const auto changes =
+        TRY(UncommittedChanges::inspect(task.host, task.spec, task.repository, cache));
+    TRY(changes.give_to(task.folder));
+    task.record.uncommitted = changes.paths();
+    task.dirty_commit = changes.commit();
+  }
+  const workspace::Oid& start = is_dirty ? task.repository.head : task.record.base;
+  const workspace::Oid& commit = is_dirty ? task.dirty_commit : start;
   return cache.obtain({task.repository, task.spec.workspace, commit, start, task.progress},
                       *task.objects, task.folder);
 }

@@ -54,6 +54,7 @@ struct Task {
   os::Dir scratch;
   Log log;
   std::optional<workspace::Objects> objects;
+  workspace::Oid dirty_commit;  // With workspace.dirty, once the changes have passed the gates.
   workspace::Base base;
   Carried carried;
   SetupResult setup;

@@ -17,6 +17,9 @@ namespace {
 constexpr std::string_view pin_prefix = "../../bases/";
 constexpr std::string_view git_dir_prefix = "git-";
 
+// Raised when bases come to show less, so that none that an earlier version cached is used again.
+constexpr int visibility_rules = 2;
+
 std::string family_name(const BaseRequest& request) {
   Strings traits = request.spec.hide;
   traits.push_back(request.repository.git_dir);
@@ -25,7 +28,9 @@ std::string family_name(const BaseRequest& request) {
     if (key.starts_with("filter.")) traits.insert(traits.end(), {key, value});
   }
   traits.push_back(request.repository.attributes);
-  return os::sha256(os::encode(traits)).substr(0, 32);
+  os::WireWriter all;
+  all(visibility_rules, traits, request.spec.filters);
+  return os::sha256(all.take()).substr(0, 32);
 }
 
 std::string base_name(const BaseRequest& request) {
@@ -99,6 +104,14 @@ Result<Objects> BaseCache::objects_for(const Repository& repository, const os::D
                  repository.hash, task, {repository.objects()});
 }
 
+Result<os::TemporaryDir> BaseCache::make_scratch() const {
+  const os::Dir in_use = TRY(dir_.open_dir(""));
+  TRY(os::lock(in_use.fd(), os::Lock::shared));
+  os::TemporaryDir folder = TRY(os::TemporaryDir::create(dir_, "scratch-"));
+  TRY(os::lock(folder->fd(), os::Lock::exclusive));
+  return folder;
+}
+
 Base BaseCache::load(const std::string& name, Facts facts) const {
   const auto layer = [&](std::string_view sibling) {
     return dir_.path(os::join(os::parent_of(name), sibling) + "/files");
@@ -113,6 +126,7 @@ Base BaseCache::load(const std::string& name, Facts facts) const {
             .manifests = list_in(facts["manifests"]),
             .submodules = list_in(facts["submodules"]),
             .filters = list_in(facts["filters"]),
+            .decoded_filters = list_in(facts[facts.contains("decoded") ? "decoded" : "filters"]),
             .notes = list_in(facts["notes"]),
             .has_quick_index = facts["index"] == "quick"};
   if (!base.submodules.empty())

@@ -8,7 +8,7 @@
 // Each has the layer in files/ and a list of facts beside it. A family is one repository with one
 // list of hidden paths and one set of filters. A new commit costs only what it changed. A snapshot
 // serves only while its commit is among the visible ones, so that no object which the spec leaves
-// out is ever present.
+// out is ever present, and while it has no file that has since moved to a hidden path.
 //
 // A link called "base" in a task's folder keeps that base from being evicted.
 
@@ -18,6 +18,7 @@
 #include <string>
 
 #include "model/spec.h"
+#include "os/tree.h"
 #include "workspace/facts.h"
 #include "workspace/objects.h"
 
@@ -27,14 +28,15 @@ struct Base {
   Oid commit;  // As the user's repository knows it, or will.
   Oid tree;
   Oid anchor;  // The nearest commit that the user's repository had: not one of uncommitted changes.
-  Oid visible_commit;  // As the task sees it; the same, unless paths are hidden or filtered.
-  Oid head_tree;       // That commit's.
-  Oid visible_tree;    // The same, with each submodule that is present as a folder of files.
-  Strings layers;      // Topmost first.
-  Strings manifests;   // Each package.json, pyproject.toml and the like.
-  Strings submodules;  // The paths of those that are present, nested ones too.
-  Strings filters;     // The names of those that the user had configured.
-  Strings notes;       // On what it lacks.
+  Oid visible_commit;       // As the task sees it; the same, unless paths are hidden or filtered.
+  Oid head_tree;            // That commit's.
+  Oid visible_tree;         // The same, with each submodule that is present as a folder of files.
+  Strings layers;           // Topmost first.
+  Strings manifests;        // Each package.json, pyproject.toml and the like.
+  Strings submodules;       // The paths of those that are present, nested ones too.
+  Strings filters;          // The names of those that the user had configured.
+  Strings decoded_filters;  // Those of them whose files the task sees as a checkout has them.
+  Strings notes;            // On what it lacks.
   bool has_quick_index = false;
   bool is_new = false;  // It was built just now.
 
@@ -58,6 +60,9 @@ class BaseCache {
 
   // A task's objects, with those of the user's repository behind them.
   Result<Objects> objects_for(const Repository& repository, const os::Dir& task) const;
+
+  // For objects that belong to no task yet. If its owner dies, evict() removes it.
+  Result<os::TemporaryDir> make_scratch() const;
 
   // Finds or builds a base, and pins it for `task`.
   Result<Base> obtain(const BaseRequest& request, Objects& objects, const os::Dir& task) const;

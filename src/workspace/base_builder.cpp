@@ -7,6 +7,7 @@
 #include "workspace/commits.h"
 #include "workspace/facts.h"
 #include "workspace/filters.h"
+#include "workspace/hidden_versions.h"
 #include "workspace/history.h"
 #include "workspace/layers.h"
 #include "workspace/partial_clone.h"
@@ -64,11 +65,15 @@ class Builder {
     window = TRY(complete_window(request_, std::move(window), whole_, gaps));
     const Commit commit = TRY(read_commit(objects_, request_.commit));
     const Oid stored = TRY(filter_.apply(commit.tree));
-    std::optional<Snapshot> snapshot = TRY(find_snapshot(window, stored));
+    std::vector<Oid> shown = window;
+    if (request_.commit != request_.anchor) shown.insert(shown.begin(), request_.commit);
+    filter_.hide_blobs(TRY(hidden_versions(objects_, request_.spec.hide, commit.tree, shown)));
+    std::optional<Snapshot> snapshot = TRY(find_snapshot(shown, stored));
     if (!snapshot) snapshot = TRY(build_snapshot());
 
     Smudged files =
-        TRY(smudge({repository_, commit.tree, stored, &snapshot->files}, objects_, scratch_));
+        TRY(smudge({repository_, commit.tree, stored, request_.spec.filters, &snapshot->files},
+                   objects_, scratch_));
     note_missing_lfs(files, "", request_.anchor);
     const Submodules submodules =
         TRY(obtain_submodules(request_, commit.tree, stored, objects_, family_, scratch_));
@@ -96,6 +101,7 @@ class Builder {
                   {"submodule-layer", submodules.layer},
                   {"submodules", list_value(submodules.paths)},
                   {"filters", list_value(configured_filters(repository_))},
+                  {"decoded", list_value(decoded_filters(repository_, request_.spec.filters))},
                   {"commit", request_.commit},
                   {"anchor", request_.anchor},
                   {"tree", commit.tree},
@@ -126,21 +132,39 @@ class Builder {
     });
     if (nearest == window.end()) return std::optional<Snapshot>();
     const Snapshot snapshot = TRY(open_snapshot(*nearest));
+    const std::vector<Difference> changes = TRY(compare(objects_, snapshot.files.stored, stored));
+    if (loses_hidden_version(changes)) return std::optional<Snapshot>();
     if (*nearest == request_.anchor) return std::optional(snapshot);
 
     // With new attributes, every later base would have to write every file again.
-    const std::vector<Difference> changes = TRY(compare(objects_, snapshot.files.stored, stored));
     const bool is_stale = changes.size() > max_files_over_a_snapshot ||
                           std::ranges::any_of(changes, is_attribute_file, &Difference::path);
     return is_stale ? std::nullopt : std::optional(snapshot);
   }
 
+  bool loses_hidden_version(const std::vector<Difference>& changes) const {
+    return std::ranges::any_of(changes, [&](const Difference& change) {
+      return change.before && filter_.hides_blob(change.before->oid);
+    });
+  }
+
+  // The anchor serves more bases, unless the uncommitted changes move one of its files into hiding.
+  Result<Oid> commit_for_snapshot() {
+    if (request_.spec.hide.empty()) return request_.anchor;
+    const Oid before = TRY(read_commit(objects_, request_.anchor)).tree;
+    const Oid after = TRY(read_commit(objects_, request_.commit)).tree;
+    const std::vector<Difference> changes = TRY(compare(objects_, before, after));
+    return loses_hidden_version(changes) ? request_.commit : request_.anchor;
+  }
+
   Result<Snapshot> build_snapshot() {
     request_.on_slow_step("copying the repository, which later tasks will not have to");
-    const Oid tree = TRY(read_commit(objects_, request_.anchor)).tree;
+    const Oid commit = TRY(commit_for_snapshot());
+    const Oid tree = TRY(read_commit(objects_, commit)).tree;
     const Oid stored = TRY(filter_.apply(tree));
-    Snapshot snapshot{"snapshot-" + request_.anchor, request_.anchor};
-    snapshot.files = TRY(smudge({repository_, tree, stored}, objects_, scratch_));
+    Snapshot snapshot{"snapshot-" + commit, commit};
+    snapshot.files =
+        TRY(smudge({repository_, tree, stored, request_.spec.filters}, objects_, scratch_));
     const Smudged& files = snapshot.files;
     TRY(publish(family_, snapshot.name, [&](const os::Dir& folder) -> Result<Facts> {
       const os::Dir root = TRY(folder.make_dir("files"));

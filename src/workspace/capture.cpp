@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "os/path.h"
+#include "workspace/changes.h"
 #include "workspace/cleaning.h"
 #include "workspace/commits.h"
 #include "workspace/conversion.h"
@@ -66,29 +67,11 @@ Result<Oid> store_files(const CaptureRequest& request, Objects& objects, Capture
 Result<> add_changes(Objects& objects, const Cleaner& cleaner, const Oid& before, const Oid& after,
                      std::vector<Change>& changes) {
   std::vector<Difference> differences = TRY(compare(objects, before, after));
-  std::vector<Oid> blobs;
   for (Difference& one : differences) {
-    if (!one.after || !one.after->is_blob()) continue;
-    one.after->oid = cleaner.content_of(one.path, one.after->oid);
-    blobs.push_back(one.after->oid);
+    if (one.after && one.after->is_blob())
+      one.after->oid = cleaner.content_of(one.path, one.after->oid);
   }
-  std::map<Oid, uint64_t> sizes = TRY(objects.sizes(blobs));
-  for (const Difference& one : differences) {
-    Change change{one.path, one.before ? ChangeKind::modified : ChangeKind::added};
-    if (one.before && one.before->is_blob()) change.old_blob = one.before->oid;
-    if (one.after) {
-      if (one.after->is_blob()) change.blob = one.after->oid;
-      change.is_submodule = one.after->mode == Mode::submodule;
-      const bool was_executable = one.before && one.before->mode == Mode::executable;
-      change.size = sizes[one.after->oid];
-      change.became_executable = one.after->mode == Mode::executable && !was_executable;
-      change.is_link = one.after->mode == Mode::link;
-    } else {
-      change.status = ChangeKind::deleted;
-    }
-    changes.push_back(std::move(change));
-  }
-  return {};
+  return describe_changes(objects, differences, changes);
 }
 
 // `commit` has its visible tree and no parents yet.

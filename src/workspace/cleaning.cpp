@@ -13,6 +13,8 @@
 namespace mayfly::workspace {
 namespace {
 
+constexpr std::string_view decoding_remedy = "name the filter in workspace.filters for a new task";
+
 // No program takes it for an option, and no shell for more than one word, however it is quoted.
 bool is_inert_name(std::string_view path) {
   return !path.starts_with('-') && !path.starts_with('+') &&
@@ -28,7 +30,7 @@ Result<Cleaner::Touched> Cleaner::find_touched(const Oid& visible_tree) {
   Touched touched;
   const std::vector<Difference> changes = TRY(compare(objects_, base_.head_tree, visible_tree));
   for (const Difference& change : changes) {
-    if (change.before) touched.replaced_blobs.insert(change.before->oid);
+    if (change.before) touched.replaced_blobs[change.before->oid] = change.path;
     if (change.after) {
       touched.files[change.path] = *change.after;
       touched.changed.insert(change.path);
@@ -44,12 +46,68 @@ Result<Cleaner::Touched> Cleaner::find_touched(const Oid& visible_tree) {
   return touched;
 }
 
+bool Cleaner::is_undecoded(const std::string& filter) const {
+  return !filter.empty() && !filters_.is_lfs(filter) &&
+         std::ranges::count(base_.decoded_filters, filter) == 0;
+}
+
+// No checkout would decode a stored form that has left its filter.
+Result<> Cleaner::object_to_moves(const Touched& touched, const Filters::Selection& selection) {
+  Tree sources;
+  std::map<std::string, std::string> moved_from;
+  for (const auto& [path, entry] : touched.files) {
+    const auto source = touched.replaced_blobs.find(entry.oid);
+    if (source == touched.replaced_blobs.end() || !touched.changed.contains(path)) continue;
+    sources[moved_from[path] = source->second] = entry;
+  }
+  Filters::Selection filter_of = TRY(filters_.select(base_.tree, sources));
+  for (const auto& [path, source] : moved_from) {
+    const std::string& filter = filter_of[source];
+    if (!is_undecoded(filter) || (selection.contains(path) && selection.at(path) == filter))
+      continue;
+    objections_[path] = fmt::format(
+        "is {} in the stored form of the git filter \"{}\", which does not apply here; {}", source,
+        filter, decoding_remedy);
+  }
+  return {};
+}
+
+// Those of `files` that the filter has to encode. `edit` takes back those that it must not encode,
+// and that cannot be stored as they are either.
+Result<Tree> Cleaner::keep_plain_text(const std::string& filter, const Tree& files,
+                                      TreeEdit& edit) {
+  if (!stored_forms_.contains(filter))
+    stored_forms_[filter] = TRY(StoredForms::read(base_, filter, filters_, objects_));
+  Tree plain;
+  for (const auto& [path, entry] : files) {
+    const std::optional<Entry> before = TRY(look_up(objects_, base_.tree, path));
+    const StoredForms::Origin origin =
+        TRY(stored_forms_[filter].origin_of(repository_, base_, path, entry.oid, objects_));
+    if (origin == StoredForms::Origin::copy) continue;
+    if (origin == StoredForms::Origin::derived) {
+      edit.put(path, before);
+      objections_[path] = fmt::format(
+          "was made from what the git filter \"{}\" stores, so the commit leaves this edit out; {}",
+          filter, decoding_remedy);
+      continue;
+    }
+    plain[path] = entry;
+    if (before && before->is_blob()) {
+      objections_[path] =
+          fmt::format("replaces a file of the git filter \"{}\" that the task could not read; {}",
+                      filter, decoding_remedy);
+    }
+  }
+  return plain;
+}
+
 // The files to store anew, by filter. The empty name stands for none.
 Result<std::map<std::string, Tree>> Cleaner::choose_filters(const Touched& touched,
                                                             const Oid& result) {
   Filters::Selection before = TRY(filters_.select(base_.tree, touched.files));
   Filters::Selection after = before;
   if (touched.has_new_attributes) after = TRY(filters_.select(result, touched.files));
+  TRY(object_to_moves(touched, before));
   std::map<std::string, Tree> chosen;
   if (before.empty() && after.empty()) return chosen;
 
@@ -143,7 +201,8 @@ Result<Oid> Cleaner::apply(const Oid& visible_tree) {
   const std::map<std::string, Tree> chosen = TRY(choose_filters(touched, result));
   TreeEdit edit;
   for (const auto& [filter, files] : chosen) {
-    const Tree stored = TRY(clean(filter, files, touched));
+    const Tree unclean = is_undecoded(filter) ? TRY(keep_plain_text(filter, files, edit)) : files;
+    const Tree stored = TRY(clean(filter, unclean, touched));
     for (const auto& [path, entry] : stored) edit.put(path, entry);
   }
   return edit.apply(objects_, result);

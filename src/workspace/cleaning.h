@@ -12,13 +12,17 @@
 #include "model/record.h"
 #include "workspace/base.h"
 #include "workspace/filters.h"
+#include "workspace/undecoded.h"
 
 namespace mayfly::workspace {
 
 class Cleaner {
  public:
   Cleaner(const Repository& repository, const Base& base, Objects& objects, const os::Dir& scratch)
-      : base_(base), objects_(objects), filters_(repository, objects, scratch, base.filters) {}
+      : repository_(repository),
+        base_(base),
+        objects_(objects),
+        filters_(repository, objects, scratch, base.filters) {}
 
   Result<Oid> apply(const Oid& visible_tree);
 
@@ -34,16 +38,20 @@ class Cleaner {
   struct Touched {
     Tree files;  // Those that changed, and those beneath attributes that did.
     std::set<std::string> changed;
-    std::set<Oid> replaced_blobs;
+    std::map<Oid, std::string> replaced_blobs;  // Each with a path that had it.
     bool has_new_attributes = false;
   };
 
   Result<Touched> find_touched(const Oid& visible_tree);
   Result<std::map<std::string, Tree>> choose_filters(const Touched& touched, const Oid& result);
+  bool is_undecoded(const std::string& filter) const;
+  Result<> object_to_moves(const Touched& touched, const Filters::Selection& selection);
+  Result<Tree> keep_plain_text(const std::string& filter, const Tree& files, TreeEdit& edit);
   Result<Tree> clean(const std::string& filter, Tree files, const Touched& touched);
   Result<Tree> run_program(const std::string& filter, Tree files);
   Result<Oid> to_lfs(const std::string& path, const Oid& blob, const Touched& touched);
 
+  const Repository& repository_;
   const Base& base_;
   Objects& objects_;
   Filters filters_;
@@ -51,7 +59,8 @@ class Cleaner {
   // A filter need not give the same twice, and a kept commit must not change what it did not touch.
   std::map<std::tuple<std::string, std::string, Oid>, Oid> cleaned_;  // Filter, path and content.
   std::map<std::pair<std::string, Oid>, Oid> contents_;
-  std::map<std::string, std::string> objections_;  // By path.
+  std::map<std::string, std::string> objections_;    // By path.
+  std::map<std::string, StoredForms> stored_forms_;  // By filter.
   std::set<std::string> lfs_objects_;
   Strings notes_;
   uint64_t total_size_ = 0;

@@ -51,6 +51,11 @@ void Commit::drop_signatures() {
   rest = kept.append(left);
 }
 
+void Commit::withhold_message() {
+  rest = fmt::format("{}\n\nMessage left out, as it may be about hidden paths\n",
+                     trim(std::string_view(rest).substr(0, rest.find("\n\n"))));
+}
+
 Result<Commit> read_commit(Objects& objects, const Oid& oid) {
   const std::string bytes = TRY(objects.read(oid, max_commit_size));
   Commit commit;

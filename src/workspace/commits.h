@@ -22,6 +22,9 @@ struct Commit {
   // For a copy with another tree or other parents: a signature would no longer hold, and a merged
   // tag would tell of the original.
   void drop_signatures();
+
+  // For a copy without hidden paths, of a commit whose message may be all about them.
+  void withhold_message();
 };
 
 Result<Commit> read_commit(Objects& objects, const Oid& oid);

@@ -76,6 +76,17 @@ Strings configured_filters(const Repository& repository) {
   return {names.begin(), names.end()};
 }
 
+Strings decoded_filters(const Repository& repository, const Strings& wanted) {
+  Strings names = configured_filters(repository);
+  std::erase_if(names, [&](const std::string& name) {
+    const std::string smudge = repository.setting(filter_key(name, "smudge"));
+    const bool only_cleans = repository.setting(filter_key(name, "process")).empty() &&
+                             (smudge.empty() || smudge == "cat");
+    return !only_cleans && std::ranges::count(wanted, name) == 0;
+  });
+  return names;
+}
+
 Filters::Filters(const Repository& repository, Objects& objects, const os::Dir& scratch,
                  const Strings& expected)
     : repository_(repository), objects_(objects), scratch_(scratch) {

@@ -14,6 +14,10 @@ namespace mayfly::workspace {
 // The names of those that have a command.
 Strings configured_filters(const Repository& repository);
 
+// Those of them whose files a task sees as a checkout holds them: the `wanted` ones, and those that
+// only clean. Any other may be decrypting.
+Strings decoded_filters(const Repository& repository, const Strings& wanted);
+
 class Filters {
  public:
   enum class Direction { clean, smudge };

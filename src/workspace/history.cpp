@@ -11,6 +11,32 @@
 #include "workspace/commits.h"
 
 namespace mayfly::workspace {
+namespace {
+
+// For a commit whose parent is not shown, and may be missing from a shallow or partial clone.
+Result<bool> shows_new_content(Objects& objects, const Oid& parent, const Oid& tree,
+                               const Oid& visible) {
+  const Oid before = TRY(read_commit(objects, parent)).tree;
+  for (const Difference& change : TRY(compare(objects, before, tree))) {
+    if (change.after && change.after == TRY(look_up(objects, visible, change.path))) return true;
+  }
+  return before == tree;
+}
+
+// A merge is judged against the first parent from which it differs.
+Result<bool> changes_only_hidden(Objects& objects, const Commit& commit, TreeFilter& filter,
+                                 const std::map<Oid, Oid>& shown) {
+  const Oid visible = TRY(filter.apply(commit.tree));
+  for (const Oid& parent : commit.parents) {
+    if (!shown.contains(parent))
+      return !shows_new_content(objects, parent, commit.tree, visible).value_or(false);
+    const Oid before = TRY(read_commit(objects, parent)).tree;
+    if (before != commit.tree) return TRY(filter.apply(before)) == visible;
+  }
+  return commit.parents.empty() && visible != commit.tree && TRY(objects.tree(visible))->empty();
+}
+
+}  // namespace
 
 Result<> copy_index(const std::string& path, const os::Dir& to) {
   const os::Fd index(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -45,6 +71,7 @@ Result<History> visible_history(Objects& objects, const Oid& head, const std::ve
       if (!std::ranges::all_of(commit.parents, is_shown)) history.boundary.push_back(oid);
       continue;
     }
+    if (TRY(changes_only_hidden(objects, commit, *filter, copies))) commit.withhold_message();
     commit.tree = TRY(filter->apply(commit.tree));
     std::erase_if(commit.parents, std::not_fn(is_shown));
     for (Oid& parent : commit.parents) parent = copies.at(parent);

@@ -18,7 +18,8 @@ Result<std::vector<Oid>> latest_commits(const Repository& repository, const Oid&
                                         int64_t count);
 
 // The commits of `window` that lead up to `head`. With a filter, each is replaced by a copy whose
-// tree is filtered: the commits' own names would lead to what is hidden.
+// tree is filtered: the commits' own names would lead to what is hidden. One that changed only what
+// is hidden loses its message.
 Result<History> visible_history(Objects& objects, const Oid& head, const std::vector<Oid>& window,
                                 TreeFilter* filter);
 

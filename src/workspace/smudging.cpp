@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "model/spec_text.h"
 #include "os/path.h"
 #include "workspace/filters.h"
 #include "workspace/lfs.h"
@@ -51,15 +52,22 @@ Result<Smudged> smudge(const SmudgeRequest& request, Objects& objects, const os:
   std::map<std::string, Tree> by_filter;
   for (const auto& [path, name] : selection) by_filter[name][path] = pending.files.at(path);
 
+  const Strings decoded = decoded_filters(request.repository, request.wanted_filters);
   TreeEdit edit;
   for (auto& [name, files] : by_filter) {
     if (filters.is_lfs(name)) {
       result.missing = TRY(fill_from_lfs(request.repository, objects, files, result.gaps));
+    } else if (std::ranges::count(decoded, name) == 0) {
+      result.gaps.notes.push_back(fmt::format(
+          "The task saw the files of the git filter \"{}\" as git stores them. To let a task read "
+          "and edit them, put in the spec's [workspace]: filters = [{}]",
+          name, toml_quoted(name)));
+      continue;
     } else if (auto done =
                    filters.run(name, Filters::Direction::smudge, files, result.gaps.notes)) {
       files = std::move(*done);
     } else {
-      done.error().hint = "Mend the filter, or leave its files out with workspace.hide.";
+      done.error().hint = "Mend the filter, or take it out of workspace.filters.";
       return Failure(done.error());
     }
     for (const auto& [path, entry] : files) edit.put(path, entry);

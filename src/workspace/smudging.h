@@ -17,8 +17,9 @@ struct Smudged {
 
 struct SmudgeRequest {
   const Repository& repository;
-  Oid whole_tree;  // With the hidden paths, since attribute files may be among them.
-  Oid stored;      // Without them.
+  Oid whole_tree;          // With the hidden paths, since attribute files may be among them.
+  Oid stored;              // Without them.
+  Strings wanted_filters;  // See decoded_filters(). The files of others stay as they are stored.
   const Smudged* earlier = nullptr;  // Of another tree; only what differs is then looked at.
 };
 

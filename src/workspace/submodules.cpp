@@ -135,7 +135,8 @@ class SubmoduleWriter {
     Objects objects(TRY(kept_.git()), copy.hash, *own, {copy.objects()});
     Commit commit = TRY(read_commit(objects, recorded));
     const Oid stored = TRY(TreeFilter(objects, request_.spec.hide).apply(commit.tree, whole_path));
-    Smudged smudged = TRY(smudge({copy, commit.tree, stored}, objects, *own));
+    Smudged smudged =
+        TRY(smudge({copy, commit.tree, stored, request_.spec.filters}, objects, *own));
     note_missing_lfs(smudged, whole_path, recorded);
 
     const Declarations declared = TRY(declared_in(objects, commit.tree, stored));
@@ -143,6 +144,7 @@ class SubmoduleWriter {
     const Oid tree = TRY(with_entries(objects, smudged.tree, nested.commits));
     Oid head = recorded;
     if (tree != commit.tree) {
+      if (stored != commit.tree) commit.withhold_message();
       commit.tree = tree;
       commit.parents.clear();
       commit.drop_signatures();

@@ -181,6 +181,12 @@ Result<> collect_objects(Objects& objects, const Oid& tree, const Oid& known,
   return collect(objects, tree, known, found, 0);
 }
 
+void TreeFilter::hide_blobs(std::set<Oid> blobs) {
+  if (blobs.empty()) return;
+  hidden_blobs_.merge(blobs);
+  seen_.clear();
+}
+
 Result<Oid> TreeFilter::apply(const Oid& tree, const std::string& path) {
   if (hidden_.empty()) return tree;
   const Oid filtered = TRY(filter(tree, path, 0));
@@ -195,7 +201,7 @@ Result<Oid> TreeFilter::filter(const Oid& tree, const std::string& path, int dep
   Tree kept;
   for (const auto& [name, entry] : *all) {
     const std::string below = os::join(path, name);
-    if (hidden_.match(below, !entry.is_blob()).value_or(false)) continue;
+    if (hides_blob(entry.oid) || hidden_.match(below, !entry.is_blob()).value_or(false)) continue;
     Oid oid = entry.mode == Mode::tree ? TRY(filter(entry.oid, below, depth + 1)) : entry.oid;
     if (!oid.empty()) kept[name] = {entry.mode, std::move(oid)};
   }

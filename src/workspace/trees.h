@@ -64,6 +64,10 @@ class TreeFilter {
  public:
   TreeFilter(Objects& objects, const Strings& hidden) : objects_(objects), hidden_(hidden) {}
 
+  // From now on these blobs go too, under any name.
+  void hide_blobs(std::set<Oid> blobs);
+  bool hides_blob(const Oid& blob) const { return hidden_blobs_.contains(blob); }
+
   // `path` is where the tree lies, if it is a submodule's.
   Result<Oid> apply(const Oid& tree, const std::string& path = {});
 
@@ -72,6 +76,7 @@ class TreeFilter {
 
   Objects& objects_;
   Globs hidden_;
+  std::set<Oid> hidden_blobs_;
   std::map<std::pair<Oid, std::string>, Oid> seen_;
 };
 

@@ -29,7 +29,7 @@ def lfs(repo):
 
 
 @pytest.fixture
-def crypt(repo):
+def locked(repo):
     """Files called *.secret are stored in ROT13, by a script in the checkout."""
     write(repo / "tools/crypt", "#!/bin/sh\ntest -e .git/key && exec tr a-z n-za-m\n", 0o755)
     repo.sh("""touch .git/key; git config filter.crypt.required true
@@ -37,6 +37,13 @@ def crypt(repo):
                git config filter.crypt.smudge tools/crypt""")
     repo.commit({".gitattributes": "*.secret filter=crypt\n", "one.secret": "plain\n"})
     return repo
+
+
+@pytest.fixture
+def crypt(user, locked):
+    """The same, and tasks may read them."""
+    write(user.config, 'workspace.filters = ["crypt"]')
+    return locked
 
 
 @pytest.mark.parametrize("spec", ["", 'workspace.history = "full"', 'workspace.hide = ["docs/"]'])
@@ -216,5 +223,70 @@ def test_a_long_running_filter_process(user, repo):
     repo.sh("git config filter.big.process 'git-lfs filter-process'")
     repo.commit({".gitattributes": "*.dat filter=big\n", "a.dat": "first\n"})
     repo.git("worktree", "add", "-q", "--detach", user / "100% odd")
-    task = Repo(user, user / "100% odd").deliver("grep -q first a.dat; echo second > a.dat")
+    task = Repo(user, user / "100% odd").deliver("grep -q first a.dat; echo second > a.dat",
+                                                 spec='workspace.filters = ["big"]')
     assert repo.read(task["branch"], "a.dat") == pointer(repo, "second\n")
+
+
+def test_a_filter_decodes_only_for_a_spec_that_names_it(user, locked):
+    look = "cat one.secret; git status --porcelain; git cat-file --batch-all-objects --batch"
+    assert locked.inside(look, spec='workspace.filters = ["crypt"]').startswith("plain\n")
+    (locked / ".git/key").unlink()
+    seen = locked.inside(look)
+    assert seen.startswith("cynva\n") and "plain" not in seen
+    task = locked.deliver("cp one.secret copy")
+    assert locked.read(task["branch"], "copy") == "cynva\n"
+    assert 'filters = ["crypt"]' in task["notes"][0]
+
+
+def test_uncommitted_files_and_those_of_a_submodule_stay_encoded(user, locked):
+    write(locked / "two.secret", "more\n")
+    assert locked.inside("cat two.secret", "--dirty") == "zber\n"
+    outer = user.new_repo({}, name="outer")
+    outer.git("submodule", "add", "-q", f"file://{locked.path}", "inner")
+    outer.commit({})
+    outer.git("-C", "inner", "config", "filter.crypt.smudge", "tr a-z n-za-m")
+    assert outer.inside("cat inner/one.secret") == "cynva\n"
+    assert outer.inside("cat inner/one.secret", spec='workspace.filters = "crypt"') == "plain\n"
+
+
+@pytest.mark.parametrize("spec", ["", KEEP])
+def test_undecoded_files_may_be_added_copied_and_moved(locked, spec):
+    task = locked.deliver("""cp one.secret copy.secret; mv one.secret docs/; git add -A
+                             git commit -qm Move; echo more > new.secret""", spec=spec)
+    stored = {path: locked.read(task["branch"], path)
+              for path in locked.tree(task["branch"]) if path.endswith(".secret")}
+    assert stored == {"copy.secret": "cynva\n", "docs/one.secret": "cynva\n",
+                      "new.secret": "zber\n"}
+
+
+@pytest.mark.parametrize("script, path, accepted", [
+    ("echo more > one.secret", "one.secret", "zber\n"),
+    ("echo more >> one.secret", "one.secret", "frpbaq\n"),
+    ("git checkout -q HEAD~1 one.secret", "one.secret", "frpbaq\n"),
+    ("(cat one.secret; echo more) > two.secret", "two.secret", None),
+    ("mv one.secret one.txt", "one.txt", "frpbaq\n"),
+])
+def test_other_changes_to_them_are_held_and_never_plain_or_encoded_twice(
+        locked, script, path, accepted):
+    locked.commit({"one.secret": "second\n"})
+    task = locked.run(f"{script}; touch new")
+    [finding] = task.gate("scope")["findings"]
+    assert task.verdict == ("rejected", "gate.scope")
+    assert finding["path"] == path and "workspace.filters" in finding["message"]
+    branch = locked.json("accept", task["id"], "--reason", "Wanted")["branch"]
+    assert (locked.read(branch, path) if path in locked.tree(branch) else None) == accepted
+
+
+def test_an_edit_that_the_commit_leaves_out_is_not_taken_for_no_change(locked):
+    assert locked.run("echo more >> one.secret").verdict == ("rejected", "gate.scope")
+
+
+@pytest.mark.parametrize("decoded", [True, False])
+def test_a_resumed_task_keeps_to_what_its_base_shows(user, locked, decoded):
+    """A base of the first release does not say which filters decoded for it, since all did."""
+    script = '[ -z "$MAYFLY_RESUMED" ] || exit 0; cp one.secret two.secret'
+    locked.hold(script, spec='workspace.filters = "crypt"' if decoded else None).signal(9)
+    if decoded:
+        locked.sh(f"sed -i '/^decoded /d' {user.store}/tasks/*/base/facts")
+    assert locked.read(locked.json("resume", "live")["branch"], "two.secret") == "cynva\n"
