@@ -50,6 +50,7 @@ class Summary {
     add_list("your edits", task_.uncommitted,
              [](const std::string& path) { return printable(path); });
     add_list("changed", task_.changes, [&](const Change& change) { return describe(change); });
+    add_undelivered();
     add_gates();
     for (const CheckResult& check : task_.checks) add_check(check);
     if (task_.checks.empty() && task_.state() == State::accepted) {
@@ -121,6 +122,17 @@ class Summary {
     const std::string risk =
         change.risk.empty() ? "" : colours_(Tone::caution, "  (" + change.risk + ")");
     return fmt::format("{:<8} {}{}", to_name(change.status), printable(change.path), risk);
+  }
+
+  void add_undelivered() {
+    if (task_.undelivered.empty()) return;
+    sheet_.add("left out", "not in the commit, and unchecked; copy what you need:");
+    add_list("left out", task_.undelivered, [&](const Undelivered& entry) {
+      const std::string place =
+          entry.kept_at.empty() ? "not brought back from its pod" : shell_quoted(entry.kept_at);
+      return fmt::format("{:<8} {}  {}", to_name(entry.kind), printable(entry.name),
+                         colours_(Tone::faint, printable(place)));
+    });
   }
 
   std::string status_word(Status status) const {

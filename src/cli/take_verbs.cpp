@@ -48,11 +48,16 @@ Result<Exit> diff(const Invocation& invocation) {
       .binary = (is_raw || output.json()) && !invocation.has("--stat") && !limit,
       .summary = invocation.has("--stat")};
   // Through a file, so that a slow reader does not keep the task locked.
-  const os::Fd file =
-      TRY(os::own(::open(store.home().path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600),
-                  "make a temporary file in", store.home().path()));
-  const TaskRecord task =
-      TRY(task::write_diff(invocation.host, store, invocation.value("ID"), style, file.get()));
+  os::Fd file(::open(store.home().path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  const auto write = [&] {
+    return task::write_diff(invocation.host, store, invocation.value("ID"), style, file.get());
+  };
+  Result<TaskRecord> written = file ? write() : fail_errno("make a temporary file");
+  if (!written && (!file || written.error().code == "git.failed")) {
+    file = TRY(os::memory_file());  // The store's disk may be full.
+    written = write();
+  }
+  const TaskRecord task = TRY(std::move(written));
   const bool is_cut = limit && static_cast<uint64_t>(::lseek(file.get(), 0, SEEK_END)) > *limit;
   if (is_cut) TRY(checked(::ftruncate(file.get(), static_cast<off_t>(*limit)), "cut the patch"));
   if (is_cut && !output.json()) output.remark("mayfly: this is only the patch's beginning\n");

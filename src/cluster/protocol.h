@@ -48,6 +48,7 @@ inline constexpr const char* memory = "memory";
 inline constexpr const char* result = "result";
 inline constexpr const char* work = "result/work.bundle";
 inline constexpr const char* out = "result/out";
+inline constexpr const char* undelivered = "result/undelivered";
 inline constexpr const char* outcome = "outcome";
 }  // namespace parcel
 

@@ -90,6 +90,9 @@ Result<Json> standing(const Visit& visit, store::Store& store, const TaskRecord&
   const auto shown_change = [](const Change& change) {
     return Json{{"path", change.path}, {"status", to_name(change.status)}};
   };
+  const auto shown_undelivered = [](const Undelivered& entry) {
+    return Json{{"kind", to_name(entry.kind)}, {"name", entry.name}};
+  };
   const auto shown_denial = [](const Denied& denied) {
     return Json{{"host", denied.host}, {"message", denied.message}};
   };
@@ -102,6 +105,7 @@ Result<Json> standing(const Visit& visit, store::Store& store, const TaskRecord&
               {"commit", text_or_null(record.commit)},
               {"change_count", record.changes.size()},
               {"changes", first_of(record.changes, shown_change)},
+              {"undelivered", first_of(record.undelivered, shown_undelivered)},
               {"gates", first_of(record.gates, shown_gate)},
               {"checks", first_of(record.checks, shown_check)},
               {"denied", first_of(record.denied, shown_denial)},

@@ -70,6 +70,8 @@ Json standing_schema() {
        {"commit", or_null(text)},
        {"change_count", of_type("integer", "Zero until the work is captured")},
        {"changes", array_of(record_of({{"path", text}, {"status", one_of_names<ChangeKind>()}}))},
+       {"undelivered",
+        array_of(record_of({{"kind", one_of_names<UndeliveredKind>()}, {"name", text}}))},
        {"gates",
         array_of(record_of(
             {{"name", text}, {"status", one_of_names<Status>()}, {"findings", array_of(text)}}))},

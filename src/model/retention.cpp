@@ -27,6 +27,7 @@ void drop_quotations(Verdict& verdict) {
 void drop_content(TaskRecord& task) {
   task.claims = {};
   task.notes.clear();
+  task.undelivered.clear();
   if (task.agent) task.agent->failure.clear();
   for (CheckResult& check : task.checks) check.output.clear();
   drop_quotations(task.verdict);

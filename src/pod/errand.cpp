@@ -11,6 +11,7 @@
 #include "store/layout.h"
 #include "task/recovery.h"
 #include "task/resume.h"
+#include "task/undelivered.h"
 #include "workspace/bundle.h"
 
 namespace mayfly::pod {
@@ -123,6 +124,8 @@ Result<> write_result(const Site& site, store::Store& store) {
     const os::Dir out = TRY(work->folder.open_dir(store::layout::out));
     TRY(store::copy_artifacts(out, TRY(store::list_artifacts(out)).files, to));
   }
+  task::pack_undelivered(work->folder, record,
+                         TRY(site.parcel.make_dir(cluster::parcel::undelivered)));
   if (record.commit.empty()) return {};
   const os::Fd bundle = TRY(site.parcel.open_file(cluster::parcel::work, O_WRONLY | O_CREAT, 0600));
   return workspace::bundle_work(*work->objects, record.base, record.commit, bundle.get());

@@ -100,6 +100,10 @@ class Report {
       lines.push_back(fmt::format("{} ({})", quote(artifact.path), rough_size(artifact.size)));
     }
     section("Artifacts", lines);
+    lines.clear();
+    for (const Undelivered& entry : task_.undelivered)
+      lines.push_back(fmt::format("{} {}", to_name(entry.kind), quote(entry.name)));
+    section("Left out of the commit", lines);
   }
 
   void add_checks() {

@@ -22,10 +22,12 @@ inline constexpr const char* objects = "objects";  // The captured commits; see 
 inline constexpr const char* steps = "steps";  // The tool calls that were counted: 8 bytes each.
 inline constexpr const char* releasing = "releasing";  // A lock; see orders.h.
 inline constexpr const char* parcel = "parcel";        // See cluster/protocol.h.
-inline constexpr const char* side_work = "side-work.patch";
-inline constexpr const char* pin = "base";         // A link into bases/; see workspace/base.h.
-inline constexpr const char* setup_pin = "setup";  // One into setups/, likewise.
-inline constexpr const char* image_pin = "image";  // One into images/.
+inline constexpr const char* side_work = "side-work";  // Patches; see task/inquiry.h.
+inline constexpr const char* worktrees = "worktrees";  // See task/temporary_worktrees.h.
+inline constexpr const char* returned = "returned";    // A pod's undelivered work.
+inline constexpr const char* pin = "base";             // A link into bases/; see workspace/base.h.
+inline constexpr const char* setup_pin = "setup";      // One into setups/, likewise.
+inline constexpr const char* image_pin = "image";      // One into images/.
 
 // The kinds of workspace/result_cache.h.
 inline constexpr std::array result_pins{setup_pin, image_pin};

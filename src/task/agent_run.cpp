@@ -118,4 +118,14 @@ Result<bool> hand_back(Task& task, const Verdict& verdict) {
   return true;
 }
 
+void restart_conversation(Task& task) {
+  std::optional<AgentRecord>& agent = task.record.agent;
+  if (!agent || agent->attempts == 0 || task.equipment.builtin || task.record.cluster) return;
+  agent->attempts = 0;
+  agent->session.clear();
+  task.next_prompt.insert(0, agents::opening_prompt(task.spec, task.record) + "\n\n");
+  task.record.notes.emplace_back(
+      "The repository has moved, so the agent went on with its files in a new conversation.");
+}
+
 }  // namespace mayfly::task

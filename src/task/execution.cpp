@@ -15,6 +15,7 @@
 #include "task/package_groups.h"
 #include "task/resources.h"
 #include "task/spending.h"
+#include "task/temporary_worktrees.h"
 #include "task/uplink.h"
 
 namespace mayfly::task {
@@ -140,6 +141,9 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
     }
   }
 
+  const TemporaryFolders temporary =
+      room.use == Room::Use::work ? TemporaryFolders(workbench) : TemporaryFolders();
+
   Approvals approvals(task);
   TRY(approvals.attend(supervision));
   std::optional<Desk> desk;
@@ -164,6 +168,7 @@ Result<Ending> execute(Task& task, const Room& room, sandbox::Program program,
   if (commands && closed) closed = commands->close(supervised);
   Result<> finished = uplink.finish();
   if (task.copies_files) TRY(finish_copies(task.folder));
+  temporary.save_worktrees(task.folder, task.repository.root, limits.disk, task.record.notes);
   const Ending ending = TRY(std::move(supervised));
   TRY(std::move(closed));
   TRY(std::move(finished));

@@ -37,6 +37,7 @@ TaskRecord record_for_fork(const TaskRecord& origin, const Checkpoint& from, std
                     .owner = origin.owner,
                     .title = origin.title,
                     .repository = origin.repository,
+                    .repository_id = origin.repository_id,
                     .base = origin.base,
                     .agent = from.agent,
                     .checks = from.checks,

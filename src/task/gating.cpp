@@ -70,8 +70,14 @@ std::vector<GateResult> all_gates(const Spec& spec, const review::Work& work,
 // A name that holds a secret fails that gate, and must not be shown beside the masked finding.
 void mask_names(TaskRecord& record, const std::vector<GateResult>& gates,
                 const review::OwnSecrets& own) {
-  if (std::ranges::find(gates, "secrets", &GateResult::name)->findings.empty()) return;
+  const bool has_found = !std::ranges::find(gates, "secrets", &GateResult::name)->findings.empty();
+  if (!has_found && record.undelivered.empty()) return;
   const review::SecretFinder finder(own);
+  for (Undelivered& entry : record.undelivered) {  // No gate has seen these.
+    entry.name = review::masked(entry.name, finder);
+    entry.kept_at = review::masked(entry.kept_at, finder);
+  }
+  if (!has_found) return;
   for (Change& change : record.changes) change.path = review::masked(change.path, finder);
   for (Artifact& artifact : record.artifacts) artifact.path = review::masked(artifact.path, finder);
 }

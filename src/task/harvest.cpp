@@ -8,6 +8,7 @@
 #include "review/risk.h"
 #include "store/artifacts.h"
 #include "store/layout.h"
+#include "task/undelivered.h"
 
 namespace mayfly::task {
 namespace {
@@ -70,7 +71,8 @@ void note_unfinished_operation(const HarvestRequest& request, TaskRecord& record
 
 Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, TaskRecord& record) {
   const os::Dir upper = TRY(open_written(request.folder, layout::work));
-  const os::Dir scratch = TRY(request.folder.make_dir(layout::scratch));
+  const os::Dir& above_scratch = request.scratch != nullptr ? *request.scratch : request.folder;
+  const os::Dir scratch = TRY(above_scratch.make_dir(layout::scratch));
   const workspace::CaptureRequest wanted{request.repository,
                                          request.base,
                                          upper,
@@ -102,6 +104,8 @@ Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, Tas
   record.commit = capture.commit;
   record.changes = capture.changes;
   review::rank_by_risk(record.changes);
+  for (Undelivered& entry : list_undelivered(request.folder, record.repository, capture))
+    record.undelivered.push_back(std::move(entry));
   record.notes.insert(record.notes.end(), capture.notes.begin(), capture.notes.end());
   record.gates = review::skipped_gates();
   return result;

@@ -23,9 +23,10 @@ struct HarvestRequest {
   std::optional<workspace::OwnCommits> own_commits;
   std::optional<workspace::OwnCommits> returned;
   std::string message_body;
+  const os::Dir* scratch = nullptr;  // In place of the one in `folder`.
 };
 
-// No process of the task may be left.
+// No process of the task may be left. It adds to record.undelivered.
 Result<Harvest> harvest(HarvestRequest request, workspace::Objects& objects, TaskRecord& record);
 
 // The trees before and after the task's edits in submodules, each submodule as a folder of files.

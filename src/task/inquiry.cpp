@@ -1,11 +1,14 @@
 #include "task/inquiry.h"
 
-#include <unistd.h>
+#include <algorithm>
 
 #include <fmt/core.h>
 
+#include "os/tree.h"
 #include "store/layout.h"
 #include "task/execution.h"
+#include "task/undelivered.h"
+#include "workspace/patch_stream.h"
 
 namespace mayfly::task {
 namespace {
@@ -13,6 +16,30 @@ namespace {
 constexpr Duration inquiry_patience = std::chrono::minutes(2);
 constexpr uint64_t max_list_size = 256 * mebibyte;
 constexpr uint64_t max_pack_size = gibibyte;
+
+// Prints what workspace/patch_stream.h reads: each stash, and the commits since $base of each tip
+// that neither HEAD nor an earlier tip leads to. A detached HEAD that was left is only in a reflog.
+constexpr std::string_view side_work_script = R"sh(
+plain='--format=email --binary --no-color --no-ext-diff --no-textconv'
+commits() { git log $plain --reverse --first-parent -m --patch "$1" "^$base" --; }
+stash() { git log -1 --format=email "$1" --; echo ---; git stash show -u -p --binary "$1"; }
+emit() { printf '%s %s\n' "$("$1" "$2" | wc -c)" "$3"; "$1" "$2"; }
+git cat-file -e "$base" || exit
+head=$(git rev-parse -q --verify HEAD || echo "$base")
+git stash list --format='%H %gd' | while read -r tip name; do emit stash "$tip" "$name"; done
+{
+  git for-each-ref --no-merged="$head" --no-merged="$base" --format='%(objectname) %(refname)' |
+    sed '/ refs\/stash$/d; / refs\/remotes\//d; s, refs/heads/, ,'
+  git worktree list --porcelain | sed -n 's/^HEAD //p'
+  find .git/logs .git/worktrees -type f -path '*logs/HEAD' -exec \
+    sed -n 's/.*\tcheckout: moving from \([0-9a-f]\{40,\}\) to .*/\1/p' {} + | tac
+} | while read -r tip name; do
+  [ -n "$(git rev-list -1 "$tip" "^$head" "^$base" $saved --)" ] || continue
+  saved="$saved ^$tip"
+  emit commits "$tip" "${name:-detached HEAD $(git rev-parse --short "$tip")}"
+done
+true
+)sh";
 
 using Consumer = std::function<Result<>(std::string_view)>;
 
@@ -51,6 +78,18 @@ bool is_worth_asking(const Task& task, std::string_view about) {
          written_type(task, "index") != S_IFIFO;
 }
 
+// Whether the task has done more with refs than to commit on the branch that it was given.
+bool has_other_refs(const Task& task) {
+  const auto has_more_than = [&](std::string_view path, std::string_view usual) {
+    const auto refs = task.folder.open_dir(fmt::format("{}/.git/{}", store::layout::work, path));
+    return refs && std::ranges::any_of(refs->list().value_or(Strings()),
+                                       [&](const std::string& name) { return name != usual; });
+  };
+  return has_more_than("refs", "heads") || has_more_than("refs/heads", "work") ||
+         written_type(task, "HEAD") != 0 || written_type(task, "packed-refs") != 0 ||
+         written_type(task, "worktrees") != 0;
+}
+
 }  // namespace
 
 Result<workspace::IndexChanges> ask_index_changes(Task& task) {
@@ -73,31 +112,36 @@ Result<workspace::IndexChanges> ask_index_changes(Task& task) {
 }
 
 Result<> save_side_work(Task& task) {
-  const Result<os::Dir> branches =
-      task.folder.open_dir(fmt::format("{}/.git/refs/heads", store::layout::work));
-  const bool has_branches = branches && branches->list().value_or(Strings()) != Strings{"work"};
-  const bool moved_refs = has_branches || written_type(task, "HEAD") != 0 ||
-                          written_type(task, "refs/stash") != 0 ||
-                          written_type(task, "packed-refs") != 0;
-  if (!moved_refs || !is_worth_asking(task, "objects")) return {};
+  namespace layout = store::layout;
+  std::vector<Undelivered>& entries = task.record.undelivered;
+  entries.clear();
+  if (!has_other_refs(task) || !is_worth_asking(task, "objects")) return {};
+  TRY(os::remove_tree(task.folder, layout::side_work));
   os::Fd file;
-  const auto collect = [&](std::string_view bytes) -> Result<> {
-    if (!file)
-      file =
-          TRY(task.folder.open_file(store::layout::side_work, O_WRONLY | O_CREAT | O_TRUNC, 0600));
-    return os::write_all(file.get(), bytes, store::layout::side_work);
+  const auto begin_patch = [&](std::string_view name) -> Result<> {
+    const std::string path = fmt::format("{}/{}.patch", layout::side_work, entries.size() + 1);
+    TRY(task.folder.make_dir(layout::side_work));
+    file = TRY(task.folder.open_file(path, O_WRONLY | O_CREAT, 0600));
+    entries.push_back(undelivered_at(task.folder, UndeliveredKind::commits, name, path));
+    return {};
   };
-  const std::string script = fmt::format(
-      "git log --reverse --format=email --patch --binary --branches ^HEAD ^{}; "
-      "for one in $(git stash list --format=%H); do git stash show -u -p --binary $one; done",
-      task.base.visible_commit);
-  TRY(ask(task, script, max_pack_size, collect));
-  if (!file) return {};
-  TRY(checked(::fsync(file.get()), "sync", store::layout::side_work));
-  task.record.notes.push_back(
-      "The task left work on another branch or in a stash. It is unchecked and not in the "
-      "result: " +
-      task.folder.path(store::layout::side_work));
+  workspace::PatchStream stream(begin_patch, [&](std::string_view bytes) {
+    return os::write_all(file.get(), bytes, layout::side_work);
+  });
+  const bool answered =
+      TRY(ask(task, fmt::format("base={}{}", task.base.visible_commit, side_work_script),
+              max_pack_size, [&](std::string_view bytes) { return stream.add(bytes); }));
+  if (!entries.empty()) {
+    TRY(os::sync_tree(TRY(task.folder.open_dir(layout::side_work))));
+    task.record.notes.push_back(
+        "Commits and stashes outside the result are saved as patches. Read one, then `git am` "
+        "it: " +
+        entries.front().kept_at);
+  }
+  if (!answered || !stream.is_whole()) {
+    entries.push_back(undelivered_at(task.folder, UndeliveredKind::commits, ".git/",
+                                     fmt::format("{}/.git", layout::work)));
+  }
   return {};
 }
 

@@ -10,8 +10,8 @@ namespace mayfly::task {
 
 Result<workspace::IndexChanges> ask_index_changes(Task& task);
 
-// Saves as patches the commits that the task left on other branches or in the stash, which are no
-// part of its result, and says so in a note.
+// Saves as patches the commits that are no part of the result: on other branches and tags, in the
+// stash, or on a detached HEAD of any worktree. Begins record.undelivered with them.
 Result<> save_side_work(Task& task);
 
 // Nothing if the task made no commit. Adds a note to the record if its commits cannot be had.

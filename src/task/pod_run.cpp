@@ -16,6 +16,7 @@
 #include "task/namespaces.h"
 #include "task/obedience.h"
 #include "task/travel.h"
+#include "task/undelivered.h"
 #include "workspace/bundle.h"
 
 namespace mayfly::task {
@@ -186,12 +187,15 @@ Result<> inspect_returned(Task& task) {
     os::Fd pack = TRY(os::duplicate(request.returned->pack.get()));
     request.own_commits = {request.returned->head, std::move(pack)};
   }
+  const TaskRecord there = TRY(pods_record(folder));
+  record.undelivered = TRY(take_undelivered(
+      task.folder, os::join(layout::parcel, parcel::undelivered), there.undelivered));
   Harvest harvested = TRY(harvest(std::move(request), *task.objects, record));
   record.gates = run_gates(task, harvested);
   task.result = std::move(harvested.capture);
 
   // Only the pod knew its placeholders, and saw the files that no commit can hold.
-  for (const GateResult& theirs : TRY(pods_record(folder)).gates) {
+  for (const GateResult& theirs : there.gates) {
     const auto ours = std::ranges::find(record.gates, theirs.name, &GateResult::name);
     const bool objects = theirs.status == Status::failed || theirs.status == Status::error;
     if (objects && ours != record.gates.end() && ours->status != Status::failed) *ours = theirs;

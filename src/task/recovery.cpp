@@ -9,6 +9,7 @@
 #include "task/steps.h"
 #include "task/stored_work.h"
 #include "task/tidying.h"
+#include "workspace/durability.h"
 
 namespace mayfly::task {
 namespace {
@@ -17,7 +18,8 @@ namespace {
 Result<bool> was_delivered(const Host& host, store::Store& store, const TaskRecord& record) {
   if (TRY(store.last_event_type(record.id)) != "delivery.started") return false;
   const Result<workspace::Repository> repository = repository_of(host, store, record);
-  return repository && repository->branch_tip(record.branch_name()).value_or("") == record.commit;
+  return repository && repository->branch_tip(record.branch_name()).value_or("") == record.commit &&
+         sync_branch(*repository, record.branch_name());
 }
 
 }  // namespace

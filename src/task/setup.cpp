@@ -150,8 +150,9 @@ Result<SetupRun> run_setup(Task& task, const Strings& layers, const workspace::O
 // A result made on another commit may have a file of its own where this commit tracks one.
 Result<bool> fits(Task& task, const os::Dir& entry) {
   if (!ResultCache::has_result(entry)) return true;
-  const os::Dir layer =
-      TRY(TRY(ResultCache::result_of(entry)).open_dir(layer_name(task.repository.root)));
+  const os::Dir result = TRY(ResultCache::result_of(entry));
+  if (!result.contains(layer_name(task.repository.root))) return false;  // The repository moved.
+  const os::Dir layer = TRY(result.open_dir(layer_name(task.repository.root)));
   return !TRY(workspace::shadows_tree(layer, *task.objects, task.base.visible_tree));
 }
 

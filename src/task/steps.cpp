@@ -18,10 +18,12 @@
 #include "task/harvest.h"
 #include "task/inquiry.h"
 #include "task/setup.h"
+#include "task/task_repository.h"
 #include "task/tidying.h"
 #include "task/uncommitted.h"
 #include "task/vigil.h"
-#include "workspace/delivery.h"
+#include "workspace/durability.h"
+#include "workspace/originals.h"
 
 namespace mayfly::task {
 namespace {
@@ -93,8 +95,11 @@ Result<> provision(Task& task) {
   const workspace::BaseCache cache = TRY(workspace::BaseCache::open(task.store.home()));
   task.objects.emplace(TRY(cache.objects_for(task.repository, task.folder)));
   task.base = TRY(find_base(task, cache));
-  task.objects->add_sources(task.base.object_directories());
+  if (task.base.is_new) (void)sync_recent_objects(task.repository);  // It may be read-only.
+  TRY(save_originals(task.repository, task.base, *task.objects));
+  read_from_base(task.base, *task.objects);
   task.record.base = task.base.commit;
+  if (bind_repository(task.record, task.repository)) restart_conversation(task);
   if (!task.record.cluster) {
     TRY(make_starting_folder(task));
     TRY(carry(task));
@@ -173,10 +178,8 @@ Result<> deliver(Task& task) {
   // If Mayfly dies after this, recovery finds out from the repository whether the branch was made.
   TRY(task.save({{"delivery.started", {{"branch", branch}, {"commit", record.commit}}}},
                 store::Durability::power_loss));
-  TRY(workspace::deliver(task.repository, *task.objects, task.base, record.commit, branch,
-                         task.scratch, task.folder));
-  record.branch = branch;
-  return {};
+  return deliver_task(task.host, task.store, record, task.repository,
+                      {*task.objects, task.base, task.folder, &task.scratch});
 }
 
 Result<> conclude(Task& task, Verdict verdict) {

@@ -1,9 +1,13 @@
 #include "task/stored_work.h"
 
+#include <sys/statvfs.h>
+
+#include <cerrno>
 #include <thread>
 
 #include <fmt/core.h>
 
+#include "model/units.h"
 #include "os/tree.h"
 #include "store/file_history.h"
 #include "store/layout.h"
@@ -11,6 +15,8 @@
 #include "task/copying.h"
 #include "task/gating.h"
 #include "task/harvest.h"
+#include "workspace/commits.h"
+#include "workspace/originals.h"
 
 namespace mayfly::task {
 namespace {
@@ -40,8 +46,10 @@ Result<os::Dir> claim_ended(store::Store& store, const std::string& id) {
 }
 
 Result<> harvest_late(const Host& host, store::Store& store, StoredWork& work) {
-  const Harvest harvested =
-      TRY(harvest({work.repository, *work.base, work.folder}, *work.objects, work.record));
+  HarvestRequest request{work.repository, *work.base, work.folder};
+  if (work.spill) request.scratch = &**work.spill;
+  work.record.undelivered.clear();
+  const Harvest harvested = TRY(harvest(std::move(request), *work.objects, work.record));
   if (work.folder.contains(fmt::format("{}/.git/index", store::layout::work))) {
     work.record.notes.emplace_back(
         "This was captured from its files alone, without its own commits or forced additions. A "
@@ -51,8 +59,41 @@ Result<> harvest_late(const Host& host, store::Store& store, StoredWork& work) {
   work.record.gates =
       run_gates_late(host.for_repository(work.repository.root), rules, work, harvested);
   TRY(os::remove_tree(work.folder, store::layout::scratch));
+  if (work.spill) return {};
   TRY(os::sync_tree(work.folder));
   return store.save(work.record, inspection_events(work.record), store::Durability::power_loss);
+}
+
+bool is_nearly_full(const os::Dir& folder) {
+  struct statvfs found{};
+  return ::fstatvfs(folder.fd(), &found) == 0 &&
+         (found.f_bavail * found.f_frsize < mebibyte || (found.f_files > 0 && found.f_favail == 0));
+}
+
+// From now on, new objects go to a temporary folder on a disk with room. False if there is none.
+Result<bool> spill_objects(const Host& host, const store::Store& store, StoredWork& work) {
+  for (const std::string& path :
+       Strings{os::value_of(host.environment, "TMPDIR", "/tmp"), "/dev/shm"}) {
+    const Result<os::Dir> place = os::Dir::open(path);
+    if (!place || is_nearly_full(*place)) continue;
+    work.spill.emplace(TRY(os::TemporaryDir::create(*place, "mayfly-")));
+    const workspace::BaseCache cache = TRY(workspace::BaseCache::open(store.home()));
+    work.objects.emplace(TRY(cache.objects_for(work.repository, **work.spill)));
+    if (work.folder.contains(store::layout::objects))
+      work.objects->add_sources({work.folder.path(store::layout::objects)});
+    read_from_base(*work.base, *work.objects);
+    return true;
+  }
+  return false;
+}
+
+// A record can name a commit that was spilled, if it was saved by a command that then failed.
+bool lacks_capture(StoredWork& work) {
+  const TaskRecord& record = work.record;
+  if (!is_harvested(record)) return true;
+  if (!is_held(record.state()) || record.cluster || record.commit.empty()) return false;
+  const Result<workspace::Commit> commit = read_commit(*work.objects, record.commit);
+  return !commit && commit.error().code == "git.object";
 }
 
 }  // namespace
@@ -85,16 +126,6 @@ Result<Spec> stored_spec(store::Store& store, const std::string& id) {
   return compose_spec(TRY(store.contract(id)).layers);
 }
 
-Result<workspace::Repository> repository_of(const Host& host, store::Store& store,
-                                            const TaskRecord& record) {
-  const std::string path = TRY(store.contract(record.id)).repository;
-  Result<workspace::Repository> found = workspace::Repository::discover(host.environment, path);
-  if (found && found->root == path) return found;
-  return refuse(
-      "repository.missing", fmt::format("the task's repository is no longer at {}", path),
-      fmt::format("Put it back there, or take the work as a patch: mayfly diff {}", record.id));
-}
-
 Result<std::unique_ptr<StoredWork>> StoredWork::claim(const Host& host, store::Store& store,
                                                       const std::string& handle) {
   const TaskRecord seen = TRY(store.find(handle));
@@ -108,17 +139,23 @@ Result<std::unique_ptr<StoredWork>> StoredWork::claim(const Host& host, store::S
   const workspace::BaseCache cache = TRY(workspace::BaseCache::open(store.home()));
   work->base = TRY(cache.pinned(work->folder));
   work->objects.emplace(TRY(cache.objects_for(work->repository, work->folder)));
-  if (work->base) work->objects->add_sources(work->base->object_directories());
+  if (work->base) read_from_base(*work->base, *work->objects);
   return work;
 }
 
 Result<std::unique_ptr<StoredWork>> StoredWork::open(const Host& host, store::Store& store,
                                                      const std::string& handle) {
   std::unique_ptr<StoredWork> work = TRY(claim(host, store, handle));
-  if (work->base && !is_harvested(work->record)) {
-    TRY(store::FileHistory::restore(work->folder, work->record.checkpoint));
-    TRY(harvest_late(host, store, *work));
-  }
+  if (!work->base || !lacks_capture(*work)) return work;
+  TRY(store::FileHistory::restore(work->folder, work->record.checkpoint));
+  const TaskRecord before = work->record;
+  const Result<> harvested = harvest_late(host, store, *work);
+  if (harvested) return work;
+  const int cause = harvested.error().system_error;
+  const bool is_full = cause == ENOSPC || cause == EDQUOT || is_nearly_full(work->folder);
+  if (!is_full || !TRY(spill_objects(host, store, *work))) return Failure(harvested.error());
+  work->record = before;
+  TRY(harvest_late(host, store, *work));
   return work;
 }
 

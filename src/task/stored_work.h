@@ -5,8 +5,10 @@
 #include <memory>
 #include <optional>
 
+#include "os/tree.h"
 #include "store/store.h"
 #include "task/host.h"
+#include "task/task_repository.h"
 #include "workspace/base.h"
 
 namespace mayfly::task {
@@ -15,15 +17,17 @@ struct StoredWork {
   TaskRecord record;
   os::Dir folder;  // Locked.
   workspace::Repository repository;
-  std::optional<Error> repository_lost;  // Held work can be read without it, but not delivered.
-  std::optional<workspace::Base> base;   // Only while the work is held.
+  std::optional<Error> repository_lost;   // Held work can be read without it, but not delivered.
+  std::optional<workspace::Base> base;    // Only while the work is held.
+  std::optional<os::TemporaryDir> spill;  // For new objects, while the store's disk is full.
   std::optional<workspace::Objects> objects;
 
   // Refuses a live task.
   static Result<std::unique_ptr<StoredWork>> claim(const Host& host, store::Store& store,
                                                    const std::string& handle);
 
-  // The same, and captures the work first if no supervisor did.
+  // The same, and captures the work first if no supervisor did. On a full disk, that capture lasts
+  // only as long as this object.
   static Result<std::unique_ptr<StoredWork>> open(const Host& host, store::Store& store,
                                                   const std::string& handle);
 };
@@ -36,9 +40,5 @@ Result<> require_held(store::Store& store, const TaskRecord& record);
 
 // With the budgets that it was last resumed with.
 Result<Spec> stored_spec(store::Store& store, const std::string& id);
-
-// The task's repository, where it was when the task started.
-Result<workspace::Repository> repository_of(const Host& host, store::Store& store,
-                                            const TaskRecord& record);
 
 }  // namespace mayfly::task

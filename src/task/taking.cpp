@@ -66,13 +66,12 @@ Result<TaskRecord> accept(const Host& host, store::Store& store, const std::stri
                         {"gates_not_passed", gates_not_passed(record)}}};
   TRY(store.save(record, {&decision, 1}, store::Durability::power_loss));
   if (!branch.empty()) {
-    TRY(workspace::deliver(work->repository, *work->objects, *work->base, record.commit, branch,
-                           work->folder, work->folder));
+    TRY(deliver_task(host, store, record, work->repository,
+                     {*work->objects, *work->base, work->folder}));
   }
 
   // The held layer stays until the retention ends: it may have files that the commit has not.
   record.overridden = {std::exchange(record.verdict, {State::overridden}), reason};
-  record.branch = branch;
   const Event delivered{"override.delivered", {{"branch", branch}}};
   TRY(store.save(record, {&delivered, 1}, store::Durability::power_loss));
   return record;
@@ -97,7 +96,8 @@ Result<TaskRecord> export_artifacts(const Host& host, store::Store& store,
   const store::Artifacts found = TRY(store::list_artifacts(out));
   const os::Dir target = TRY(os::Dir::create(os::absolute(destination, host.directory), 0777));
   const Event event{"artifacts.exported", {{"to", target.path()}}};
-  TRY(store.append(work->record.id, {&event, 1}));
+  // Unlike append(), this can draw on the store's reserve if its disk is full.
+  TRY(store.save(work->record, {&event, 1}, store::Durability::process_crash));
   TRY(store::copy_artifacts(out, found.files, target));
   return work->record;
 }

@@ -6,6 +6,7 @@
 #include "os/tree.h"
 #include "store/layout.h"
 #include "task/stored_work.h"
+#include "task/undelivered.h"
 #include "workspace/base.h"
 #include "workspace/result_cache.h"
 
@@ -105,10 +106,8 @@ Result<TaskRecord> remove(store::Store& store, const std::string& handle) {
 void clear_away(store::Store& store, const os::Dir& folder, const TaskRecord& record) {
   namespace layout = store::layout;
   // These first: on a full disk they make the room that the store needs to forget anything.
-  for (const char* name :
-       {layout::work, layout::home, layout::layers, layout::agent, layout::parcel}) {
+  for (const std::string& name : disposable_folders(folder, record))
     (void)os::remove_tree(folder, name);
-  }
   // Last, so that it tells of a clearing that was cut short.
   if (drop_unasked_checkpoints(store, folder, record))
     (void)os::remove_tree(folder, layout::scratch);

@@ -56,6 +56,8 @@ Result<Oid> store_files(const CaptureRequest& request, Objects& objects, Capture
   result.unfit.insert(result.unfit.end(), converted.unconverted.begin(),
                       converted.unconverted.end());
   result.oversized = std::move(scan.oversized);
+  result.ignored = std::move(scan.ignored);
+  result.nested_repositories = std::move(scan.nested_repositories);
   result.visible_tree = TRY(edit.apply(objects, request.base.visible_tree));
   const SubmoduleEdits edits =
       TRY(separate_submodules(request.base, result.visible_tree, scan, request.upper, objects));

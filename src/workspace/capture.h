@@ -49,6 +49,8 @@ struct Capture {
 
   std::vector<Finding> unfit;
   std::vector<Finding> oversized;
+  Strings ignored;  // These two are as in Scan.
+  Strings nested_repositories;
   Strings notes;
 };
 

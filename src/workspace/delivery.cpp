@@ -1,71 +1,129 @@
 #include "workspace/delivery.h"
 
-#include <endian.h>
 #include <unistd.h>
+
+#include <map>
 
 #include <fmt/core.h>
 
 #include "os/tree.h"
+#include "workspace/commits.h"
+#include "workspace/durability.h"
 #include "workspace/lfs.h"
 
 namespace mayfly::workspace {
 namespace {
 
 // As in a fetch: a few objects are stored loose, so that packs do not pile up.
-constexpr uint32_t most_objects_unpacked = 100;
+constexpr size_t most_objects_unpacked = 100;
 
+// So that a power cut leaves no empty file under an object's or a branch's name.
 Git durable(const Git& git) {
   return git.with_setting("core.fsync=loose-object,pack,pack-metadata,reference");
 }
 
-Result<> transfer(const Repository& repository, const Git& source, const std::string& mode,
-                  const std::string& wanted, const os::Dir& scratch) {
-  const os::TemporaryDir folder = TRY(os::TemporaryDir::create(scratch, "delivery-"));
-  const os::Fd pack = TRY(folder->open_file("work.pack", O_RDWR | O_CREAT, 0600));
+Git reader_of(const Repository& repository, const Objects& objects) {
+  return repository.git.with_objects(repository.objects(), objects.sources())
+      .with_setting("pack.useSparse=true");
+}
+
+// Returns the objects' names, and leaves them in `folder` as work.pack and work.idx.
+Result<std::vector<Oid>> transfer(const Repository& repository, const Objects& objects,
+                                  const std::string& mode, const std::string& wanted,
+                                  const os::Dir& folder) {
+  const os::Fd pack = TRY(folder.open_file("work.pack", O_RDWR | O_CREAT | O_TRUNC, 0600));
   const os::Fd list = TRY(os::memory_file(wanted));
-  TRY(source.run_on(
-      {"pack-objects", "--stdout", "--quiet", "--window=0", "--no-use-bitmap-index", mode},
-      list.get(), pack.get()));
+  TRY(reader_of(repository, objects)
+          .run_on(
+              {"pack-objects", "--stdout", "--quiet", "--window=0", "--no-use-bitmap-index", mode},
+              list.get(), pack.get()));
   // First where it lies: git keeps what it has unpacked even if it then objects.
-  const Result<std::string> sound = repository.git.with_setting("core.fsync=none")
-                                        .run({"index-pack", "--strict", folder->path("work.pack")});
+  const Result<std::string> sound =
+      repository.git.with_setting("core.fsync=none")
+          .run({"index-pack", "--strict", "--index-version=2", folder.path("work.pack")});
   if (!sound) {
     return Failure(Error{Error::Kind::fault, "delivery.refused",
                          "the work is not fit for a repository; " + sound.error().message,
                          "If you want it all the same, take it as a patch with `mayfly diff`."});
   }
-  uint32_t count = 0;
-  TRY(checked(::pread(pack.get(), &count, sizeof count, 8), "read a pack's header"));
+  std::vector<Oid> names = TRY(objects_in_index(folder, "work.idx", repository.hash));
   TRY(checked(::lseek(pack.get(), 0, SEEK_SET), "rewind a pack"));
-  const Strings receive = be32toh(count) <= most_objects_unpacked
-                              ? Strings{"unpack-objects", "-q"}
-                              : Strings{"index-pack", "--stdin"};
+  const bool stays_packed = names.size() > most_objects_unpacked;
+  const Strings receive =
+      stays_packed ? Strings{"index-pack", "--stdin"} : Strings{"unpack-objects", "-q"};
   TRY(durable(repository.git).run_on(receive, pack.get(), -1));
-  return {};
+  TRY(stays_packed ? sync_pack_directory(repository) : sync_loose_objects(repository, names));
+  return names;
+}
+
+Result<Delivered> without_history(Objects& objects, const Oid& base, const Oid& tip) {
+  Commit root = TRY(read_commit(objects, base));
+  root.parents.clear();
+  root.drop_signatures();
+  std::map<Oid, Oid> copies;
+  copies[base] = TRY(write_commit(objects, root));
+  for (const Oid& oid : TRY(ancestry(objects, tip, [&](const Oid& one) { return one != base; }))) {
+    Commit commit = TRY(read_commit(objects, oid));
+    for (Oid& parent : commit.parents) parent = copies.at(parent);
+    commit.drop_signatures();
+    copies[oid] = TRY(write_commit(objects, commit));
+  }
+  return Delivered{copies.at(base), copies.at(tip)};
+}
+
+// For when the user has rewritten and pruned the commit that the task began at. The base has it.
+Result<std::vector<Oid>> transfer_with_base(const Repository& repository, Objects& stored,
+                                            Delivered& work, const os::Dir& folder) {
+  Objects objects(TRY(stored.git()), repository.hash, folder, stored.sources());
+  TRY(objects.own_folder(""));
+  const auto list_missing = [&] {
+    return reader_of(repository, objects)
+        .run({"rev-list", "--objects", work.commit, "--not", "--all"});
+  };
+  Result<std::string> missing = list_missing();
+  if (!missing) {
+    work = TRY(without_history(objects, work.base, work.commit));
+    missing = list_missing();
+  }
+  if (!missing) return Failure(missing.error());
+  return transfer(repository, objects, "--delta-base-offset", *missing, folder);
+}
+
+Result<> create_branch(const Repository& repository, const std::string& branch, const Oid& commit,
+                       const os::Dir& lock) {
+  const auto create = [&] {
+    return durable(repository.git)
+        .run_to_the_end({"update-ref", "-m", "mayfly", "refs/heads/" + branch, commit, ""},
+                        lock.fd());
+  };
+  Result<std::string> created = create();
+  if (!created && remove_stale_lock(repository, branch)) created = create();
+  if (created || TRY(repository.branch_tip(branch)) == commit)
+    return sync_branch(repository, branch);
+  TRY(repository.require_free(branch));
+  return Failure(created.error());
 }
 
 }  // namespace
 
-Result<> deliver(const Repository& repository, Objects& objects, const Base& base,
-                 const Oid& commit, const std::string& branch, const os::Dir& scratch,
-                 const os::Dir& lock) {
-  const Git source = repository.git.with_objects(repository.objects(), objects.sources())
-                         .with_setting("pack.useSparse=true");
-  if (!transfer(repository, source, "--revs", fmt::format("{}\n^{}\n", commit, base.anchor),
-                scratch)) {
-    // The user may have rewritten and pruned the commit that the task began at. The base has it.
-    const std::string missing =
-        TRY(source.run({"rev-list", "--objects", commit, "--not", "--all"}));
-    TRY(transfer(repository, source, "--delta-base-offset", missing, scratch));
-  }
+Result<Delivered> deliver(const Repository& repository, const Delivery& delivery, const Oid& commit,
+                          const std::string& branch) {
+  Objects& objects = delivery.objects;
+  const bool is_held = delivery.scratch == nullptr;
+  const os::Dir place =
+      TRY(is_held ? os::Dir::open(repository.objects()) : delivery.scratch->open_dir(""));
+  // Should one be left among a repository's objects, `git gc` removes it by this prefix.
+  const os::TemporaryDir folder = TRY(os::TemporaryDir::create(place, "tmp_mayfly-"));
+  Delivered work{delivery.base.commit, commit};
+  Result<std::vector<Oid>> sent =
+      transfer(repository, objects, "--revs",
+               fmt::format("{}\n^{}\n", commit, delivery.base.anchor), *folder);
+  if (!sent) sent = transfer_with_base(repository, objects, work, *folder);
+  if (!sent) return Failure(sent.error());
+  if (!is_held) TRY(adopt_pack(objects, *folder, "work", *sent));
   TRY(deliver_lfs_objects(repository, objects, commit));
-  const Result<std::string> created =
-      durable(repository.git)
-          .run_to_the_end({"update-ref", "-m", "mayfly", "refs/heads/" + branch, commit, ""},
-                          lock.fd());
-  if (created || TRY(repository.branch_tip(branch)) == commit) return {};
-  TRY(repository.require_free(branch));
-  return Failure(created.error());
+  TRY(create_branch(repository, branch, work.commit, delivery.lock));
+  return work;
 }
 
 Result<> write_patch(Objects& objects, const Oid& from, const Oid& to, PatchStyle style,

@@ -9,12 +9,27 @@
 
 namespace mayfly::workspace {
 
+struct Delivery {
+  Objects& objects;
+  const Base& base;
+  const os::Dir& lock;  // Should Mayfly die, it stays held until the branch is either made or not.
+
+  // Of a task that is ending, whose own objects are not synced yet. Held work has none: nothing is
+  // then written to the store, whose disk may be full.
+  const os::Dir* scratch = nullptr;
+};
+
+struct Delivered {
+  Oid base;
+  Oid commit;
+};
+
 // Adds the commit's objects, which git checks as it would a stranger's, and its LFS objects, and
-// then creates the branch. A branch that exists is never moved.
-// Should Mayfly die, `lock` stays held until the branch is either made or not.
-Result<> deliver(const Repository& repository, Objects& objects, const Base& base,
-                 const Oid& commit, const std::string& branch, const os::Dir& scratch,
-                 const os::Dir& lock);
+// then creates the branch. All of that survives a power cut. A branch that exists is never moved.
+// If the user has pruned more history than the base holds, the branch has copies of the commits,
+// with the same trees, and that of the base has no parent.
+Result<Delivered> deliver(const Repository& repository, const Delivery& delivery, const Oid& commit,
+                          const std::string& branch);
 
 struct PatchStyle {
   bool binary = false;  // Whole binary files, so that the patch applies.

@@ -1,5 +1,7 @@
 #include "workspace/facts.h"
 
+#include <unistd.h>
+
 #include <fmt/core.h>
 
 #include "model/units.h"
@@ -61,7 +63,9 @@ Result<> publish(const os::Dir& family, const std::string& name,
   for (const auto& [key, value] : facts) text += fmt::format("{} {}\n", key, value);
   TRY(folder->write_file("facts", text));
   TRY(os::sync_tree(*folder));
-  return folder.rename_to(name);
+  TRY(folder.rename_to(name));
+  TRY(checked(::fsync(family.fd()), "sync", family.path()));
+  return {};
 }
 
 Result<Edition> current_edition(const os::Dir& cache, const std::string& name,

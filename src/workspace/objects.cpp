@@ -177,11 +177,17 @@ Result<Oid> Objects::store(const std::function<Result<>(const Consumer&)>& produ
 
   const std::string temporary = "tmp_obj";  // One process writes here at a time.
   const os::Fd file = TRY(own_.open_file(temporary, O_WRONLY | O_CREAT | O_TRUNC, 0644));
-  Deflater deflater(file.get());
-  if (TRY(name_while([&](std::string_view piece) { return deflater.write(piece); })) != oid) {
-    return fail("capture.unstable", "a file changed while it was being stored");
+  const auto fill = [&]() -> Result<> {
+    Deflater deflater(file.get());
+    if (TRY(name_while([&](std::string_view piece) { return deflater.write(piece); })) != oid) {
+      return fail("capture.unstable", "a file changed while it was being stored");
+    }
+    return deflater.finish();
+  };
+  if (const Result<> filled = fill(); !filled) {
+    ::unlinkat(own_.fd(), temporary.c_str(), 0);  // It may have taken the last of the disk.
+    return Failure(filled.error());
   }
-  TRY(deflater.finish());
   TRY(own_.rename(temporary, TRY(own_.make_dir(oid.substr(0, 2))), oid.substr(2)));
   return oid;
 }

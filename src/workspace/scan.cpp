@@ -108,9 +108,22 @@ class Scanner {
     return {};
   }
 
+  Result<> note_repository(const Level& level) {
+    const std::optional<struct stat> found = TRY(level.upper->status(".git"));
+    if (level.depth > 0 && !level.is_submodule && found && S_ISDIR(found->st_mode))
+      scan_.nested_repositories.push_back(level.path + "/.git/");
+    return {};
+  }
+
+  Result<> note_ignored(const std::string& path, mode_t type) {
+    if (type == S_IFDIR) scan_.ignored.push_back(path + "/");
+    if (type == S_IFREG || type == S_IFLNK) scan_.ignored.push_back(path);
+    return {};
+  }
+
   // An entry of the upper layer.
   Result<> written(const Level& level, const std::string& name) {
-    if (name == ".git") return {};
+    if (name == ".git") return note_repository(level);
     if (++entries_ > max_changed_files) {
       return fail("too_large", fmt::format("the task wrote over {} files", max_changed_files),
                   "List generated folders in .gitignore.");
@@ -128,7 +141,7 @@ class Scanner {
     const bool wanted =
         (is_file || is_directory) && (tracked || forced || !is_ignored(level, path, is_directory));
     if (before && !(same_kind && wanted)) scan_.removed.push_back(path);
-    if (!wanted) return {};
+    if (!wanted) return note_ignored(path, type);
 
     if (is_git_alias(name) || (type == S_IFLNK && to_lower(name) == ".gitmodules")) {
       scan_.unfit.push_back({path, "has a name that git refuses"});

@@ -38,6 +38,8 @@ struct Scan {
   Tree attribute_files;        // By path: the base's that still apply to some scanned folder.
   std::vector<Finding> unfit;  // What git cannot hold.
   std::vector<Finding> oversized;
+  Strings ignored;              // Files, and whole folders with a slash at the end.
+  Strings nested_repositories;  // The path of each one's .git folder, likewise.
 };
 
 // `submodules` are the folders of `base_tree` that are submodules.
