@@ -10,6 +10,7 @@ namespace {
 constexpr size_t piece_size = 256 * kibibyte;
 constexpr uint64_t cost_of_a_name = 4 * kibibyte;
 constexpr size_t max_parcel_depth = 128;
+constexpr mode_t other_readers = S_IRGRP | S_IROTH;
 
 Result<> add_parcel_files(const os::Dir& folder, const std::string& path, Strings& paths) {
   const std::optional<struct stat> found = TRY(folder.status(path));
@@ -40,6 +41,9 @@ Result<std::optional<Piece>> Packer::next() {
   if (next_path_ == paths_.size()) return std::optional<Piece>();
   Piece piece{paths_[next_path_], std::string(piece_size, '\0')};
   if (!file_) file_ = TRY(folder_.open_file(piece.path));
+  struct stat found{};
+  TRY(checked(::fstat(file_.get(), &found), "inspect", piece.path));
+  piece.readers = found.st_mode & other_readers;
   piece.bytes.resize(TRY(os::read_some(file_.get(), piece.bytes, piece.path)).value_or(0));
   if (piece.bytes.empty()) {
     file_.reset();
@@ -63,7 +67,8 @@ Result<> Unpacker::add(const Piece& piece) {
                   "the pod sends a file called " + printable(shortened(piece.path, 100)));
     }
     TRY(folder_.make_dir(std::string(os::parent_of(piece.path)), 0700));
-    file_ = TRY(folder_.open_file(piece.path, O_WRONLY | O_CREAT | O_EXCL, 0600));
+    file_ = TRY(folder_.open_file(piece.path, O_WRONLY | O_CREAT | O_EXCL,
+                                  0600 | (piece.readers & other_readers)));
     path_ = piece.path;
   }
   return os::write_all(file_.get(), piece.bytes, "what the pod sends");

@@ -158,8 +158,9 @@ struct News {
 struct Piece {
   std::string path;
   std::string bytes;
+  uint32_t readers = 0;  // The file's S_IRGRP and S_IROTH.
 
-  void fields(auto& visit) { visit(path, bytes); }
+  void fields(auto& visit) { visit(path, bytes, readers); }
 };
 
 struct ParcelEnd {};

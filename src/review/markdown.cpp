@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "review/masking.h"
+#include "review/redactor.h"
 
 namespace mayfly::review {
 namespace {
@@ -58,7 +58,7 @@ std::string Markdown::without_private_paths(std::string_view text) const {
 }
 
 std::string Markdown::quote(std::string_view text, size_t limit) const {
-  const std::string shown = shortened(printable(without_private_paths(masked(text))), limit);
+  const std::string shown = shortened(printable(without_private_paths(redacted(text))), limit);
   const auto is_edge = [](char c) { return c == '`' || c == ' '; };
   const bool is_padded = shown.empty() || is_edge(shown.front()) || is_edge(shown.back());
   return fmt::format("{0}{1}{2}{1}{0}", fence_for(shown), is_padded ? " " : "", shown);

@@ -7,6 +7,7 @@
 #include "gateway/scrubber.h"
 #include "os/base64.h"
 #include "review/private_keys.h"
+#include "review/url_passwords.h"
 
 namespace mayfly::review {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 constexpr size_t mask_bits = 64;
 constexpr size_t max_encoded_size = 24 * 1024;
 constexpr size_t max_label_gap = 16;
+constexpr size_t max_held_for_pattern = 4096;
 
 // Fewer would keep back the echo of what a person types.
 constexpr size_t min_held_of_own = 4;
@@ -54,6 +56,7 @@ class SecretFinder::Pass {
         try_anchors(at, bits);
       }
     }
+    for (const Pattern& pattern : finder_.patterns_) try_pattern(from, pattern);
     return pause_;
   }
 
@@ -78,6 +81,8 @@ class SecretFinder::Pass {
       try_token(at, at + anchor.text.size(), *anchor.format);
     } else if (anchor.kind == Anchor::Kind::key) {
       try_key(at);
+    } else if (anchor.kind == Anchor::Kind::url) {
+      try_url(at, text_.substr(at + anchor.text.size()));
     } else {
       try_encoded(at, anchor);
     }
@@ -128,8 +133,41 @@ class SecretFinder::Pass {
     std::string_view body = text_.substr(start, size);
     if (body.ends_with('.')) body.remove_suffix(1);  // That of a sentence.
     if (format.rule == placeholder_rule && is_own(body)) return;
-    const bool is_real = format.confirm == nullptr || format.confirm(body);
-    if (is_real && looks_random(format.alphabet, body)) visit_({format.rule, format.what, {body}});
+    if (is_token(format, body)) visit_({format.rule, format.what, {body}});
+  }
+
+  void try_url(size_t at, std::string_view rest) {
+    const UrlLogin login = read_url_login(rest);
+    if (login.is_open && !is_whole_) {
+      leave_open(at, login.password.empty() ? text_.size() : offset_of(login.password));
+      return;
+    }
+    if (!has_real_password(login)) return;
+    // A token there, or one of the task's own values, is found by its own rule.
+    bool is_known = false;
+    finder_.scan(login.password, [&](const Sighting& inner) {
+      is_known |= inner.parts.back().end() == login.password.end();
+    });
+    if (!is_known) visit_({url_password_rule, "a password in a URL", {login.password}});
+  }
+
+  void try_pattern(size_t from, const Pattern& pattern) {
+    for (size_t at = from; const auto match = pattern.regex.find(text_, at);) {
+      visit_({pattern.rule, pattern.what, {match->secret}});
+      at = offset_of(match->whole) + match->whole.size();
+    }
+    if (is_whole_) return;
+    // A terminal's escape ends a line here too: a full-screen program writes no other ending.
+    const std::string_view recent =
+        text_.substr(std::max(from, text_.size() - std::min(text_.size(), max_held_for_pattern)));
+    for (size_t at = offset_of(recent) + (recent.find_last_of("\r\n\x1b") + 1); at < text_.size();
+         ++at) {
+      if (pattern.regex.may_begin(text_.substr(at))) return leave_open(at, at);
+    }
+  }
+
+  size_t offset_of(std::string_view part) const {
+    return static_cast<size_t>(part.data() - text_.data());
   }
 
   bool is_own(std::string_view text) const {
@@ -175,8 +213,15 @@ class SecretFinder::Pass {
   Pause pause_{};
 };
 
-SecretFinder::SecretFinder(const OwnSecrets& own) {
+SecretFinder::SecretFinder(const OwnSecrets& own, std::span<const SecretPattern> patterns) {
   for (const OwnSecret& secret : own) add_own(secret);
+  for (const SecretPattern& pattern : patterns) {
+    // A spec with one that does not compile is refused.
+    if (Result<SecretRegex> regex = SecretRegex::compile(pattern.regex))
+      patterns_.push_back(
+          {pattern.name, "a match of the pattern " + pattern.name, std::move(*regex)});
+  }
+  for (const char* opening : {"://", R"(:\/\/)"}) add({Anchor::Kind::url, opening});
   const auto add_encoded = [&](std::string_view prefix) {
     std::string digits = to_base64(prefix.substr(0, 3));
     if (std::ranges::count(anchors_, digits, &Anchor::text) == 0)
@@ -235,7 +280,7 @@ SecretFinder::Pause SecretFinder::scan_so_far(std::string_view text, size_t from
 }
 
 bool is_excusable_secret_rule(std::string_view name) {
-  return name == private_key_rule ||
+  return name == private_key_rule || name == url_password_rule ||
          (name != placeholder_rule &&
           std::ranges::count(token_formats(), name, &TokenFormat::rule) > 0);
 }

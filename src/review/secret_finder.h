@@ -1,5 +1,6 @@
-// Finds secrets in bytes of any kind: a task's own, private keys, and tokens of known formats. The
-// secrets gate and the masking of logs both rest on this, so they cannot disagree.
+// Finds secrets in bytes of any kind: a task's own, private keys, tokens of known formats,
+// passwords in URLs, and what the user's patterns match. The secrets gate and the masking of logs
+// both rest on this, so they cannot disagree.
 //
 // One pass looks each three bytes up in three small tables, which rule out nearly every position.
 // What is found at a position depends on nothing that was found before it.
@@ -8,10 +9,13 @@
 
 #include <array>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "model/gates.h"
+#include "model/secret_pattern.h"
 #include "review/token_formats.h"
 
 namespace mayfly::review {
@@ -48,9 +52,10 @@ class SecretFinder {
   };
   static constexpr size_t context = 96;
 
-  explicit SecretFinder(const OwnSecrets& own = {});
+  explicit SecretFinder(const OwnSecrets& own = {}, std::span<const SecretPattern> patterns = {});
 
-  // In the order of their beginnings. They may overlap; a task's own comes first.
+  // In the order of their beginnings, and then each pattern's. They may overlap; a task's own comes
+  // first.
   void scan(std::string_view text, const Visitor& visit) const;
   Pause scan_so_far(std::string_view text, size_t from, const Visitor& visit) const;
 
@@ -59,7 +64,7 @@ class SecretFinder {
 
   // A beginning to look for.
   struct Anchor {
-    enum class Kind { own, own_in_base64, token, key, encoded };
+    enum class Kind { own, own_in_base64, token, key, encoded, url };
 
     Kind kind;
     std::string text;
@@ -68,16 +73,23 @@ class SecretFinder {
     std::string what;
   };
 
+  struct Pattern {
+    std::string rule;
+    std::string what;
+    SecretRegex regex;
+  };
+
   void add_own(const OwnSecret& secret);
   void add(Anchor anchor);
 
   std::vector<Anchor> anchors_;
+  std::vector<Pattern> patterns_;
 
   // For each of the first three bytes: bit n stands for the anchors n, n + 64 and so on.
   std::array<std::array<uint64_t, 256>, 3> may_begin_{};
 };
 
-// Whether `name` is that of a rule whose findings a spec can excuse.
+// Whether `name` is that of a built-in rule whose findings a spec can excuse.
 bool is_excusable_secret_rule(std::string_view name);
 
 }  // namespace mayfly::review

@@ -1,11 +1,15 @@
 #include "review/secrets_gate.h"
 
+#include <map>
+
 #include <fmt/core.h>
 
 #include "os/digest.h"
 
 namespace mayfly::review {
 namespace {
+
+constexpr size_t min_unguessable_size = 12;
 
 // The same however a key is quoted or broken into lines.
 std::string digest_of(const Sighting& sighting) {
@@ -38,16 +42,19 @@ void SecretsGate::inspect(const Piece& piece, std::string_view content) {
 
 void SecretsGate::search(const Piece& piece, std::string_view text, bool is_name) {
   LineCounter lines(text);
-  const char* own_end = text.data();
+  std::map<const char*, const char*> own_starts;  // By their ends.
   finder_.scan(text, [&](const Sighting& sighting) {
     // A task's own value may have a known format too. It is reported once, with no excuse to copy.
     const std::string_view part = sighting.parts.front();
-    if (part.end() <= own_end) return;
-    if (!is_excusable_secret_rule(sighting.rule)) own_end = part.end();
+    const auto own = own_starts.lower_bound(part.end());
+    if (own != own_starts.end() && own->second < part.end()) return;
+    if (sighting.rule == own_secret_rule || sighting.rule == placeholder_rule)
+      own_starts[part.end()] = part.begin();
     Finding finding = piece.finding(
         sighting.rule, fmt::format("holds {}{}", sighting.what, is_name ? " in its name" : ""));
     if (!is_name && piece.kind != Piece::Kind::commit) finding.line = lines.line_of(part);
-    suspects_.add(std::move(finding), sighting.rule == placeholder_rule ? "" : digest_of(sighting));
+    suspects_.add(std::move(finding), sighting.rule == placeholder_rule ? "" : digest_of(sighting),
+                  sighting.parts.size() == 1 && part.size() < min_unguessable_size);
   });
 }
 

@@ -1,4 +1,4 @@
-// The secrets gate: what a task added holds none of its own secrets, no private key and no token.
+// The secrets gate: what a task added holds nothing that a SecretFinder finds.
 
 #pragma once
 
@@ -10,7 +10,7 @@ namespace mayfly::review {
 class SecretsGate {
  public:
   SecretsGate(const Spec& spec, const SecretFinder& finder)
-      : finder_(finder), suspects_(spec.gates.excuse) {}
+      : finder_(finder), suspects_(spec.gates.excuse, spec.gates.patterns) {}
 
   void inspect(const Piece& piece, std::string_view content);
   Result<GateResult> finish(const Work& work, const Sources& sources) &&;

@@ -6,7 +6,7 @@
 #include "model/json.h"
 #include "model/retention.h"
 #include "model/version.h"
-#include "review/masking.h"
+#include "review/redactor.h"
 
 namespace mayfly::review {
 namespace {
@@ -84,7 +84,7 @@ std::string statement_for(const TaskRecord& task, const std::string& spec_sha256
   predicate["verdict"] = outcome_of(task.verdict);
   predicate["override"] = task.overridden
                               ? Json{{"first_verdict", outcome_of(task.overridden->first)},
-                                     {"reason", masked(task.overridden->reason)}}
+                                     {"reason", redacted(task.overridden->reason)}}
                               : Json();
   predicate["gates"] = predicate["checks"] = Json::array();
   for (const GateResult& gate : task.gates) {
@@ -94,7 +94,7 @@ std::string statement_for(const TaskRecord& task, const std::string& spec_sha256
   }
   for (const Json& check : record.at("checks")) {
     Json shown = picked(check, {"name", "status", "exit_code", "before", "with_base_inputs"});
-    shown["name"] = masked(check.at("name").get<std::string>());
+    shown["name"] = redacted(check.at("name").get<std::string>());
     predicate["checks"].push_back(std::move(shown));
   }
   predicate["usage"] = has_expired(task, Kept::metrics) ? Json() : record.at("usage");

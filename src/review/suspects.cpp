@@ -13,9 +13,11 @@ namespace {
 constexpr size_t max_suspects = 100'000;
 constexpr size_t max_base_file_size = 64 * mebibyte;
 
-bool is_excusable(std::string_view rule) {
+bool is_excusable(std::string_view rule, std::span<const SecretPattern> patterns) {
+  if (rule == own_secret_rule || rule == placeholder_rule) return false;
   return rule == bidi_rule || rule == link_rule || rule == malware_rule ||
-         is_excusable_secret_rule(rule);
+         is_excusable_secret_rule(rule) ||
+         std::ranges::count(patterns, rule, &SecretPattern::name) > 0;
 }
 
 // The pattern that matches this path alone.
@@ -40,9 +42,9 @@ std::string excuse_for(const Finding& finding, std::string_view fingerprint) {
 
 }  // namespace
 
-Result<> check_excuses(std::span<const Excuse> excuses) {
-  for (const Excuse& excuse : excuses) {
-    if (excuse.rule.empty() || is_excusable(excuse.rule)) continue;
+Result<> check_excuses(const GatesSpec& gates) {
+  for (const Excuse& excuse : gates.excuse) {
+    if (excuse.rule.empty() || is_excusable(excuse.rule, gates.patterns)) continue;
     if (excuse.rule == own_secret_rule || excuse.rule == placeholder_rule) {
       return refuse("spec.invalid", "a task's own secrets and placeholders cannot be excused",
                     "Have the work read the variable when it runs.");
@@ -63,13 +65,14 @@ uint64_t LineCounter::line_of(std::string_view part) {
   return static_cast<uint64_t>(line_);
 }
 
-Suspects::Suspects(std::span<const Excuse> excuses) : excuses_(excuses) {
+Suspects::Suspects(std::span<const Excuse> excuses, std::span<const SecretPattern> patterns)
+    : excuses_(excuses), patterns_(patterns) {
   for (const Excuse& excuse : excuses) excused_paths_.emplace_back(Strings{excuse.path});
 }
 
-void Suspects::add(Finding finding, std::string digest) {
-  const bool may_excuse = is_excusable(finding.rule);
-  const std::string fingerprint = may_excuse ? digest.substr(0, fingerprint_size) : "";
+void Suspects::add(Finding finding, std::string digest, bool is_guessable) {
+  const bool may_excuse = is_excusable(finding.rule, patterns_);
+  std::string fingerprint = may_excuse ? digest.substr(0, fingerprint_size) : "";
   for (size_t index = 0; may_excuse && index < excuses_.size(); ++index) {
     const Excuse& excuse = excuses_[index];
     if ((excuse.rule.empty() || excuse.rule == finding.rule) &&
@@ -85,6 +88,7 @@ void Suspects::add(Finding finding, std::string digest) {
       !seen_.insert(finding.path + '\0' + (digest.empty() ? finding.message : digest)).second) {
     return;
   }
+  if (is_guessable) fingerprint.clear();
   if (may_excuse) finding.excuse = excuse_for(finding, fingerprint);
   if (!fingerprint.empty()) finding.message += fmt::format(" (fingerprint {})", fingerprint);
   suspects_.push_back({std::move(finding), std::move(digest)});
@@ -103,6 +107,7 @@ Result<> Suspects::clear_by_base(const Work& work, const Sources& sources, const
     return {};
   };
   for (const Change& change : work.changes) TRY(search(change.old_blob));
+  for (const Change& change : work.submodule_changes) TRY(search(change.old_blob));
   if (!wanted.empty()) {
     for (const std::string& blob : TRY(sources.base_blobs())) TRY(search(blob));
   }

@@ -17,7 +17,7 @@ inline constexpr std::string_view link_rule = "link";
 inline constexpr std::string_view malware_rule = "malware";
 
 // Refuses an excuse that could never apply.
-Result<> check_excuses(std::span<const Excuse> excuses);
+Result<> check_excuses(const GatesSpec& gates);
 
 // Gives each place's line, for places that mostly come in order.
 class LineCounter {
@@ -36,10 +36,12 @@ class Suspects {
   using Detector = std::function<void(std::string_view content,
                                       const std::function<void(const std::string&)>& found)>;
 
-  explicit Suspects(std::span<const Excuse> excuses);
+  explicit Suspects(std::span<const Excuse> excuses, std::span<const SecretPattern> patterns = {});
 
-  // `digest` names the thing wherever it stands; empty if the base cannot clear it.
-  void add(Finding finding, std::string digest = {});
+  // `digest` names the thing wherever it stands; empty if the base cannot clear it. If the thing
+  // `is_guessable`, the finding does not give its fingerprint, against which guesses could be
+  // tried.
+  void add(Finding finding, std::string digest = {}, bool is_guessable = false);
 
   // Reads nothing unless there is a suspect, and the changed files' old versions first.
   Result<> clear_by_base(const Work& work, const Sources& sources, const Detector& detect);
@@ -53,6 +55,7 @@ class Suspects {
   };
 
   std::span<const Excuse> excuses_;
+  std::span<const SecretPattern> patterns_;
   std::vector<Globs> excused_paths_;
   std::vector<Suspect> suspects_;
   std::set<std::string> seen_;

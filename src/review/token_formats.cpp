@@ -50,7 +50,8 @@ constexpr auto known_formats = std::to_array<TokenFormat>({
     {"age-key", "an age secret key", "AGE-SECRET-KEY-1", upper, 58, 58},
     {"anthropic-key", "an Anthropic key", "sk-ant-", url, 80, 255},
     {"atlassian-token", "an Atlassian token", "ATATT3", url, 150, 255},
-    {"aws-key", "an AWS access key", "AKIA ASIA", upper, 16, 16, Start::word},
+    {"aws-key", "an AWS access key", "AKIA ASIA ABIA ACCA", upper, 16, 16, Start::word},
+    {"aws-key", "an Amazon Bedrock key", "ABSK", base64, 109, 272, Start::word},
     {"aws-key", "an AWS secret key", "secret_access_key SECRET_ACCESS_KEY ecretAccessKey", base64,
      40, 40, Start::label},
     {"azure-key", "an Azure storage key", "AccountKey=", base64, 86, 86, Start::anywhere,
@@ -59,8 +60,10 @@ constexpr auto known_formats = std::to_array<TokenFormat>({
     {"docker-token", "a Docker Hub token", "dckr_pat_ dckr_oat_", url, 27, 64},
     {"github-token", "a GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", alphanumeric, 36, 255},
     {"github-token", "a GitHub token", "github_pat_", word, 82, 255},
-    {"gitlab-token", "a GitLab token", "glpat- gldt- glrt- glptt- gloas- glcbt- glagent-", url, 20,
-     300},
+    {"gitlab-token", "a GitLab token",
+     "glpat- gldt- glrt- glrtr- glptt- gloas- glcbt- glagent- glft- glffct- glimt- glsoat- glwt- "
+     "GR1348941",
+     url, 20, 300, Start::anywhere, nullptr, true},
     {"google-key", "a Google API key", "AIza", url, 35, 35, Start::word},
     {"google-key", "a Google client secret", "GOCSPX-", url, 28, 28},
     {"google-key", "a Google access token", "ya29.", dotted, 60, 2048},
@@ -78,8 +81,12 @@ constexpr auto known_formats = std::to_array<TokenFormat>({
     {"sendgrid-key", "a SendGrid key", "SG.", dotted, 66, 67, Start::word,
      [](std::string_view body) { return body.find('.') == 22; }},
     {"shopify-token", "a Shopify token", "shpat_ shpca_ shpss_", hex, 32, 32},
-    {"slack-token", "a Slack token", "xoxb- xoxp- xoxa- xoxr- xoxe- xapp-", url, 40, 255},
-    {"slack-token", "a Slack webhook", "hooks.slack.com/services/", base64, 42, 64},
+    {"slack-token", "a Slack token", "xoxp- xoxa- xoxr- xoxe- xoxc- xoxo- xoxs- xapp-", url, 40,
+     255},
+    {"slack-token", "a Slack token", "xoxb-", url, 27, 255},
+    {"slack-token", "a Slack webhook",
+     "hooks.slack.com/services/ hooks.slack.com/workflows/ hooks.slack.com/triggers/", base64, 42,
+     128},
     {"stripe-key", "a Stripe key", "sk_live_ rk_live_", alphanumeric, 24, 255},
     {"stripe-key", "a webhook's signing secret", "whsec_", base64, 32, 128},
     {"vault-token", "a Vault token", "hvs. hvb.", url, 24, 1024, Start::word},
@@ -91,6 +98,17 @@ int kind_of(char c) {
   if (c >= '0' && c <= '9') return 1;
   if (c >= 'A' && c <= 'Z') return 2;
   return c >= 'a' && c <= 'z' ? 3 : 0;
+}
+
+// As in "put-your-token-here".
+bool has_words(std::string_view body) {
+  constexpr int max_separators = 3;
+  const std::string lower = to_lower(body);
+  const auto is_in_it = [&](std::string_view word) { return lower.find(word) < lower.size(); };
+  return std::ranges::count_if(body, [](char c) { return kind_of(c) == 0; }) > max_separators ||
+         std::ranges::any_of(
+             split("access dummy fake gitlab here place secret test token xxxx your", ' '),
+             is_in_it);
 }
 
 }  // namespace
@@ -123,6 +141,12 @@ bool looks_random(Alphabet alphabet, std::string_view body) {
   const bool is_mixed = alphabet != hex && alphabet != upper;
   return distinct.count() >= min_distinct && 2 * in_order < body.size() &&
          (!is_mixed || changes > std::min<size_t>(body.size() / 5, 8));
+}
+
+bool is_token(const TokenFormat& format, std::string_view body) {
+  if (format.confirm != nullptr && !format.confirm(body)) return false;
+  return looks_random(format.alphabet, body) ||
+         (format.may_be_of_one_case && looks_random(hex, body) && !has_words(body));
 }
 
 std::span<const TokenFormat> token_formats() {

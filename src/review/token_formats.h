@@ -40,7 +40,11 @@ struct TokenFormat {
   size_t most;
   Start start = Start::anywhere;
   bool (*confirm)(std::string_view body) = nullptr;
+  bool may_be_of_one_case = false;  // Its body is short, and its prefix is met nowhere else.
 };
+
+// For a body of the format's length and alphabet.
+bool is_token(const TokenFormat& format, std::string_view body);
 
 inline constexpr std::string_view placeholder_rule = "placeholder";
 

@@ -39,6 +39,7 @@ std::vector<Piece> pieces_of(const Work& work) {
                       change.status == ChangeKind::added, old_blobs.contains(change.blob)});
   };
   for (const Change& change : work.changes) add(Piece::Kind::file, change);
+  for (const Change& change : work.submodule_changes) add(Piece::Kind::file, change);
   for (const Change& change : work.earlier_changes) add(Piece::Kind::earlier_file, change);
   for (const std::string& commit : work.commits)
     pieces.push_back({Piece::Kind::commit, "", commit});

@@ -14,7 +14,8 @@ inline constexpr std::string_view artifact_prefix = "$MAYFLY_OUT/";
 
 struct Work {
   std::vector<Change> changes;
-  std::vector<Change> earlier_changes;  // Those of each kept commit.
+  std::vector<Change> earlier_changes;    // Those of each kept commit.
+  std::vector<Change> submodule_changes;  // In no commit, but in the task's patch.
   std::vector<Artifact> artifacts;
 
   // What could not be captured, which must not go unnoticed.

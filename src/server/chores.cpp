@@ -6,7 +6,7 @@
 
 #include "os/digest.h"
 #include "os/wire.h"
-#include "review/masking.h"
+#include "review/redactor.h"
 #include "server/exporter.h"
 #include "store/submissions.h"
 #include "task/detach.h"
@@ -14,6 +14,7 @@
 #include "task/narrowing.h"
 #include "task/obedience.h"
 #include "task/recovery.h"
+#include "task/redacting.h"
 
 namespace mayfly::server {
 namespace {
@@ -67,13 +68,13 @@ Result<Admitted> admit_request(const task::Host& host, const Briefing& briefing,
   return Admitted{std::move(proposal), std::move(start)};
 }
 
-std::string submission_title(const Spec& spec) {
+std::string submission_title(const Spec& spec, const Redact& redact) {
   std::string purpose(trim(spec.objective));
   if (purpose.empty() && !spec.agent.command.empty()) {
     purpose = "Run " + command_text(spec.agent.command);
   }
   if (purpose.empty()) purpose = "Open a workbench";
-  return shortened(review::masked(trim(cut(purpose, '\n').first)), 200);
+  return shortened(trim(cut(redact(purpose), '\n').first), 200);
 }
 
 Result<Json> submit_request(const task::Host& host, const Briefing& briefing) {
@@ -88,7 +89,7 @@ Result<Json> submit_request(const task::Host& host, const Briefing& briefing) {
   if (!stored) {
     const Spec spec = TRY(admit_request(host, briefing, chore.request)).proposal.spec;
     TRY(task::refuse_if_halted(store, spec.task_class));
-    fresh.title = submission_title(spec);
+    fresh.title = submission_title(spec, task::redaction_for(spec, host.environment));
     fresh.task_class = spec.task_class;
     fresh.submitted = os::unix_milliseconds();
     stored = TRY(submissions.add(fresh, chore.request));
@@ -131,7 +132,7 @@ Result<> start_or_fail(const task::Host& host, const Briefing& briefing) {
   // After a halt that came just now, it goes on waiting.
   if (started || started.error().code == "halted") return {};
   return take_out_of_queue(host, briefing, store::SubmissionState::failed,
-                           error_json(started.error()));
+                           redacted_json(error_json(started.error()), review::redacted));
 }
 
 Result<Json> do_chore(os::Environment environment) {

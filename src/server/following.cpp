@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "server/context.h"
+#include "server/viewer.h"
 #include "store/layout.h"
 #include "store/listing.h"
 
@@ -116,6 +117,7 @@ Result<LogPiece> read_log_piece(const os::Fd& file, int64_t offset, int64_t limi
 
 Result<Reply> give_log(Context& context, const Call& call) {
   const TaskRecord record = TRY(context.store.find(call.subject));
+  if (call.role == Role::viewer) TRY(check_viewer_may_read_log(context.store, record));
   const bool live = is_live(record.state());
   const Result<os::Fd> file =
       context.store.tasks().open_file(fmt::format("{}/{}", record.id, store::layout::log));

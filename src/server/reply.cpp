@@ -47,12 +47,22 @@ Result<Reply> json_reply(Result<std::string> document, unsigned status) {
 }
 
 unsigned status_for(const Error& error) {
-  static const std::map<std::string_view, unsigned> by_code{
-      {"usage", 400},          {"api.token", 401},     {"api.origin", 403},
-      {"api.read_only", 403},  {"spec.widens", 403},   {"api.method", 405},
-      {"api.timeout", 408},    {"api.too_large", 413}, {"spec.too_large", 413},
-      {"api.media_type", 415}, {"api.host", 421},      {"submission.key_reused", 422},
-      {"api.rate", 429},       {"api.busy", 503},      {"queue.full", 503}};
+  static const std::map<std::string_view, unsigned> by_code{{"usage", 400},
+                                                            {"api.token", 401},
+                                                            {"api.origin", 403},
+                                                            {"api.read_only", 403},
+                                                            {"api.withheld", 403},
+                                                            {"spec.widens", 403},
+                                                            {"api.method", 405},
+                                                            {"api.timeout", 408},
+                                                            {"api.too_large", 413},
+                                                            {"spec.too_large", 413},
+                                                            {"api.media_type", 415},
+                                                            {"api.host", 421},
+                                                            {"submission.key_reused", 422},
+                                                            {"api.rate", 429},
+                                                            {"api.busy", 503},
+                                                            {"queue.full", 503}};
   if (const auto found = by_code.find(error.code); found != by_code.end()) return found->second;
   if (error.kind == Error::Kind::host) return 500;
   if (error.code.ends_with(".not_found")) return 404;

@@ -43,7 +43,7 @@ Result<Amendment> Amendment::of(Database& database, const UserKey& key, const st
 
 Result<> Amendment::set_record(const TaskRecord& record, int64_t expires) {
   if (os::sha256(TRY(stored_record(*database_, task_))) != seal_.record) fits_ = false;
-  const std::string json = record_json(record);
+  const std::string json = record_json(redact_ != nullptr ? redacted(record, *redact_) : record);
   seal_.record = os::sha256(json);
   return database_->run("UPDATE tasks SET record = ?, live = ?, expires = ? WHERE number = ?",
                         {json, is_live(record.state()) ? 1 : 0, expires, task_});
@@ -71,7 +71,8 @@ Result<> Amendment::insert_layers(const std::vector<SpecLayer>& layers) {
 Result<> Amendment::append(std::span<const Event> events) {
   const std::string now = os::format_time(os::unix_milliseconds());
   JournalEntry last{.sequence = seal_.last, .hash = seal_.head};
-  for (const Event& event : events) {
+  for (const Event& given : events) {
+    const Event event = redact_ != nullptr ? redacted(given, *redact_) : given;
     last = is_a_persons_act(event) ? chain(last, id_, by_this_user(event), now)
                                    : chain(last, id_, event, now);
     TRY(database_->run(

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "model/record.h"
+#include "model/redaction.h"
 #include "model/spec_text.h"
 #include "store/seal.h"
 
@@ -24,6 +25,9 @@ class Amendment {
   static Result<Amendment> of_new(Database& database, const UserKey& key, const TaskRecord& record,
                                   const Contract& contract);
   static Result<Amendment> of(Database& database, const UserKey& key, const std::string& id);
+
+  // For the records and events that follow. It has to outlive this.
+  void redact_with(const Redact& redact) { redact_ = &redact; }
 
   // `expires` is when gc next has work with it.
   Result<> set_record(const TaskRecord& record, int64_t expires);
@@ -46,6 +50,7 @@ class Amendment {
 
   Database* database_;
   const UserKey* key_;
+  const Redact* redact_ = nullptr;
   std::string id_;
   int64_t task_;
   Seal seal_;

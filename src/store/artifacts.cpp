@@ -38,6 +38,18 @@ Result<> walk(const os::Dir& dir, const std::string& path, int depth, size_t& se
   return {};
 }
 
+// Read and write for the owner, and for whoever else could reach the file and read it.
+Result<mode_t> mode_for_copy(const os::Dir& out, const std::string& path) {
+  mode_t mode = 0666;
+  for (std::string part = path; !part.empty(); part = std::string(os::parent_of(part))) {
+    const std::optional<struct stat> found = TRY(out.status(part));
+    const mode_t given = found ? found->st_mode : 0;
+    if ((given & (S_ISDIR(given) ? S_IXGRP : S_IRGRP)) == 0) mode &= ~mode_t{S_IRWXG};
+    if ((given & (S_ISDIR(given) ? S_IXOTH : S_IROTH)) == 0) mode &= ~mode_t{S_IRWXO};
+  }
+  return mode;
+}
+
 }  // namespace
 
 Result<Artifacts> list_artifacts(const os::Dir& out) {
@@ -73,7 +85,8 @@ Result<> copy_artifacts(const os::Dir& out, const std::vector<Artifact>& files,
   for (const Artifact& file : files) {
     const os::Fd from = TRY(out.open_file(file.path));
     TRY(destination.make_dir(std::string(os::parent_of(file.path))));
-    const os::Fd to = TRY(destination.open_file(file.path, O_WRONLY | O_CREAT | O_EXCL, 0666));
+    const mode_t mode = TRY(mode_for_copy(out, file.path));
+    const os::Fd to = TRY(destination.open_file(file.path, O_WRONLY | O_CREAT | O_EXCL, mode));
     TRY(os::copy_all(from.get(), to.get(), destination.path(file.path)));
   }
   return {};

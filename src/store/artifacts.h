@@ -22,7 +22,8 @@ Result<Artifacts> list_artifacts(const os::Dir& out);
 // Fills in their digests, until 1 GiB has been read: a sparse file costs the task nothing to make.
 Result<> digest_artifacts(const os::Dir& out, std::vector<Artifact>& files);
 
-// Copies them as plain, non-executable files. If any exists in `destination`, none is copied.
+// Copies them as plain, non-executable files, which group and others can read only if they could in
+// `out`. If any exists in `destination`, none is copied.
 Result<> copy_artifacts(const os::Dir& out, const std::vector<Artifact>& files,
                         const os::Dir& destination);
 

@@ -70,6 +70,14 @@ Result<int64_t> count_in_state(Store& store, State state) {
       {to_name(state)});
 }
 
+Result<bool> has_ever_failed(Store& store, const std::string& id, std::string_view gate) {
+  return TRY(store.database().integer(
+             "SELECT 1 FROM events JOIN tasks ON task = number WHERE id = ? AND type = "
+             "'gate.ended' "
+             "AND data ->> 'name' = ? AND data ->> 'status' = 'failed' LIMIT 1",
+             {id, gate})) == 1;
+}
+
 Result<bool> is_recorded_live(Store& store, const std::string& id) {
   return TRY(store.database().integer("SELECT live FROM tasks WHERE id = ?", {id})) != 0;
 }

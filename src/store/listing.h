@@ -25,6 +25,9 @@ Result<int64_t> count_in_state(Store& store, State state);
 // False also for a task that is gone.
 Result<bool> is_recorded_live(Store& store, const std::string& id);
 
+// Whether the gate failed in any attempt or run of the task, by its journal.
+Result<bool> has_ever_failed(Store& store, const std::string& id, std::string_view gate);
+
 // One run of a task, from its start or a resume to a verdict. They are numbered as they end.
 struct EndedRun {
   int64_t number = 0;

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "model/redaction.h"
+
 namespace mayfly::store {
 namespace {
 
@@ -73,7 +75,12 @@ std::optional<AuditFault> Story::against(const TaskRecord& record,
   }
   for (const CheckResult& check : record.checks) {
     if (check.status != Status::passed) continue;
-    const auto told = checks_.find(check.name);
+    auto told = checks_.find(check.name);
+    // A secret in the name may have become known between the event and the record.
+    if (told == checks_.end()) {
+      told = std::ranges::find_if(
+          checks_, [&](const auto& one) { return equal_but_for_redaction(one.first, check.name); });
+    }
     compare(fmt::format("the check `{}`", shortened(printable(check.name), 60)), "passed",
             told == checks_.end() ? Fact() : told->second);
   }

@@ -89,7 +89,7 @@ Result<std::optional<Checkpoint>> take_checkpoint(Task& task, CheckpointCause ca
   if (!*saved) return std::optional<Checkpoint>();
   Checkpoint checkpoint = describe_checkpoint(task.spec, task.record, cause, std::move(detail));
   TRY(task.store.add_checkpoint(task.record, checkpoint));
-  return std::optional(std::move(checkpoint));
+  return std::optional(redacted(std::move(checkpoint), task.store.redaction()));
 }
 
 Result<> try_checkpoint(Task& task, CheckpointCause cause, std::string detail) {

@@ -31,7 +31,7 @@ Result<Strings> layers_for(Task& task, const workspace::Oid& commit) {
 Result<Attempt> attempt(Task& task, const CheckSpec& check, const Strings& layers,
                         const std::string& subject) {
   const std::string title =
-      fmt::format("check `{}` on the {}", shortened(task.log.masked(check.title()), 60), subject);
+      fmt::format("check `{}` on the {}", shortened(task.log.redacted(check.title()), 60), subject);
   task.progress("running the " + title);
   TRY(task.log.heading(title));
   Event event{"check.started", {{"name", check.title()}, {"on", subject}}};

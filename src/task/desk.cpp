@@ -84,7 +84,7 @@ Result<Response> note(Task& task, const Strings& arguments) {
   std::vector<Event> events;
   for (size_t at = 0; at < arguments.size(); at += 2) {
     const std::string& kind = arguments[at];
-    std::string text = task.log.masked(TRY(note_text(arguments[at + 1])));
+    std::string text = task.log.redacted(TRY(note_text(arguments[at + 1])));
     events.push_back({"agent.noted", {{"kind", kind}, {"claim_sha256", os::sha256(text)}}});
     if (single.contains(kind)) {
       *single.at(kind) = std::move(text);
@@ -106,7 +106,7 @@ Result<Response> checkpoint(Task& task, const Strings& /*arguments*/) {
 }
 
 Result<Response> blocked(Task& task, const Strings& arguments) {
-  const std::string reason = task.log.masked(TRY(note_text(joined(arguments, " "))));
+  const std::string reason = task.log.redacted(TRY(note_text(joined(arguments, " "))));
   TRY(task.save({{"agent.blocked", {{"claim_sha256", os::sha256(reason)}}}}));
   task.request_stop({blocked_code, "the agent says that it cannot go on: " + reason},
                     time_after_giving_up);

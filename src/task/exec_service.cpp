@@ -201,7 +201,7 @@ Result<> ExecService::take_exec(const Strings& words, Caller& caller) {
   TRY(admit_command(*request, is_the_agents));
 
   const int64_t number = ++task_.record.commands;
-  const std::string text = shortened(task_.log.masked(request->text()), max_journaled_command);
+  const std::string text = shortened(task_.log.redacted(request->text()), max_journaled_command);
   const bool is_a_persons = request->terminal || (!task_.record.is_driven && !is_the_agents);
   TRY(task_.save(
       {{is_a_persons ? "operator.exec" : "exec.started",

@@ -10,6 +10,8 @@
 #include "store/layout.h"
 #include "task/malware.h"
 #include "task/own_secrets.h"
+#include "task/redacting.h"
+#include "workspace/trees.h"
 
 namespace mayfly::task {
 namespace {
@@ -39,16 +41,37 @@ review::Sources sources_for(const os::Dir& folder, workspace::Objects& objects,
       }};
 }
 
+// With the edits inside submodules, which the task's patch shows although its commit lacks them.
+Result<review::Work> whole_work(const Harvest& harvested, workspace::Objects& objects,
+                                const workspace::Base& base) {
+  review::Work work = harvested.work;
+  const workspace::Oid& edited = harvested.capture.submodule_edits;
+  if (edited.empty()) return work;
+  for (const auto& [path, before, after] : TRY(compare(objects, base.visible_tree, edited))) {
+    if (!after || !after->is_blob()) continue;
+    work.submodule_changes.push_back({.path = path,
+                                      .status = before ? ChangeKind::modified : ChangeKind::added,
+                                      .blob = after->oid,
+                                      .old_blob = before && before->is_blob() ? before->oid : ""});
+  }
+  return work;
+}
+
 GateResult broken_gate(std::string name, const Error& error) {
   return {.name = std::move(name), .status = Status::error, .detail = error.message};
 }
 
-std::vector<GateResult> all_gates(const Spec& spec, const review::Work& work,
-                                  const review::Sources& sources, const review::OwnSecrets& own,
-                                  ScanSite& site) {
+std::vector<GateResult> all_gates(const Spec& spec, const Result<review::Work>& captured,
+                                  const review::Sources& sources,
+                                  const review::SecretFinder& finder, ScanSite& site) {
+  if (!captured) {
+    std::vector<GateResult> gates = review::skipped_gates();
+    for (GateResult& gate : gates) gate = broken_gate(gate.name, captured.error());
+    return gates;
+  }
+  const review::Work& work = *captured;
   std::vector<GateResult> gates{review::scope_gate(spec.workspace, work),
                                 review::size_gate(spec.artifacts.max_size, work)};
-  const review::SecretFinder finder(own);
   const auto content = review::content_gates(spec, work, sources, finder);
   gates.push_back(content ? content->first : broken_gate("format", content.error()));
   gates.push_back(content ? content->second : broken_gate("secrets", content.error()));
@@ -59,6 +82,7 @@ std::vector<GateResult> all_gates(const Spec& spec, const review::Work& work,
   for (GateResult& gate : gates) {
     gate.detail = review::masked(gate.detail, finder);
     for (Finding& finding : gate.findings) {
+      finding.message = review::masked(finding.message, finder);
       const std::string shown = review::masked(finding.path, finder);
       if (std::exchange(finding.path, shown) != shown && finding.excuse.starts_with("{ rule"))
         finding.excuse.clear();
@@ -69,15 +93,12 @@ std::vector<GateResult> all_gates(const Spec& spec, const review::Work& work,
 
 // A name that holds a secret fails that gate, and must not be shown beside the masked finding.
 void mask_names(TaskRecord& record, const std::vector<GateResult>& gates,
-                const review::OwnSecrets& own) {
-  const bool has_found = !std::ranges::find(gates, "secrets", &GateResult::name)->findings.empty();
-  if (!has_found && record.undelivered.empty()) return;
-  const review::SecretFinder finder(own);
+                const review::SecretFinder& finder) {
   for (Undelivered& entry : record.undelivered) {  // No gate has seen these.
     entry.name = review::masked(entry.name, finder);
     entry.kept_at = review::masked(entry.kept_at, finder);
   }
-  if (!has_found) return;
+  if (std::ranges::find(gates, "secrets", &GateResult::name)->findings.empty()) return;
   for (Change& change : record.changes) change.path = review::masked(change.path, finder);
   for (Artifact& artifact : record.artifacts) artifact.path = review::masked(artifact.path, finder);
 }
@@ -92,16 +113,14 @@ GateResult& qualify_secrets(std::vector<GateResult>& gates, std::string_view rem
 }  // namespace
 
 Result<> admit_gates(const Host& host, const Spec& spec) {
-  TRY(review::check_excuses(spec.gates.excuse));
+  TRY(review::check_excuses(spec.gates));
   return check_scanners(host, spec.gates);
 }
 
 void mask_own_secrets(Task& task) {
-  Secrets secrets = all_secrets(task.spec);
-  review::OwnSecrets at_hand = values_at_hand(secrets, task.host.environment);
-  task.log.mask_also([&task, secrets = std::move(secrets), at_hand = std::move(at_hand)] {
-    return with_vault(at_hand, secrets, task.vault);
-  });
+  task.log.mask_with(
+      redact_writes(task.store, task.record.id, task.spec, task.host.environment),
+      [&task, secrets = all_secrets(task.spec)] { return with_vault({}, secrets, task.vault); });
 }
 
 std::vector<GateResult> run_gates(Task& task, const Harvest& harvested) {
@@ -112,10 +131,11 @@ std::vector<GateResult> run_gates(Task& task, const Harvest& harvested) {
   ScanSite site{task.host, task.folder, task.scratch, *task.signals, task.progress};
   site.is_called_off =
       task.stop && !task.stop->code.starts_with("budget") && !task.stop->code.starts_with("loop");
-  std::vector<GateResult> gates =
-      all_gates(task.spec, harvested.work,
-                sources_for(task.folder, *task.objects, task.base, harvested.capture), own, site);
-  mask_names(task.record, gates, own);
+  const review::SecretFinder finder(own, task.spec.gates.patterns);
+  std::vector<GateResult> gates = all_gates(
+      task.spec, whole_work(harvested, *task.objects, task.base),
+      sources_for(task.folder, *task.objects, task.base, harvested.capture), finder, site);
+  mask_names(task.record, gates, finder);
   if (site.signal != 0)
     task.request_stop(
         {"signal", fmt::format("Mayfly was sent SIG{}", ::sigabbrev_np(site.signal))});
@@ -135,10 +155,11 @@ std::vector<GateResult> run_gates_late(const Host& host, const Spec& spec, Store
   if (!signals || !scratch) return review::skipped_gates();
   ScanSite site{host, work.folder, *scratch, *signals, [](std::string_view) {}};
   const Secrets secrets = all_secrets(spec);
+  const review::SecretFinder finder(values_at_hand(secrets, host.environment), spec.gates.patterns);
   std::vector<GateResult> gates = all_gates(
-      spec, harvested.work, sources_for(work.folder, *work.objects, *work.base, harvested.capture),
-      values_at_hand(secrets, host.environment), site);
-  mask_names(work.record, gates, values_at_hand(secrets, host.environment));
+      spec, whole_work(harvested, *work.objects, *work.base),
+      sources_for(work.folder, *work.objects, *work.base, harvested.capture), finder, site);
+  mask_names(work.record, gates, finder);
   if (secrets.empty() && !work.record.agent) return gates;
 
   GateResult& gate = qualify_secrets(

@@ -12,7 +12,7 @@ namespace mayfly::task {
 // Refuses an excuse that cannot apply, and a scanner or rules that are not there.
 Result<> admit_gates(const Host& host, const Spec& spec);
 
-// Has the log mask the values that the secrets gate looks for.
+// Has the log and the store mask the values that the secrets gate looks for.
 void mask_own_secrets(Task& task);
 
 // A signal to Mayfly is noted in task.stop.

@@ -27,15 +27,15 @@ Result<bool> Log::append(std::string_view bytes) {
 }
 
 Result<> Log::flush() {
-  if (!finder_) return {};
+  if (!file_) return {};
   held_ = 0;
-  return write(masker_.finish(*finder_));
+  return write(masker_.finish(finder()));
 }
 
 Result<> Log::heading(std::string_view text) {
   TRY(flush());
   const std::string line =
-      fmt::format("{}--- mayfly: {} ---\n", at_line_start_ ? "" : "\n", printable(masked(text)));
+      fmt::format("{}--- mayfly: {} ---\n", at_line_start_ ? "" : "\n", printable(redacted(text)));
   at_line_start_ = true;
   tail_.clear();
   return os::write_all(file_.get(), line, "the task's log");
@@ -46,10 +46,9 @@ Result<std::string> Log::tail() {
   return tail_;
 }
 
-const review::SecretFinder& Log::finder() {
-  review::OwnSecrets own = ask_own_ ? ask_own_() : review::OwnSecrets();
-  if (!finder_ || own != own_) finder_.emplace(own_ = std::move(own));
-  return *finder_;
+review::Redactor& Log::redactor() {
+  if (ask_own_) redactor_->add_own(ask_own_());
+  return *redactor_;
 }
 
 Result<> Log::write(std::string_view bytes) {

@@ -5,10 +5,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string_view>
 
 #include "os/dir.h"
 #include "review/masking.h"
+#include "review/redactor.h"
 
 namespace mayfly::task {
 
@@ -16,8 +18,12 @@ class Log {
  public:
   static Result<Log> create(const os::Dir& folder, uint64_t limit, uint64_t used);
 
-  // Also masks these. It is asked at each write, since values are fetched while a task runs.
-  void mask_also(std::function<review::OwnSecrets()> own) { ask_own_ = std::move(own); }
+  // `own` is asked at each write, since values are fetched while a task runs.
+  void mask_with(std::shared_ptr<review::Redactor> redactor,
+                 std::function<review::OwnSecrets()> own) {
+    redactor_ = std::move(redactor);
+    ask_own_ = std::move(own);
+  }
 
   // False if the limit is reached; what fits is kept.
   Result<bool> append(std::string_view bytes);
@@ -34,10 +40,14 @@ class Log {
   // Other text of the task's that is to be stored, masked as the log is.
   std::string masked(std::string_view text) { return review::masked(text, finder()); }
 
+  // For a command or a sentence, in which passwords are masked too.
+  std::string redacted(std::string_view text) { return redactor().redacted(text); }
+
   uint64_t size() const { return size_; }
 
  private:
-  const review::SecretFinder& finder();
+  review::Redactor& redactor();
+  const review::SecretFinder& finder() { return redactor().finder(); }
   Result<> write(std::string_view bytes);
 
   os::Fd file_;
@@ -48,8 +58,7 @@ class Log {
   std::string tail_;
 
   std::function<review::OwnSecrets()> ask_own_;
-  review::OwnSecrets own_;
-  std::optional<review::SecretFinder> finder_;
+  std::shared_ptr<review::Redactor> redactor_ = std::make_shared<review::Redactor>();
   review::Masker masker_;
 };
 

@@ -178,7 +178,8 @@ Result<> inspect_returned(Task& task) {
   const os::Dir folder = TRY(task.folder.open_dir(layout::parcel));
   TRY(take_artifacts(task, folder));
   HarvestRequest request{task.repository, task.base, task.folder};
-  request.message_body = task.spec.objective;
+  request.message_body = task.log.redacted(task.spec.objective);
+  record.title = task.log.redacted(record.title);
   if (folder.contains(parcel::work)) {
     const os::Fd bundle = TRY(folder.open_file(parcel::work));
     request.returned = TRY(workspace::open_bundle(bundle, task.scratch));

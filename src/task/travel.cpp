@@ -81,7 +81,7 @@ class Packing {
     spec_.on = Place::local;
     spec_.name.clear();
     spec_.escalate = {};
-    spec_.gates = {.excuse = task_.spec.gates.excuse};
+    spec_.gates = {.excuse = task_.spec.gates.excuse, .patterns = task_.spec.gates.patterns};
     WorkspaceSpec& workspace = spec_.workspace;
     workspace.ref = "HEAD";
     workspace.dirty = false;

@@ -1,0 +1,40 @@
+#include "server/viewer.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "store/listing.h"
+
+namespace mayfly::server {
+namespace {
+
+Status secrets_status(const TaskRecord& task) {
+  const auto gate = std::ranges::find(task.gates, "secrets", &GateResult::name);
+  return gate == task.gates.end() ? Status::skipped : gate->status;
+}
+
+Failure withheld(const TaskRecord& task, std::string_view why, std::string_view verb) {
+  return refuse("api.withheld",
+                fmt::format("this token cannot read it, since the secrets gate {}", why),
+                fmt::format("Use the server's full token, or run: mayfly {} {}", verb, task.id));
+}
+
+}  // namespace
+
+Result<> check_viewer_may_read_work(const TaskRecord& task) {
+  const Status status = secrets_status(task);
+  if (status == Status::passed) return {};
+  return withheld(task, status == Status::failed ? "failed" : "has not inspected it in full",
+                  "diff");
+}
+
+Result<> check_viewer_may_read_log(store::Store& store, const TaskRecord& task) {
+  if (secrets_status(task) != Status::failed &&
+      !TRY(store::has_ever_failed(store, task.id, "secrets"))) {
+    return {};
+  }
+  return withheld(task, "failed", "logs");
+}
+
+}  // namespace mayfly::server

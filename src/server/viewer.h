@@ -1,0 +1,17 @@
+// What the read-only token may not have of a task.
+
+#pragma once
+
+#include "model/record.h"
+#include "store/store.h"
+
+namespace mayfly::server {
+
+// Refuses work unless the secrets gate has read all of it and found nothing.
+Result<> check_viewer_may_read_work(const TaskRecord& task);
+
+// Refuses the log of a task in which that gate has ever found something. The task may have printed
+// the secret in a form that masking does not recognise, such as with colours in the middle.
+Result<> check_viewer_may_read_log(store::Store& store, const TaskRecord& task);
+
+}  // namespace mayfly::server
