@@ -8,6 +8,7 @@
 #include "cluster/manifest.h"
 #include "model/json.h"
 #include "task/furnishing.h"
+#include "task/redacting.h"
 #include "task/resources.h"
 
 namespace mayfly::cli {
@@ -122,6 +123,10 @@ std::string plan_text(const Plan& plan, const Palette& colours) {
   }
   add_reach(sheet, plan);
   add_conditions(sheet, proposal.spec);
+  // What follows is shown as it is: a person has to see all that they are asked to trust.
+  const std::string shown = task::redaction_for(proposal.spec, plan.host.environment)(sheet.text());
+  for (const SecretPattern& pattern : proposal.spec.gates.patterns)
+    sheet.add("pattern", printable(pattern.name + ": " + pattern.regex));
   if (!proposal.trust.grants.empty()) {
     for (const Grant& grant : proposal.trust.grants) {
       sheet.add("grants", printable(grant.key + " = " + grant.value));
@@ -132,20 +137,24 @@ std::string plan_text(const Plan& plan, const Palette& colours) {
                   : colours(Tone::bad, "not trusted: `run` refuses it until `mayfly trust`"));
     sheet.add("trust", "for CI: --trust " + proposal.trust.digest);
   }
-  return sheet.text();
+  return shown + sheet.text().substr(shown.size());
 }
 
 std::string plan_json(const Plan& plan) {
   const std::string& digest = plan.proposal.equipment.image_digest;
+  const Redact redact = task::redaction_for(plan.proposal.spec, plan.host.environment);
+  const auto shown = [&](const std::string& json) {
+    return Json::parse(redacted_json(json, redact), nullptr, false);
+  };
   return json_text({{"repository", plan.proposal.repository.root},
                     {"base", plan.base},
                     {"spec_files", plan.proposal.spec_files},
-                    {"spec", Json::parse(spec_to_json(plan.proposal.spec), nullptr, false)},
-                    {"agent", agent_document(plan.proposal)},
+                    {"spec", shown(spec_to_json(plan.proposal.spec))},
+                    {"agent", shown(json_text(agent_document(plan.proposal)))},
                     {"toolchains", toolchains_document(plan.proposal)},
                     {"image_digest", digest.empty() ? Json() : Json(digest)},
                     {"variables", variable_names(plan)},
-                    {"network", plan.network},
+                    {"network", shown(json_text(plan.network))},
                     {"enforcement", task::foresee_enforcement(plan.host, plan.proposal.spec)},
                     {"trust", trust_document(plan.proposal.trust, plan.trusted)}});
 }

@@ -15,11 +15,14 @@ constexpr std::string_view decimal_digits = "0123456789";
 
 constexpr std::string_view common_words =
     "a about absent after again already also always an and any are arg argument arguments as at "
-    "bad be because before blank both broken but by can clear correct does empty ever fine flag "
+    "bad be because before blank both broken but by can clear correct description does empty ever "
+    "fine flag "
     "flags for from given gone good has here hidden if in incorrect instead into invalid is it "
     "its just kept known left like long longer lost mandatory may must never new no none not now "
-    "null of off ok okay old on one only option optional options or out over parameter plain "
-    "plaintext present private prompt public read reset right safe same secure sent set short "
+    "null of off ok okay old on one only option optional options or out output over parameter "
+    "plain "
+    "plaintext present private prompt public read reset respectively right safe same secure sent "
+    "set short "
     "shorter should shown so still strong support switch than that the then there this to too "
     "unknown unsafe unset up used valid value very via was weak what when where which while will "
     "with without works written wrong";
@@ -56,7 +59,7 @@ bool is_listed(std::string_view word, std::string_view list) {
 }
 
 NameHolds what_name_holds(std::string_view name) {
-  if (name.size() < 2) return NameHolds::nothing;
+  if (name.size() < 2 || name.ends_with('.')) return NameHolds::nothing;
   // Each part of it then follows a "_".
   std::string parts = "_" + to_lower(name.substr(0, name.find_last_not_of(decimal_digits) + 1));
   std::ranges::replace_if(parts, [](char c) { return c == '-' || c == '.'; }, '_');

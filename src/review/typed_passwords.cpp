@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string>
 
 #include "os/text.h"
@@ -153,7 +154,9 @@ class TypedSearch {
       return examine_assignment(name, holds, rest.substr(1));
     if (name.starts_with('-') && begins_with_any(rest, blanks)) {
       const TypedValue value = next_argument(rest);
-      if (value.is_quoted || !is_common_word(value.text)) add_setting(value);
+      const bool is_argument = value.is_quoted || !is_common_word(value.text);
+      if (holds == NameHolds::password ? is_argument : looks_like_password(value.text))
+        add_setting(value);
       return;
     }
     examine_mention(name, holds, rest);
@@ -248,7 +251,9 @@ class TypedSearch {
       const std::string_view word = up_to(spaces, words);
       words = skipping(" ", words.substr(word.size()));
       if (is_listed(word, "is is: was")) return examine_statement(holds, words);
-      if (count == 0 && word == "to") examine_neighbour(holds, words);
+      // "Set the password to x", but not "rename old_password to x".
+      if (count == 0 && word == "to" && run_of(Alphabet::alphanumeric, name) == name.size())
+        examine_neighbour(holds, words);
     }
     examine_neighbour(holds, rest);
   }
@@ -281,7 +286,8 @@ class TypedSearch {
   static TypedValue next_argument(std::string_view rest) {
     const std::string_view start = skipping(blanks, rest);
     if (start.starts_with('-')) return {};
-    return rest.starts_with('\0') ? TypedValue{up_to("\0"sv, start), true} : read_argument(start);
+    if (rest.starts_with('\0')) return {up_to("\0"sv, start), true};
+    return start.starts_with('(') ? TypedValue{} : read_argument(start);
   }
 
   // If the name begins a quoted argument, the value is the rest of that, unless it is a script.

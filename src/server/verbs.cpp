@@ -4,6 +4,7 @@
 
 #include "model/spec.h"
 #include "server/context.h"
+#include "server/viewer.h"
 
 namespace mayfly::server {
 namespace {
@@ -64,9 +65,24 @@ Result<Reply> bare_verb(Context& context, const Call& call) {
 
 Result<Reply> diff_verb(Context& context, const Call& call) {
   const std::string operand = TRY(task_operand(context, call));
-  return run_verb(context,
-                  {Lane::looking, verb_with("diff", call.query, {"stat", "limit"}), "", true},
-                  {operand});
+  const int64_t resumed = TRY(context.store.find(call.subject)).resumed;
+  Reply reply = TRY(
+      run_verb(context, {Lane::looking, verb_with("diff", call.query, {"stat", "limit"}), "", true},
+               {operand}));
+  if (call.role != Role::viewer) return reply;
+  // Afterwards, since `diff` puts an interrupted task's work through the gates. What the gates say
+  // after a resume is about other work.
+  reply.later = [&context, operand, resumed, patch = std::move(reply.later)](
+                    gateway::Actor& actor) -> Result<std::optional<Reply>> {
+    std::optional<Reply> ready = TRY(patch(actor));
+    if (!ready) return ready;
+    const TaskRecord task = TRY(context.store.find(operand));
+    if (task.resumed != resumed)
+      return refuse("task.live", "the task was resumed meanwhile", "Ask again.");
+    TRY(check_viewer_may_read_work(task));
+    return ready;
+  };
+  return reply;
 }
 
 Result<Reply> report_verb(Context& context, const Call& call) {

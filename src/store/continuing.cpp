@@ -52,8 +52,9 @@ Result<> Store::insert_checkpoint(Amendment& amendment, TaskRecord& record,
   record.checkpoint = checkpoint.number;
   record.is_settled = !is_live(record.state());
   TRY(update_record(amendment, record));
-  TRY(database_.run("INSERT INTO checkpoints SELECT number, ?, ? FROM tasks WHERE id = ?",
-                    {checkpoint.number, checkpoint_json(checkpoint), record.id}));
+  TRY(database_.run(
+      "INSERT INTO checkpoints SELECT number, ?, ? FROM tasks WHERE id = ?",
+      {checkpoint.number, checkpoint_json(redacted(checkpoint, redact_)), record.id}));
   Event event{"checkpoint.taken",
               {{"number", checkpoint.number}, {"cause", std::string(to_name(checkpoint.cause))}}};
   if (!checkpoint.detail.empty()) event.data["detail"] = checkpoint.detail;

@@ -102,6 +102,7 @@ Result<> Store::insert_task(const TaskRecord& record, const Contract& contract,
   return database_.transaction(durability, [&]() -> Result<> {
     TRY(refuse_live_namesake(record, contract.repository));
     Amendment amendment = TRY(Amendment::of_new(database_, *key_, record, contract));
+    amendment.redact_with(redact_);
     TRY(body(amendment));
     return amendment.finish();
   });
@@ -111,6 +112,7 @@ Result<> Store::amend(const std::string& id, Durability durability, const Amendi
   TRY(load_key());
   return database_.transaction(durability, [&]() -> Result<> {
     Amendment amendment = TRY(Amendment::of(database_, *key_, id));
+    amendment.redact_with(redact_);
     TRY(body(amendment));
     return amendment.finish();
   });

@@ -37,6 +37,10 @@ class Store {
   // For the other tables' own files in this folder.
   Database& database() { return database_; }
 
+  // For every event, checkpoint and changed record that is written from now on.
+  void redact_with(Redact redact) { redact_ = std::move(redact); }
+  const Redact& redaction() const { return redact_; }
+
   // Gives `record` its id, unless it has one. Returns the task's new folder, locked.
   Result<os::Dir> create(TaskRecord& record, const Contract& contract,
                          std::span<const Event> events);
@@ -138,6 +142,7 @@ class Store {
   Database database_;
   std::optional<UserKey> key_;  // Read before the first write.
   std::string viewpoint_;
+  Redact redact_ = [](std::string_view text) { return std::string(text); };
 };
 
 }  // namespace mayfly::store

@@ -19,6 +19,7 @@
 #include "task/operator_line.h"
 #include "task/proposals.h"
 #include "task/recovery.h"
+#include "task/redacting.h"
 #include "task/stored_work.h"
 #include "task/tool_grants.h"
 
@@ -138,6 +139,7 @@ Result<Answered> answer_request(const Host& host, store::Store& store, const std
   const ApprovalRequest* request = find_request(record, id);
   if (request == nullptr) return not_waiting(store, task, id);
 
+  redact_writes(store, task, host.environment);
   const Strings words{"decide", id, std::string(to_name(decision.ruling)),
                       review::masked(decision.reason), decision.by};
   Answered answered{task, *request};

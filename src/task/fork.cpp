@@ -7,6 +7,7 @@
 #include "store/layout.h"
 #include "task/held_task.h"
 #include "task/obedience.h"
+#include "task/redacting.h"
 #include "task/steps.h"
 #include "workspace/result_cache.h"
 
@@ -82,6 +83,7 @@ Result<TaskRecord> fork(const Host& host, store::Store& store, const CheckpointN
   }
   const auto history = TRY(store::FileHistory::open(origin_folder, number + 1));
 
+  redact_writes(store, origin.id, host.environment);
   // The record comes last, so a crash leaves at most a folder, which gc removes.
   TaskRecord record = record_for_fork(origin, source, name);
   const Checkpoint first = adopt(record, source, record.forked_from);

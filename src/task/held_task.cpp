@@ -39,7 +39,7 @@ Result<Checkpoint> settle(store::Store& store, StoredWork& work, const Spec& spe
                                         std::string(to_name(record.state())));
   TRY(os::sync_tree(work.folder));
   TRY(store.add_checkpoint(record, last));
-  return last;
+  return redacted(last, store.redaction());
 }
 
 Result<> seal(const StoredWork& work) {

@@ -12,6 +12,7 @@
 #include "task/obedience.h"
 #include "task/operator_line.h"
 #include "task/pod_run.h"
+#include "task/redacting.h"
 #include "task/setup.h"
 #include "task/steps.h"
 #include "task/uncommitted.h"
@@ -79,24 +80,24 @@ Verdict verdict_for(Task& task, const Error& error) {
           Reason{error.code, error.message, error.hint}};
 }
 
-TaskRecord new_record(const Proposal& proposal) {
+TaskRecord new_record(const Proposal& proposal, const Redact& redact) {
   const Spec& spec = proposal.spec;
   const std::optional<agents::Agent>& agent = proposal.equipment.agent;
   std::string what =
       agent ? "Work with " + agent->preset.title : "Run " + command_text(spec.agent.command);
   if (spec.agent.is_driven) what = "Work in a created workbench";
-  const std::string purpose = trim(spec.objective).empty() ? what : spec.objective;
+  const std::string purpose = redact(trim(spec.objective).empty() ? what : spec.objective);
   TaskRecord record{.name = spec.name,
                     .task_class = spec.task_class,
                     .owner = spec.owner,
-                    .title = shortened(review::masked(trim(cut(trim(purpose), '\n').first)), 200),
+                    .title = shortened(trim(cut(trim(purpose), '\n').first), 200),
                     .repository = proposal.repository.root,
                     .enforcement = {{"isolation", std::string(to_name(spec.environment.isolation))},
                                     {"time", "supervisor"},
                                     {"output", "supervisor"}},
                     .started = os::unix_milliseconds()};
   record.is_driven = spec.agent.is_driven;
-  for (const CheckSpec& check : spec.checks) record.checks.push_back({check.title()});
+  for (const CheckSpec& check : spec.checks) record.checks.push_back({redact(check.title())});
   if (agent) record.agent = AgentRecord{agent->preset.name, agent->interactive};
   return record;
 }
@@ -108,7 +109,9 @@ Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& pr
   const Spec& spec = proposal.spec;
   const workspace::Repository& repository = proposal.repository;
   const Host guarded = host.for_repository(repository.root);
-  Task task{guarded, store, repository, spec, options.progress, new_record(proposal)};
+  store.redact_with(redaction_for(spec, host.environment));
+  Task task{
+      guarded, store, repository, spec, options.progress, new_record(proposal, store.redaction())};
   task.record.id = options.id;
   task.record.base = start;
   task.record.attempt = options.attempt;
@@ -120,8 +123,9 @@ Result<TaskRecord> run(const Host& host, store::Store& store, const Proposal& pr
   std::optional<UncommittedChanges> dirty =
       TRY(admit_uncommitted(guarded, spec, repository, store.home()));
   if (dirty) task.record.uncommitted = dirty->paths();
-  const store::Contract contract{spec_to_json(spec), repository.root, spec.retention,
-                                 repository.prefix, proposal.layers};
+  const store::Contract contract{redacted_json(spec_to_json(spec), store.redaction()),
+                                 repository.root, spec.retention, repository.prefix,
+                                 proposal.layers};
   const Event created = created_event(spec, contract);
   task.folder = TRY(store.create(task.record, contract, {&created, 1}));
   if (dirty && dirty->give_to(task.folder)) task.dirty_commit = dirty->commit();

@@ -158,7 +158,8 @@ Result<> inspect(Task& task) {
   task.record.verdict.state = State::verifying;
   task.notes_before_capture = task.record.notes.size();
   HarvestRequest request{task.repository, task.base, task.folder};
-  request.message_body = task.spec.objective;
+  request.message_body = task.log.redacted(task.spec.objective);
+  task.record.title = task.log.redacted(task.record.title);
   request.index = TRY(ask_index_changes(task));
   if (task.spec.workspace.commits == Commits::keep)
     request.own_commits = TRY(ask_own_commits(task));
@@ -185,6 +186,7 @@ Result<> deliver(Task& task) {
 Result<> conclude(Task& task, Verdict verdict) {
   TaskRecord& record = task.record;
   record.verdict = std::move(verdict);
+  record = redacted(std::move(record), task.store.redaction());  // It is printed from here.
   record.ended = os::unix_milliseconds();
   record.usage.time = task.time_so_far();
   (void)task.log.flush();  // The verdict matters more than a last word.
@@ -224,14 +226,12 @@ Result<> conclude(Task& task, Verdict verdict) {
 }
 
 Event created_event(const Spec& spec, const store::Contract& contract) {
-  Argv command = spec.agent.command;
-  for (std::string& word : command) word = review::masked(word);
   return {"task.created",
           {{"version", std::string(mayfly_version)},
            {"repository", contract.repository},
            {"spec_sha256", os::sha256(contract.spec)},
-           {"objective", review::masked(spec.objective)},
-           {"command", command}}};
+           {"objective", spec.objective},
+           {"command", spec.agent.command}}};
 }
 
 Event ended_event(const TaskRecord& record) {

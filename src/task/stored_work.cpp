@@ -15,6 +15,7 @@
 #include "task/copying.h"
 #include "task/gating.h"
 #include "task/harvest.h"
+#include "task/redacting.h"
 #include "workspace/commits.h"
 #include "workspace/originals.h"
 
@@ -133,6 +134,7 @@ Result<std::unique_ptr<StoredWork>> StoredWork::claim(const Host& host, store::S
   auto work = std::make_unique<StoredWork>();
   work->folder = TRY(claim_ended(store, seen.id));
   work->record = TRY(store.find(seen.id));  // Another command may have had the lock in between.
+  redact_writes(store, seen.id, host.environment);
   TRY(finish_copies(work->folder));
   TRY(find_repository(host, store, *work));
 

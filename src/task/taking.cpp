@@ -71,7 +71,8 @@ Result<TaskRecord> accept(const Host& host, store::Store& store, const std::stri
   }
 
   // The held layer stays until the retention ends: it may have files that the commit has not.
-  record.overridden = {std::exchange(record.verdict, {State::overridden}), reason};
+  record.overridden = {std::exchange(record.verdict, {State::overridden}),
+                       store.redaction()(reason)};
   const Event delivered{"override.delivered", {{"branch", branch}}};
   TRY(store.save(record, {&delivered, 1}, store::Durability::power_loss));
   return record;

@@ -25,6 +25,19 @@ TEST(Parcel, ArrivesWholeWithItsEmptyFilesAndWithoutLinks) {
   EXPECT_EQ(shell(*to, "cat a/b/long"), shell(*from, "cat a/b/long"));
 }
 
+TEST(Parcel, KeepsWhoMayReadAFileAndNoOtherPermission) {
+  const os::TemporaryDir from = scratch_dir();
+  const os::TemporaryDir to = scratch_dir();
+  shell(*from, "touch open own; chmod 4777 open; chmod 600 own");
+  Packer packer = must(Packer::open(*from, {"open", "own"}));
+  Unpacker unpacker(must(to->open_dir("")), mebibyte);
+  const mode_t before = ::umask(0);
+  while (const std::optional<Piece> piece = must(packer.next())) must(unpacker.add(*piece));
+  must(unpacker.add({"forged", "", 07777}));
+  ::umask(before);
+  EXPECT_EQ(shell(*to, "stat -c %a open own forged | xargs printf %s,"), "644,600,644,");
+}
+
 TEST(Parcel, StaysInItsFolderAndWithinItsRoom) {
   const os::TemporaryDir top = scratch_dir();
   Unpacker unpacker(must(top->make_dir("in")), 100 * kibibyte);
