@@ -12,6 +12,6 @@ file(CONFIGURE OUTPUT built_in_presets.cpp @ONLY CONTENT [[
 std::map<std::string, std::string_view> mayfly::agents::built_in_presets() { return {@entries@}; }
 ]])
 
-mayfly_library(agents mayfly_model)
+mayfly_library(agents mayfly_sandbox)
 target_sources(mayfly_agents PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/built_in_presets.cpp)
 target_compile_definitions(mayfly_agents PRIVATE TOML_HEADER_ONLY=0 TOML_EXCEPTIONS=0)

@@ -1,4 +1,4 @@
-// The version and package managers whose folders only work whole.
+// Where version and package managers keep their folders.
 
 #pragma once
 
@@ -9,6 +9,7 @@ namespace mayfly::agents {
 
 struct Manager {
   std::string_view folder;    // From the home.
+  std::string_view layout;    // Of that folder; see sandbox/layouts.h.
   std::string_view variable;  // Names the folder, if it is elsewhere.
   std::string_view
       program;  // If this is on PATH, the folder is needed though PATH does not name it.

@@ -5,11 +5,16 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <map>
+#include <utility>
 
 #include "agents/managers.h"
-#include "agents/token_files.h"
+#include "agents/toolchain_masks.h"
 #include "os/dir.h"
 #include "os/path.h"
+#include "sandbox/file_tests.h"
+#include "sandbox/layouts.h"
+#include "sandbox/settings_filter.h"
 
 namespace mayfly::agents {
 namespace {
@@ -23,10 +28,8 @@ bool is_within_any(std::string_view path, const Strings& folders) {
   return std::ranges::any_of(folders, [&](const auto& one) { return os::is_within(path, one); });
 }
 
-bool has_any(const std::string& folder, std::string_view names) {
-  return std::ranges::any_of(split(names, ' '), [&](std::string_view name) {
-    return ::access(os::join(folder, name).c_str(), F_OK) == 0;
-  });
+bool has_entry(const std::string& folder, std::string_view name) {
+  return ::access(os::join(folder, name).c_str(), F_OK) == 0;
 }
 
 // Also for a path that does not exist yet.
@@ -79,28 +82,35 @@ class Finder {
     }
     if (!is_visible(path) || std::ranges::count(found_.search_path, path) > 0) return;
     if (path == local_programs) follow_links_in(path);
+    mask_local_installation(path);
     found_.search_path.push_back(std::move(path));
   }
 
-  // Returns its path inside, or nothing.
-  std::string add_program(std::string_view name) {
+  // Its path, or nothing.
+  std::string locate(std::string_view name) const {
     Strings entries = found_.search_path;
     std::erase_if(entries, [&](const auto& one) { return os::is_within(one, around_.checkout); });
     const std::string path = name.starts_with('/')
                                  ? os::absolute(name, "/")
                                  : os::find_program(name, joined(entries, ":")).value_or("");
-    return is_program(path) && follow(path) ? path : "";
+    return is_program(path) ? path : "";
+  }
+
+  // Returns its path inside, or nothing.
+  std::string add_program(std::string_view name) {
+    std::string path = locate(name);
+    return !path.empty() && follow(path, true) ? path : "";
   }
 
   void add_manager(const Manager& manager) {
     const std::string folder = folder_of(manager);
     const bool is_system = is_within_any(folder, around_.system);
-    if (!manager.program.empty() && !is_visible(folder) && has_any(folder, ".") &&
-        !add_program(manager.program).empty()) {
-      show(folder);
+    if (!manager.program.empty() && !is_visible(folder) && has_entry(folder, ".") &&
+        !locate(manager.program).empty()) {
+      show(folder, manager.layout);
     }
     if (!is_visible(folder) || os::is_within(folder, around_.checkout)) return;
-    if (is_system && has_any(folder, ".")) found_.shown.push_back({folder, Kind::system});
+    if (is_system) mask_system_folder(folder, manager.layout);
 
     if (!manager.variable.empty() && folder != os::join(around_.home, manager.folder)) {
       found_.variables[std::string(manager.variable)] = folder;
@@ -115,16 +125,10 @@ class Finder {
   }
 
   Toolchains finish() {
-    for (Toolchain& toolchain : found_.shown) {
-      find_token_files(toolchain);
-      for (const std::string& file : around_.secret_files) {
-        const std::string real = resolved(file);
-        const std::string root = resolved(toolchain.path);
-        if (real != root && os::is_within(real, root)) {
-          toolchain.hidden.push_back(real.substr(root.size() + 1));
-        }
-      }
-    }
+    mask_system_folder("/usr", "usr");
+    Strings secret_files;
+    for (const std::string& file : around_.secret_files) secret_files.push_back(resolved(file));
+    settle_masks(found_.shown, around_.mounts, secret_files);
     return std::move(found_);
   }
 
@@ -142,21 +146,25 @@ class Finder {
   }
 
   bool is_visible(std::string_view path) const {
-    const auto holds = [&](const Toolchain& one) { return os::is_within(path, one.path); };
+    const auto holds = [&](const Toolchain& one) { return shows(one, path); };
     return is_within_any(path, around_.system) || is_within_any(path, around_.mounts) ||
            os::is_within(path, around_.checkout) || std::ranges::any_of(found_.shown, holds);
   }
 
   // Under its own path, or under that of a link to it.
   bool is_shown_really(const std::string& real) const {
-    return is_visible(real) || is_within_any(real, sources_);
+    return is_visible(real) || std::ranges::any_of(sources_, [&](const auto& link) {
+             const auto& [source, path] = link;
+             return os::is_within(real, source) && is_visible(path + real.substr(source.size()));
+           });
   }
 
   bool is_shared(const std::string& real) const {
     return std::ranges::any_of(shared_, [&](const auto& one) { return os::is_within(one, real); });
   }
 
-  bool show(const std::string& path) {
+  // With no layout, `path` is one program.
+  bool show(const std::string& path, std::string_view layout) {
     if (is_visible(path)) return true;
     const std::optional<std::string> real = os::real_path(path);
     const auto overlaps = [&](const std::string& other) {
@@ -168,34 +176,52 @@ class Finder {
       return false;
     }
     const bool is_own = os::is_within(*real, home_) || os::is_within(path, around_.home);
-    const Kind own_kind = is_program(path) ? Kind::own_file : Kind::copy_on_write;
-    std::erase_if(found_.shown,
-                  [&](const Toolchain& one) { return os::is_within(one.path, path); });
-    found_.shown.push_back({path, is_own ? own_kind : Kind::read_only});
-    sources_.push_back(*real);
+    const Kind own_kind = layout.empty() ? Kind::own_file : Kind::copy_on_write;
+    Toolchain toolchain{path, is_own ? own_kind : Kind::read_only, layout};
+    if (!layout.empty() && !find_mask(toolchain, around_.mounts)) return false;
+    found_.shown.push_back(std::move(toolchain));
+    if (*real != path) sources_.emplace_back(*real, path);
     return true;
   }
 
-  // A checkout is somebody's project, and a dot folder of the home holds a program's own state.
-  bool is_installation(const std::string& folder) const {
-    if (has_any(folder, "pyvenv.cfg conda-meta")) return true;
+  void mask_system_folder(const std::string& folder, std::string_view layout) {
+    Toolchain toolchain{resolved(folder), Kind::system, layout};
+    if (std::ranges::count(found_.shown, toolchain.path, &Toolchain::path) == 0 &&
+        !is_within_any(toolchain.path, around_.mounts) && find_mask(toolchain, around_.mounts)) {
+      found_.shown.push_back(std::move(toolchain));
+    }
+  }
+
+  // No package of the system's put it there, so it may have the user's settings.
+  void mask_local_installation(const std::string& entry) {
+    const std::string prefix(os::parent_of(entry));
+    if (!holds_programs(entry) || os::parent_of(prefix) != "/usr/local") return;
+    mask_system_folder(prefix, has_entry(prefix, "conda-meta") ? "conda" : "installed");
+  }
+
+  // Empty unless it is an installation. A dot folder of the home holds a program's own state.
+  std::string_view layout_of(const std::string& folder) const {
+    const Result<os::Dir> dir = os::Dir::open(folder);
+    const std::string_view layout = dir ? sandbox::recognise_layout(*dir) : "";
     const bool is_state =
         os::parent_of(folder) == around_.home && os::name_of(folder).starts_with('.');
-    return !is_state && has_any(folder, "lib lib64 libexec pkg/tool") && !has_any(folder, ".git");
+    return layout == "prefix" && is_state ? "" : layout;
   }
 
   // The whole that the programs in `folder` are a part of.
   bool show_whole(const std::string& folder) {
     for (const Manager& manager : managers()) {
       const std::string root = folder_of(manager);
-      if (os::is_within(folder, root) && show(root)) return true;
+      if (os::is_within(folder, root) && show(root, manager.layout) && is_visible(folder))
+        return true;
     }
     constexpr std::string_view packages = "/node_modules/";
     if (const size_t at = (folder + "/").find(packages); at != std::string::npos) {
-      return show(folder.substr(0, at + packages.size() - 1));
+      return show(folder.substr(0, at + packages.size() - 1), "node_modules");
     }
     const std::string prefix(holds_programs(folder) ? os::parent_of(folder) : folder);
-    return is_installation(prefix) && show(prefix);
+    const std::string_view layout = layout_of(prefix);
+    return !layout.empty() && show(prefix, layout) && is_visible(folder);
   }
 
   static bool holds_programs(std::string_view folder) {
@@ -204,56 +230,76 @@ class Finder {
   }
 
   void show_folder(const std::string& folder) {
-    if (is_visible(folder) || show_whole(folder) || !show(folder)) return;
+    if (is_visible(folder) || show_whole(folder) || !show(folder, "programs")) return;
     const std::string prefix(os::parent_of(folder));
-    if (!holds_programs(folder) || prefix == around_.home || has_any(prefix, ".git")) return;
-    for (const char* name : {"lib", "libexec"}) show(os::join(prefix, name));
+    if (!holds_programs(folder) || prefix == around_.home || has_entry(prefix, ".git")) return;
+    show(os::join(prefix, "lib"), "libraries");
+    show(os::join(prefix, "libexec"), "libexec");
   }
 
-  void show_program(const std::string& path) {
-    const std::string folder(os::parent_of(path));
-    if (!is_visible(path) && !show_whole(folder)) show(path);
+  // Returns whether it is there inside.
+  bool show_program(const std::string& path, bool is_wanted) {
+    if (!is_visible(path)) show_whole(std::string(os::parent_of(path)));
+    if (is_visible(path)) return true;
+    return (is_wanted || sandbox::is_installed_program(path)) && show(path, "");
   }
 
   // Shows each step from `path` to the program itself, and returns whether all are there inside.
-  bool follow(std::string path) {
-    for (int step = 0; step < max_links_in_a_row; ++step) {
-      if (os::is_within(path, around_.checkout)) return false;
-      // Every workbench has the links of Debian's alternatives.
-      if (!os::is_within(path, "/etc/alternatives")) {
-        show_program(path);
-        if (!is_visible(path)) return false;
-      }
-      std::optional<std::string> target = link_target(path);
-      if (!target) {
-        const std::string real = resolved(path);
-        if (!is_shown_really(real)) show_program(real);
-        return is_shown_really(real);
-      }
-      path = std::move(*target);
+  // A script that no installation holds is shown only if it `is_wanted`.
+  bool follow(const std::string& path, bool is_wanted, int step = 0) {
+    if (step == max_links_in_a_row || os::is_within(path, around_.checkout)) return false;
+    // Every workbench has the links of Debian's alternatives.
+    const bool is_there = os::is_within(path, "/etc/alternatives");
+    if (const std::optional<std::string> target = link_target(path)) {
+      return follow(*target, is_wanted, step + 1) && (is_there || show_program(path, true));
     }
-    return false;
+    if (!show_program(path, is_wanted)) {
+      found_.left_out.push_back(path);
+      return false;
+    }
+    const std::string real = resolved(path);
+    return is_shown_really(real) || show_program(real, is_wanted);
+  }
+
+  // Whether a link to a folder takes `path` out of sight. Homebrew has thousands of programs in far
+  // fewer folders, so each folder is resolved once.
+  bool is_beyond_a_link(const std::string& path) {
+    const auto [known, is_new] = real_folders_.try_emplace(std::string(os::parent_of(path)));
+    if (is_new) known->second = resolved(known->first);
+    return !is_shown_really(os::join(known->second, os::name_of(path)));
   }
 
   void follow_links_in(const std::string& folder) {
     const Result<os::Dir> dir = os::Dir::open(folder);
+    const bool is_loose = std::ranges::any_of(found_.shown, [&](const Toolchain& one) {
+      return one.path == folder && one.layout == "programs";
+    });
     for (const std::string& name : dir ? dir->list().value_or(Strings()) : Strings()) {
-      const std::optional<std::string> target = link_target(os::join(folder, name));
-      const bool leads_away = target && (!is_visible(*target) || link_target(*target));
-      if (leads_away && is_program(*target)) follow(*target);
+      const std::string path = os::join(folder, name);
+      std::optional<std::string> target = link_target(path);
+      // A launcher names the Python or Ruby that it was installed for.
+      if (!target && is_loose && is_visible(path)) target = sandbox::interpreter_of(path);
+      if (!target || target->empty()) continue;
+      const bool leads_away =
+          !is_visible(*target) || link_target(*target) || is_beyond_a_link(*target);
+      if (leads_away && is_program(*target)) follow(*target, false);
     }
   }
 
   void copy_settings(std::string_view file) {
-    const auto text = os::read_file_if_present(os::join(around_.home, file), max_settings_size);
-    if (text && *text) found_.home_files[std::string(file)] = without_credentials(**text);
+    const std::string path = os::join(around_.home, file);
+    const auto text = os::read_file_if_present(path, sandbox::max_settings_size);
+    if (!text || !*text) return;
+    found_.home_files[std::string(file)] =
+        sandbox::filter_settings(file.ends_with(".toml") ? "mise" : "any", path, **text);
   }
 
   const Surroundings& around_;
-  std::string home_;  // With its links resolved, as are the three lists.
+  std::string home_;  // With its links resolved, as are the next two lists.
   Strings off_limits_;
   Strings shared_;
-  Strings sources_;
+  std::vector<std::pair<std::string, std::string>> sources_;  // Real paths, and where they appear.
+  std::map<std::string, std::string> real_folders_;
   Toolchains found_;
 };
 

@@ -1,6 +1,7 @@
 // Finds what a workbench needs of the host, beyond the system's folders, for the programs on the
 // user's PATH to run: the entry, the installation or version manager that it belongs to, and the
-// same for whatever its links lead to. Nothing is run and no tree is walked.
+// same for whatever its links lead to. Of each folder it takes the parts that its layout names
+// (sandbox/layouts.h). Nothing is run and no tree is walked.
 //
 // Never shown: a folder that many programs share (the home, ~/.local, ~/.config, /opt), or one that
 // overlaps what is off limits. No link in the checkout is followed, since a clone chooses those.
@@ -8,6 +9,7 @@
 #pragma once
 
 #include "agents/preset.h"
+#include "sandbox/blueprint.h"
 
 namespace mayfly::agents {
 
@@ -34,8 +36,8 @@ struct Toolchain {
 
   std::string path;
   Kind kind = Kind::read_only;
-  Strings hidden;   // Token files, by paths from `path`.
-  Files rewritten;  // Settings without their credentials; only for copy_on_write.
+  std::string_view layout;  // Empty for one program.
+  sandbox::Mask mask;
 };
 
 struct Toolchains {
@@ -44,10 +46,11 @@ struct Toolchains {
   os::Environment variables;  // With which version managers find their folders and versions.
   Files home_files;           // Copies of the settings that choose versions.
   std::string program;        // Its path inside; empty if it was not found or cannot be shown.
+  Strings left_out;           // Scripts that links on PATH lead to, and that no installation holds.
 };
 
-// `program` is a name on PATH or an absolute path, or empty. Its links are followed even from the
-// system's folders.
+// `program` is a name on PATH or an absolute path, or empty. It is shown even if it is a script of
+// the user's own, and its links are followed even from the system's folders.
 Toolchains find_toolchains(const Surroundings& surroundings, const std::string& program);
 
 }  // namespace mayfly::agents

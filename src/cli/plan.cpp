@@ -7,6 +7,8 @@
 #include "cli/sheet.h"
 #include "cluster/manifest.h"
 #include "model/json.h"
+#include "os/path.h"
+#include "task/credential_masks.h"
 #include "task/furnishing.h"
 #include "task/redacting.h"
 #include "task/resources.h"
@@ -23,6 +25,15 @@ Strings variable_names(const Plan& plan) {
     names.push_back(name);
   }
   return names;
+}
+
+// The credential files in mounts and inputs.
+Strings masked_paths(const task::Proposal& proposal) {
+  Strings paths;
+  for (const auto& [folder, mask] : proposal.equipment.masks) {
+    for (const std::string& path : task::paths_of(mask)) paths.push_back(os::join(folder, path));
+  }
+  return paths;
 }
 
 Json trust_document(const task::TrustQuestion& question, bool trusted) {
@@ -75,6 +86,9 @@ void add_reach(Sheet& sheet, const Plan& plan) {
   }
   for (const std::string& path : spec.inputs) {
     sheet.add("sees", printable(path) + " (read-only, in $MAYFLY_IN)");
+  }
+  for (const auto& [path, mask] : plan.proposal.equipment.masks) {
+    if (!mask.empty()) sheet.add("masked", printable(task::masking_notice(path, mask, "--mount")));
   }
   if (!travels) add_toolchains(sheet, plan.proposal);
   for (const std::string& path : workspace.carry.value_or(Strings())) {
@@ -152,6 +166,7 @@ std::string plan_json(const Plan& plan) {
                     {"spec", shown(spec_to_json(plan.proposal.spec))},
                     {"agent", shown(json_text(agent_document(plan.proposal)))},
                     {"toolchains", toolchains_document(plan.proposal)},
+                    {"masked", masked_paths(plan.proposal)},
                     {"image_digest", digest.empty() ? Json() : Json(digest)},
                     {"variables", variable_names(plan)},
                     {"network", shown(json_text(plan.network))},

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "agents/prompt.h"
+#include "task/credential_masks.h"
 
 namespace mayfly::cli {
 namespace {
@@ -78,14 +79,10 @@ void add_toolchains(Sheet& sheet, const task::Proposal& proposal) {
   const agents::Toolchains& toolchains = proposal.equipment.toolchains;
   for (const agents::Toolchain& toolchain : toolchains.shown) {
     const bool is_written = toolchain.kind == agents::Toolchain::Kind::copy_on_write;
-    Strings left_out = toolchain.hidden;
-    for (const auto& [path, content] : toolchain.rewritten) {
-      left_out.push_back("the credentials in " + path);
-    }
-    sheet.add("toolchains",
-              printable(fmt::format("{} ({}{}{})", toolchain.path,
-                                    is_written ? "writes stay inside" : "read-only",
-                                    left_out.empty() ? "" : "; without ", joined(left_out, ", "))));
+    const std::string left_out = task::mask_text(toolchain.mask);
+    sheet.add("toolchains", printable(fmt::format("{} ({}{}{})", toolchain.path,
+                                                  is_written ? "writes stay inside" : "read-only",
+                                                  left_out.empty() ? "" : "; without ", left_out)));
   }
   for (const auto& [path, content] : toolchains.home_files) {
     sheet.add("toolchains", fmt::format("~/{} (a copy, without credentials)", path));
@@ -131,7 +128,7 @@ Json toolchains_document(const task::Proposal& proposal) {
   for (const agents::Toolchain& toolchain : proposal.equipment.toolchains.shown) {
     list.push_back({{"path", toolchain.path},
                     {"copy_on_write", toolchain.kind == agents::Toolchain::Kind::copy_on_write},
-                    {"hidden", toolchain.hidden}});
+                    {"hidden", toolchain.mask.hidden}});
   }
   return list;
 }

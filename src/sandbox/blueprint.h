@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,15 @@
 
 namespace mayfly::sandbox {
 
+// How a host folder differs inside. Paths are from the folder.
+struct Mask {
+  Strings hidden;
+  std::map<std::string, std::string> rewritten;  // Files, with their content inside.
+
+  bool empty() const { return hidden.empty() && rewritten.empty(); }
+  void fields(auto& visit) { visit(hidden, rewritten); }
+};
+
 // Something of the host's that appears inside. Targets are absolute, and may lie within one
 // another. A copy_on_write mount on "/" is an image, which takes the place of the host's programs
 // and settings.
@@ -24,6 +34,7 @@ struct Mount {
     writable,       // sources[0] itself. Only for a folder of the task's own.
     watched,        // The same, but read-only. An upper layer is seen with its whiteouts.
     covered,        // Whatever another mount has at `target` is replaced by something empty.
+    masked,         // The same, but only for what `mask` names in `target`.
   };
 
   Kind kind = Kind::read_only;
@@ -42,8 +53,11 @@ struct Mount {
   // If the kernel will not mount it, the workbench does without.
   bool is_optional = false;
 
+  // For the last of `sources`, which is then a folder.
+  Mask mask;
+
   void fields(auto& visit) {
-    visit(kind, target, sources, state, upper, work, as_owner, is_optional);
+    visit(kind, target, sources, state, upper, work, as_owner, is_optional, mask);
   }
 };
 

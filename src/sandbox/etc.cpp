@@ -7,23 +7,10 @@
 #include <fmt/core.h>
 
 #include "os/path.h"
+#include "sandbox/selection.h"
 
 namespace mayfly::sandbox {
 namespace {
-
-// Paths in /etc. A final "*" stands for the rest of a name.
-constexpr std::string_view shown =
-    // Loading programs
-    "alternatives ld.so.cache ld.so.conf ld.so.conf.d ld-musl-* "
-    // What system this is
-    "os-release debian_version lsb-release redhat-release localtime timezone locale.alias "
-    // Tables
-    "protocols services mime.types magic fonts terminfo inputrc xml sgml groff manpath.config "
-    // Public certificates and TLS settings
-    "ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates/extracted crypto-policies "
-    "pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf pki/ca-trust pki/java ssh/ssh_config "
-    // Languages that keep part of themselves here
-    "java* maven/m2.conf maven/logging perl python* php R mono dotnet texmf fpc* gnucobol vim";
 
 // A smaller file is copied: that is quicker than a mount, and the copy has an owner inside, which
 // programs such as ssh insist on.
@@ -61,22 +48,6 @@ Result<> show(const Mounter& mounter, const std::string& path) {
   return parent.write_file(name, TRY(os::read_file_if_present(path, 1U << 20U)).value_or(""));
 }
 
-Strings host_settings(const Strings& names) {
-  Strings paths;
-  for (const std::string_view entry : split(shown, ' ')) {
-    if (!entry.ends_with('*')) {
-      if (std::ranges::binary_search(names, cut(entry, '/').first)) {
-        paths.push_back(os::join("/etc", entry));
-      }
-      continue;
-    }
-    for (const std::string& name : names) {
-      if (name.starts_with(cut(entry, '*').first)) paths.push_back(os::join("/etc", name));
-    }
-  }
-  return paths;
-}
-
 Result<> write(const Mounter& mounter, const File& file) {
   const std::string path = file.path.substr(1);
   TRY(mounter.root().make_dir(std::string(os::parent_of(path))));
@@ -88,6 +59,33 @@ Result<> write_own(const Mounter& mounter, const std::vector<File>& standard,
   for (const File& file : standard) TRY(write(mounter, file));
   for (const File& file : given) TRY(write(mounter, file));
   return TRY(mounter.root().open_dir("etc")).make_link("mtab", "/proc/self/mounts");
+}
+
+Result<> add_host_settings(Mounter& mounter, const std::vector<File>& given) {
+  const auto is_given = [&](const std::string& path) {
+    return std::ranges::any_of(given,
+                               [&](const File& one) { return os::is_within(one.path, path); });
+  };
+  Selection parts =
+      TRY(select_parts("/etc", "etc", {.follows_links = true, .is_public_only = true}));
+  std::erase_if(parts.shown, [&](const auto& path) { return is_given("/etc/" + path); });
+  const auto is_in_shown = [&](const std::string& path) {
+    return std::ranges::any_of(parts.shown, [&](const std::string& folder) {
+      return path != folder && os::is_within(path, folder);
+    });
+  };
+  for (const std::string& path : parts.shown) {
+    if (!is_in_shown(path)) TRY(show(mounter, "/etc/" + path));
+  }
+  for (const std::string& path : parts.mask.hidden) {
+    if (is_in_shown(path)) TRY(mounter.cover("/etc/" + path));
+  }
+  for (const auto& [path, content] : parts.mask.rewritten) {
+    const File file{"/etc/" + path, content};
+    if (is_given(file.path)) continue;
+    TRY(is_in_shown(path) ? mounter.cover(file.path, content) : write(mounter, file));
+  }
+  return {};
 }
 
 // The topmost that has something at `path`.
@@ -125,17 +123,13 @@ Result<> add_image_settings(const Mounter& mounter, const Construct& plan,
   return write_own(mounter, standard, plan.blueprint.files);
 }
 
-Result<> add_settings(const Mounter& mounter, const Construct& plan) {
+Result<> add_settings(Mounter& mounter, const Construct& plan) {
   const std::vector<File>& given = plan.blueprint.files;
   TRY(write_own(mounter, standard_files(plan, ::access("/bin/bash", X_OK) == 0), given));
 
-  const os::Dir etc = TRY(os::Dir::open("/etc"));
-  for (const std::string& path : host_settings(TRY(etc.list()))) {
-    const auto replaces = [&](const File& file) { return os::is_within(file.path, path); };
-    if (std::ranges::none_of(given, replaces)) TRY(show(mounter, path));
-  }
+  TRY(add_host_settings(mounter, given));
   // Debian's launcher fails without a file here, and the browser's own sandbox needs namespaces.
-  if (etc.contains("chromium.d")) {
+  if (::access("/etc/chromium.d", F_OK) == 0) {
     const char* flags = plan.blueprint.nesting ? "" : "CHROMIUM_FLAGS=--no-sandbox\n";
     TRY(write(mounter, {"/etc/chromium.d/mayfly", flags}));
   }

@@ -1,6 +1,6 @@
-// The workbench's /etc. It has what programs need in order to run, chosen from the host's by a
-// list, and nothing else: /etc also holds passwords, keys and package managers' tokens. Runs in
-// init.
+// The workbench's /etc. It has what programs need in order to run, chosen from the host's by
+// the layout "etc", and nothing else: /etc also holds passwords, keys and package managers' tokens.
+// Runs in init.
 
 #pragma once
 
@@ -10,7 +10,7 @@
 namespace mayfly::sandbox {
 
 // Also writes the blueprint's files.
-Result<> add_settings(const Mounter& mounter, const Construct& plan);
+Result<> add_settings(Mounter& mounter, const Construct& plan);
 
 // For an image, with `layers` topmost first: nothing of the host's, and the image's users and
 // groups after the task's own.

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "os/path.h"
-#include "sandbox/blueprint.h"
+#include "sandbox/mask.h"
 
 namespace mayfly::sandbox {
 namespace {
@@ -119,19 +119,38 @@ Result<> Mounter::bind_device(const std::string& path) const {
   return bind(TRY(open_source(path)).get(), MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY, path);
 }
 
-// The kernel finds a socket by its inode, and an overlay gives each file an inode of its own.
-Result<> Mounter::show(int source, const std::string& target) const {
-  if (!TRY(is_directory(source))) return bind_read_only(source, target);
-  return mount(
-      "overlay", inert | MS_RDONLY,
-      fmt::format("lowerdir={}:{},userxattr,xino=off", path_of(source), path_of(empty_.fd())),
-      target);
+Result<os::Dir> Mounter::mask_layer(const Mask& mask) const {
+  const auto make_whiteout = [](const os::Dir& parent, const std::string& name) -> Result<> {
+    TRY(checked(::mknodat(parent.fd(), name.c_str(), S_IFCHR, 0), "hide", name));
+    return {};
+  };
+  os::Dir layer = TRY(stage_.make_dir(std::to_string(staged_++)));
+  TRY(write_mask(layer, mask, make_whiteout));
+  return layer;
 }
 
-Result<> Mounter::overlay(std::span<const os::Fd> layers, int state, const std::string& upper,
-                          const std::string& work, const std::string& target) const {
-  return mount("overlay", inert, overlay_options(os::numbers_of(layers), state, upper, work),
+// The kernel finds a socket by its inode, and an overlay gives each file an inode of its own.
+Result<> Mounter::show(int source, const std::string& target, const Mask& mask) const {
+  if (!TRY(is_directory(source))) return bind_read_only(source, target);
+  os::Dir above;
+  if (!mask.empty()) above = TRY(mask_layer(mask));
+  // An overlay without an upper layer needs two lower ones.
+  const auto [top, bottom] = above ? std::pair(above.fd(), source) : std::pair(source, empty_.fd());
+  return mount("overlay", inert | MS_RDONLY,
+               fmt::format("lowerdir={}:{},userxattr,xino=off", path_of(top), path_of(bottom)),
                target);
+}
+
+Result<> Mounter::overlay(std::span<const os::Fd> layers, const Mask& mask, int state,
+                          const std::string& upper, const std::string& work,
+                          const std::string& target) const {
+  std::vector<int> lower = os::numbers_of(layers);
+  os::Dir above;
+  if (!mask.empty()) {
+    above = TRY(mask_layer(mask));
+    lower.insert(lower.end() - 1, above.fd());
+  }
+  return mount("overlay", inert, overlay_options(lower, state, upper, work), target);
 }
 
 Result<> Mounter::lay_root_over(std::span<const os::Fd> layers, int state, const std::string& upper,
@@ -167,11 +186,19 @@ Result<> Mounter::bind_scratch(mode_t mode, const std::string& target) {
   return bind_writable(folder.fd(), target);
 }
 
-Result<> Mounter::cover(const std::string& target) {
+Result<> Mounter::cover(const std::string& target, std::string_view content) {
   const std::optional<struct stat> found = root_.status(target.substr(1)).value_or(std::nullopt);
   if (!found || S_ISLNK(found->st_mode)) return {};
   if (S_ISDIR(found->st_mode)) return bind_scratch(0755, target);
-  return bind_read_only(TRY(make_point(stage_, "nothing", false)).get(), target);
+  const std::string name = std::to_string(staged_++);
+  TRY(stage_.write_file(name, content));
+  return bind_read_only(TRY(stage_.open_file(name, O_PATH)).get(), target);
+}
+
+Result<> Mounter::cover_parts(const std::string& target, const Mask& mask) {
+  for (const std::string& path : mask.hidden) TRY(cover(os::join(target, path)));
+  for (const auto& [path, content] : mask.rewritten) TRY(cover(os::join(target, path), content));
+  return {};
 }
 
 Result<> Mounter::pivot() const {

@@ -7,8 +7,10 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "os/dir.h"
+#include "sandbox/blueprint.h"
 
 namespace mayfly::sandbox {
 
@@ -29,10 +31,12 @@ class Mounter {
   Result<> bind_device(const std::string& path) const;
 
   // Like bind_read_only, but a socket or FIFO in a directory does not lead to the host's.
-  Result<> show(int source, const std::string& target) const;
+  Result<> show(int source, const std::string& target, const Mask& mask = {}) const;
 
-  Result<> overlay(std::span<const os::Fd> layers, int state, const std::string& upper,
-                   const std::string& work, const std::string& target) const;
+  // `mask` is for the last of `layers`.
+  Result<> overlay(std::span<const os::Fd> layers, const Mask& mask, int state,
+                   const std::string& upper, const std::string& work,
+                   const std::string& target) const;
 
   // Makes an overlay the root. What the root has so far is its topmost lower layer, and so hides
   // whatever `layers` have in those places, a link included.
@@ -49,7 +53,11 @@ class Mounter {
   // An empty folder in memory. All of them share one file system, and so its size.
   Result<> bind_scratch(mode_t mode, const std::string& target);
 
-  Result<> cover(const std::string& target);
+  // Puts an empty folder, or a file with `content`, over whatever is at `target`, unless a link is.
+  Result<> cover(const std::string& target, std::string_view content = {});
+
+  // Applies a mask where no overlay can be made, with a mount for each path. Names stay visible.
+  Result<> cover_parts(const std::string& target, const Mask& mask);
 
   // Makes the root read-only, unless it is an overlay, enters it and lets go of the old one.
   Result<> pivot() const;
@@ -57,12 +65,13 @@ class Mounter {
  private:
   Result<os::Fd> mount_point(const std::string& target, bool is_directory) const;
   Result<> bind(int source, uint64_t attributes, const std::string& target) const;
+  Result<os::Dir> mask_layer(const Mask& mask) const;
 
   os::Dir stage_;
   os::Dir root_;
   os::Dir empty_;
   os::Dir scratch_;
-  int staged_ = 0;
+  mutable int staged_ = 0;  // Names what is put in the stage.
   bool is_root_an_overlay_ = false;
 };
 

@@ -117,10 +117,13 @@ Result<> add_mount(Mounter& mounter, const OpenedMount& opened) {
     case Mount::Kind::writable: return mounter.bind_writable(sources[0].get(), mount.target);
     case Mount::Kind::watched: return mounter.bind_read_only(sources[0].get(), mount.target);
     case Mount::Kind::covered: return mounter.cover(mount.target);
-    case Mount::Kind::read_only: made = mounter.show(sources[0].get(), mount.target); break;
+    case Mount::Kind::masked: return mounter.cover_parts(mount.target, mount.mask);
+    case Mount::Kind::read_only:
+      made = mounter.show(sources[0].get(), mount.target, mount.mask);
+      break;
     case Mount::Kind::copy_on_write:
-      made = mounter.overlay(sources.first(sources.size() - 1), sources.back().get(), mount.upper,
-                             mount.work, mount.target);
+      made = mounter.overlay(sources.first(sources.size() - 1), mount.mask, sources.back().get(),
+                             mount.upper, mount.work, mount.target);
       break;
   }
   if (!made && !mount.is_optional) return explain(Step::overlay, made.error());

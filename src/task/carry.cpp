@@ -6,7 +6,11 @@
 #include <fmt/core.h>
 
 #include "os/path.h"
+#include "sandbox/layouts.h"
+#include "sandbox/selection.h"
+#include "task/credential_masks.h"
 #include "task/exposure.h"
+#include "task/hidden_paths.h"
 #include "task/versions.h"
 
 namespace mayfly::task {
@@ -26,22 +30,6 @@ bool is_hidden(const Spec& spec, const std::string& path) {
   return hidden.excludes(path) || hidden.match(path, true).value_or(false);
 }
 
-// Whether something hidden is at the top of the folder, or is named by its path beneath it. Deeper
-// matches are not looked for: that would walk every carried file at every start.
-bool holds_hidden(const Spec& spec, const os::Dir& checkout, const std::string& path) {
-  const Result<os::Dir> folder = checkout.open_dir(path);
-  if (!folder || spec.workspace.hide.empty()) return false;
-  const Globs hidden(spec.workspace.hide);
-  const auto is_matched = [&](const std::string& name) {
-    return hidden.match(os::join(path, name), true).value_or(false);
-  };
-  const auto lies_beneath = [&](const std::string& glob) {
-    return os::is_within(os::absolute(glob, "/"), "/" + path);
-  };
-  return std::ranges::any_of(folder->list().value_or(Strings()), is_matched) ||
-         std::ranges::any_of(spec.workspace.hide, lies_beneath);
-}
-
 // node_modules and .venv, where the checkout has one beside a tracked manifest.
 Strings usual_paths(const Task& task, const os::Dir& checkout) {
   std::set<std::string> paths;
@@ -50,12 +38,41 @@ Strings usual_paths(const Task& task, const os::Dir& checkout) {
         os::join(os::parent_of(manifest),
                  os::name_of(manifest) == "package.json" ? "node_modules" : ".venv");
     if (checkout.open_dir(path) && !is_hidden(task.spec, path) &&
-        !holds_hidden(task.spec, checkout, path) &&
         check_exposure(task.host, task.repository.root, checkout.path(path), Exposure::input)) {
       paths.insert(path);
     }
   }
   return {paths.begin(), paths.end()};
+}
+
+// Empty unless it is a folder of dependencies.
+std::string_view dependency_layout(const os::Dir& folder) {
+  const std::string_view name = os::name_of(folder.path());
+  if (name == "node_modules") return "node_modules";
+  const std::string_view layout = sandbox::recognise_layout(folder);
+  if (layout == "conda" || layout == "venv") return layout;
+  return name == ".venv" ? "venv" : "";
+}
+
+// `carried` has every carried path, in full: naming a file is what grants it.
+Result<> carry_folder(Task& task, const os::Dir& folder, const std::string& path,
+                      const Strings& carried) {
+  sandbox::Mask mask;
+  if (const std::string_view layout = dependency_layout(folder); !layout.empty()) {
+    mask = TRY(sandbox::select_parts(folder.path(), layout, {.granted = carried})).mask;
+  } else {
+    mask = TRY(mask_credentials(folder.path(), task.host.home, carried));
+    if (!mask.empty()) {
+      task.announce(
+          task.record.notes.emplace_back(printable(masking_notice(path, mask, "--carry"))));
+    }
+  }
+  for (std::string& hidden : TRY(hidden_paths_in(folder, path, task.spec.workspace.hide))) {
+    mask.hidden.push_back(std::move(hidden));
+  }
+  task.equipment.masks[folder.path()] = std::move(mask);
+  task.carried.folders.push_back(folder.path());
+  return {};
 }
 
 Result<> carry_file(Task& task, const os::Dir& checkout, const std::string& path) {
@@ -85,10 +102,8 @@ Result<> admit_carry(const Host& host, const workspace::Repository& repository, 
       return cannot_carry(path, "it does not exist, or is reached through a link",
                           "Name it from the repository's root. For a link's target, use --mount.");
     }
-    if (std::ranges::count(split(path, '/'), ".git") > 0 || is_hidden(spec, path) ||
-        holds_hidden(spec, checkout, path)) {
-      return cannot_carry(path, "it is or holds a hidden path, or is part of a .git",
-                          "Take it out of carry.");
+    if (std::ranges::count(split(path, '/'), ".git") > 0 || is_hidden(spec, path)) {
+      return cannot_carry(path, "it is hidden, or is part of a .git", "Take it out of carry.");
     }
     if (S_ISREG(found->st_mode) && found->st_size > max_carried_file_size) {
       return cannot_carry(path, "it is over 1 GiB, and a file is copied",
@@ -124,10 +139,12 @@ Result<> carry(Task& task) {
         fmt::format("Only the first {} node_modules and .venv folders were carried; use a set-up.",
                     paths.size()));
   }
+  Strings in_full;
+  for (const std::string& path : paths) in_full.push_back(checkout.path(path));
   for (const std::string& path : paths) {
     add_version(task.record.versions, checkout.path(path));
-    if (checkout.open_dir(path)) {
-      task.carried.folders.push_back(checkout.path(path));
+    if (const Result<os::Dir> folder = checkout.open_dir(path)) {
+      TRY(carry_folder(task, *folder, path, in_full));
     } else {
       TRY(carry_file(task, checkout, path));
     }

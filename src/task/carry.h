@@ -1,5 +1,5 @@
-// Ignored paths of the user's checkout that a task brings along. A folder is mounted copy-on-write;
-// a file is copied into a layer over the base.
+// Ignored paths of the user's checkout that a task brings along. A folder is mounted copy-on-write,
+// without what is hidden or private in it; a file is copied into a layer over the base.
 
 #pragma once
 

@@ -11,7 +11,9 @@
 #include "model/units.h"
 #include "os/path.h"
 #include "sandbox/disk_use.h"
+#include "sandbox/mask.h"
 #include "store/layout.h"
+#include "workspace/whiteout.h"
 
 namespace mayfly::task {
 namespace {
@@ -90,13 +92,18 @@ Result<Copies> Copies::make(const os::Dir& folder, const std::string& store,
   Copies copies;
   for (Mount& mount : blueprint.mounts) {
     if (mount.kind == Mount::Kind::copy_on_write) {
-      // Even an upper layer that does not last may hide a toolchain's token files.
       workspace::MirrorPlan plan{.upper = writes_last ? mount.upper : "", .owner = owner};
       if (!writes_last) plan.lower.push_back({folder.path(mount.upper), true});
       for (const std::string& path : mount.sources) {
         plan.lower.push_back({path, os::is_within(path, store)});
       }
-      os::Dir own = TRY(all.make_dir(std::to_string(copies.mirrors_.size())));
+      const std::string name = std::to_string(copies.mirrors_.size());
+      if (!mount.mask.empty()) {
+        const os::Dir layer = TRY(all.make_dir(name + "-mask"));
+        TRY(sandbox::write_mask(layer, mount.mask, workspace::make_whiteout));
+        plan.lower.insert(plan.lower.end() - 1, {layer.path(), true});
+      }
+      os::Dir own = TRY(all.make_dir(name));
       mount = {.kind = Mount::Kind::writable,
                .target = mount.target,
                .sources = {own.path(Mirror::files)},

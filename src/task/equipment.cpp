@@ -4,8 +4,10 @@
 
 #include <fmt/core.h>
 
+#include "os/dir.h"
 #include "os/path.h"
 #include "sandbox/blueprint.h"
+#include "task/credential_masks.h"
 #include "task/package_groups.h"
 
 namespace mayfly::task {
@@ -90,6 +92,12 @@ Result<Equipment> equip(const Host& host, const std::string& checkout, const std
     equipment.toolchains =
         agents::find_toolchains(surroundings, agent ? agent->preset.program : "");
     if (agent) agent->program = equipment.toolchains.program;
+  }
+  for (const Strings* paths : {&spec.environment.mounts, &spec.inputs}) {
+    for (const std::string& path : *paths) {
+      if (!os::Dir::open(path)) continue;
+      equipment.masks[path] = TRY(mask_credentials(path, host.home, spec.environment.mounts));
+    }
   }
   if (!agent) return equipment;
 

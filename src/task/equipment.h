@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -18,6 +19,9 @@ struct Equipment {
   agents::Toolchains toolchains;  // With an image, only its PATH and variables.
   std::optional<agents::Agent> agent;
   std::optional<agents::BuiltinModel> builtin;  // With this, `agent` has no program.
+
+  // For the folders among the spec's mounts and inputs, and the carried ones, by their host paths.
+  std::map<std::string, sandbox::Mask> masks;
 
   // The rest is for a task with an image. See image.h.
   std::string image_digest;  // Empty while it is unknown.

@@ -85,21 +85,25 @@ Result<Mount> granted_folder(Task& task, const Room& room, const std::string& ta
 }
 
 Result<> add_grants(Task& task, const Room& room, sandbox::Blueprint& blueprint) {
+  const auto add_masked = [&](Mount mount) {
+    const auto mask = task.equipment.masks.find(mount.sources.front());
+    if (mask != task.equipment.masks.end()) mount.mask = mask->second;
+    blueprint.mounts.push_back(std::move(mount));
+  };
   std::set<std::string> targets;
   for (const std::string& path : task.spec.environment.mounts) {
     // /bin and its like are links inside too, and a mount's target passes through none.
     const bool via_link = is_within_any(path, sandbox::system_directories());
     const std::string target = via_link ? os::real_path(path).value_or(path) : path;
     if (!targets.insert(target).second) continue;
-    blueprint.mounts.push_back(os::Dir::open(path) ? TRY(granted_folder(task, room, target, path))
-                                                   : Mount{Mount::Kind::read_only, target, {path}});
+    add_masked(os::Dir::open(path) ? TRY(granted_folder(task, room, target, path))
+                                   : Mount{Mount::Kind::read_only, target, {path}});
   }
   for (const std::string& path : task.carried.folders) {
-    blueprint.mounts.push_back(TRY(granted_folder(task, room, path, path)));
+    add_masked(TRY(granted_folder(task, room, path, path)));
   }
   for (const std::string& path : task.spec.inputs) {
-    blueprint.mounts.push_back(
-        {Mount::Kind::read_only, os::join(inputs_folder, os::name_of(path)), {path}});
+    add_masked({Mount::Kind::read_only, os::join(inputs_folder, os::name_of(path)), {path}});
   }
   return {};
 }
@@ -144,9 +148,7 @@ void add_change_hook(const Task& task, sandbox::Blueprint& blueprint) {
 
 // What must stay out of sight even if it lies among the host's programs.
 void add_covers(const Task& task, const Strings& shown, sandbox::Blueprint& blueprint) {
-  for (const std::string& path :
-       {task.host.store, task.host.config, task.repository.git_dir, std::string("/usr/etc/npmrc"),
-        std::string("/usr/local/etc/npmrc")}) {
+  for (const std::string& path : {task.host.store, task.host.config, task.repository.git_dir}) {
     const std::string real = os::real_path(path).value_or("");
     if (is_within_any(real, shown) && !os::is_within(real, task.repository.root)) {
       blueprint.mounts.push_back({Mount::Kind::covered, real});

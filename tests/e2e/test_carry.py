@@ -63,3 +63,31 @@ def test_an_editable_install_imports_the_tasks_code(installed):
     check = "--check", ".venv/bin/python -c 'import thing; assert thing.value == 1'"
     installed.deliver("echo '# fine' >>src/thing.py", *check)
     assert installed.run("echo 'value = 2' >src/thing.py", *check)["state"] == "rejected"
+
+
+@pytest.mark.parametrize("workspace", ["", "copy"])
+@pytest.mark.parametrize("flags", [(), ("--carry", "web/node_modules")])
+@pytest.mark.parametrize("pattern", ["*.licence", "private/", "web/**/private/*"])
+def test_hide_holds_at_any_depth_of_a_carried_folder(installed, pattern, flags, workspace):
+    deep = "web/node_modules/a/b/c/private/paid.licence"
+    write(installed / deep, "made-up")
+    options = {"env": {"MAYFLY_WORKSPACE": workspace}}
+    assert installed.succeeds_inside(f"test -e {deep}", *flags, **options)
+    script = "grep mine web/node_modules/dep && ! grep -r made-up web"
+    installed.deliver(f"{script}; touch new; test ! -e {deep}", *flags, "--check", script,
+                      spec=f'workspace.hide = ["{pattern}"]', **options)
+
+
+def test_a_file_left_out_of_a_venv_comes_with_the_flags_in_the_note(installed):
+    installed.commit({"requirements.txt": ""})
+    write(installed / ".venv/pip.conf", "made-up")
+    script = "test -e web/node_modules/dep; cat .venv/pip.conf"
+    note = installed.run(script)["notes"][-1]
+    assert installed.inside(script, *note.split("add: ")[1].split()) == "made-up"
+
+
+def test_a_named_folder_is_carried_without_its_credential_files(installed):
+    write(installed / "cache/.env", "made-up")
+    result = installed.mayfly("run", "--carry", "cache", "--", "ls", "-A", "cache")
+    assert result.stdout == "big\n" and "--carry cache/.env" in result.stderr
+    assert installed.inside("cat cache/.env", "--carry", "cache", "--carry", "cache/.env")

@@ -1,5 +1,8 @@
 """The programs on the user's PATH run inside, wherever they are installed."""
 
+import json
+import subprocess
+
 import pytest
 
 from harness import snapshot, write
@@ -7,6 +10,14 @@ from harness import snapshot, write
 
 def program(path, script):
     return write(path, f"#!/bin/sh\n{script}\n", 0o755)
+
+
+def compiled(path, script):
+    """A compiled program that runs the script."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    source = f"#include <stdlib.h>\nint main() {{ return system({json.dumps(script)}) != 0; }}"
+    subprocess.run(["cc", "-xc", "-", "-o", path], input=source, text=True, check=True)
+    return path
 
 
 def link(path, target):
@@ -40,9 +51,9 @@ def nvm(home):
 
 
 def mise(home):
-    program(home / ".local/bin/mise",
-            "version=$(sed -n 's/^tool = //p' ~/.config/mise/config.toml)\n"
-            "exec ~/.local/share/mise/installs/tool/$version/bin/tool")
+    compiled(home / ".local/bin/mise",
+             "version=$(sed -n 's/^tool = //p' ~/.config/mise/config.toml)\n"
+             "exec ~/.local/share/mise/installs/tool/$version/bin/tool")
     write(home / ".config/mise/config.toml", "[tools]\ntool = 7\n[env]\nDB = 'made-up'\n")
     link(home / ".local/share/mise/shims/tool", home / ".local/bin/mise")
     program(home / ".local/share/mise/installs/tool/7/bin/tool", "echo 1.2.3")
@@ -60,26 +71,51 @@ def linked_from_local_bin(home):
 def unpacked_archive(home):
     program(home / "apps/jdk/bin/tool", "cat ~/apps/jdk/lib/version")
     write(home / "apps/jdk/lib/version", "1.2.3\n")
+    write(home / "apps/jdk/LICENSE", "")
+    write(home / "apps/jdk/notes", "made-up")
     write(home / "apps/notes", "made-up")
     return "apps/jdk/bin", "apps/jdk/conf/settings.xml"
 
 
 def maven(home):
-    program(home / "bin/mvn", "cat ~/.m2/repository/version")
+    compiled(home / "bin/mvn", "cat ~/.m2/repository/version")
     link(home / "bin/tool", "mvn")
     write(home / ".m2/repository/version", "1.2.3\n")
     return "bin", ".m2/settings.xml"
 
 
+def pip_user(home):
+    """A launcher as pip writes it, for an interpreter that is not on PATH."""
+    write(home / "python/lib/pkgconfig/python3.pc", "")
+    compiled(home / "python/bin/python3", "cat ~/.local/lib/python3.9/site-packages/version")
+    write(home / ".local/lib/python3.9/site-packages/version", "1.2.3\n")
+    write(home / ".local/bin/tool", f"""#!{home}/python/bin/python3
+if __name__ == '__main__':
+    sys.argv[0] = re.sub(r'(-script|.exe)?$', '', sys.argv[0])
+""", 0o755)
+    return ".local/bin", ".local/lib/notes"
+
+
+def behind_a_link(home):
+    """One installation in another, where the outer one has no such part."""
+    for folder in "kit", "kit/addons/7":
+        write(home / folder / "LICENSE", "")
+    program(home / "kit/addons/7/bin/real", "echo 1.2.3")
+    link(home / "kit/current", "addons/7")
+    link(home / "kit/bin/tool", "../current/bin/real")
+    return "kit/bin", "kit/addons/7/etc/own.conf"
+
+
 def another_project(home):
-    program(home / "work/bin/tool", "echo 1.2.3")
+    compiled(home / "work/bin/tool", "echo 1.2.3")
     write(home / "work/.git/HEAD", "made-up")
     write(home / "work/lib/source", "made-up")
     return "work/bin", "work/bin/.env"
 
 
 @pytest.mark.parametrize("install", [rustup, pyenv, nvm, mise, linked_from_local_bin,
-                                     unpacked_archive, maven, another_project])
+                                     unpacked_archive, maven, pip_user, behind_a_link,
+                                     another_project])
 def test_the_same_version_runs_inside_without_the_tokens(user, repo, install):
     entry, token = install(user.home)
     write(user.home / token, "made-up")
@@ -106,24 +142,25 @@ def test_caches_and_settings_can_be_written_and_the_hosts_files_stay(user, repo)
 def test_a_token_among_settings_is_taken_out(user, repo):
     on_path(user, user.home / rustup(user.home)[0])
     write(user.home / ".cargo/config.toml", '[build]\njobs = 2\n[registry]\ntoken = "made-up"\n')
-    assert repo.inside("cat ~/.cargo/config.toml") == "[build]\njobs = 2\n[registry]\n"
+    assert repo.inside("cat ~/.cargo/config.toml") == "[build]\njobs = 2\n"
 
 
 def test_a_secrets_file_in_a_toolchain_is_absent(user, repo):
-    on_path(user, program(user.home / "bin/tool", "true").parent)
-    write(user.home / "bin/phrase", "made-up")
-    spec = '[[secret]]\nenv = "PHRASE"\nfrom = "file:~/bin/phrase"\nhosts = ["api.test"]'
-    assert repo.succeeds_inside("test -e ~/bin/phrase")
-    assert not repo.succeeds_inside("test -e ~/bin/phrase", spec=spec)
+    on_path(user, user.home / unpacked_archive(user.home)[0])
+    phrase = write(user.home / "apps/jdk/lib/phrase", "made-up")
+    spec = f'[[secret]]\nenv = "PHRASE"\nfrom = "file:{phrase}"\nhosts = ["api.test"]'
+    assert repo.succeeds_inside(f"test -e {phrase}")
+    assert not repo.succeeds_inside(f"test -e {phrase}", spec=spec)
 
 
 def test_one_outside_the_home_is_read_only(user, repo):
     program(user / "opt/kit/bin/tool", "echo 1.2.3")
     write(user / "opt/kit/lib/data", "")
+    write(user / "opt/kit/LICENSE", "")
     write(user / "opt/kit/etc/npmrc", "made-up")
     link(user.home / "bin/tool", user / "opt/kit/bin/tool")
     on_path(user, user.home / "bin")
-    assert repo.inside(f"tool; cd {user.path}/opt/kit; cat lib/data etc/*") == "1.2.3\n"
+    assert repo.inside(f"tool; cd {user.path}/opt/kit; cat lib/data; test ! -e etc") == "1.2.3\n"
     assert not repo.succeeds_inside(f"touch {user.path}/opt/kit/lib/new")
 
 
@@ -132,20 +169,21 @@ def test_one_outside_the_home_is_read_only(user, repo):
 def test_a_shared_or_guarded_folder_is_never_shown(user, repo, entry):
     repo.run("true")
     marker = write(user / entry / "marker", "")
-    on_path(user, user / entry, program(user.home / "bin/tool", "true").parent)
+    on_path(user, user / entry, compiled(user.home / "bin/tool", "true").parent)
     assert not repo.succeeds_inside(f"test -e {marker}")
     repo.inside("tool")
 
 
 def test_an_installation_that_holds_the_store_gives_only_its_programs(user, repo):
-    on_path(user, program(user.home / "kit/bin/tool", "true").parent)
-    write(user.home / "kit/lib/data", "")
+    on_path(user, compiled(user.home / "kit/bin/tool", "true").parent)
+    write(user.home / "kit/lib/libkit.so", "")
+    write(user.home / "kit/LICENSE", "")
     user.env["MAYFLY_HOME"] = str(user.home / "kit/state")
-    repo.inside("tool; test -e ~/kit/lib/data; test ! -e ~/kit/state")
+    repo.inside("tool; test -e ~/kit/lib/libkit.so; test ! -e ~/kit/state")
 
 
 def test_a_link_in_the_repository_brings_nothing_in(user, repo):
-    private = program(user.home / "private/tool", "true")
+    private = compiled(user.home / "private/tool", "true")
     link(repo / "bin/tool", private)
     link(repo / "tools", private.parent)
     repo.commit({})
@@ -153,6 +191,20 @@ def test_a_link_in_the_repository_brings_nothing_in(user, repo):
     assert not repo.succeeds_inside(f"test -e {private}")
     on_path(user, private.parent)
     assert repo.succeeds_inside(f"test -e {private}")
+
+
+@pytest.mark.parametrize("place", ["home/bin/own", "home/dotfiles/own.sh", "shared/bin/own"])
+@pytest.mark.parametrize("way", [("--", "own"), ("--", "bash", "-c", "own; true"),
+                                 ("--check", "own", "--", "touch", "new")])
+def test_a_personal_script_comes_with_the_flag_in_the_note(user, repo, place, way):
+    script = program(user / place, "true")
+    if script.name != "own":
+        link(user.home / "bin/own", script)
+    on_path(user, user.home / "bin", user / "shared/bin")
+    [note] = repo.json("run", *way, status=None)["notes"]
+    flags = note.split("add: ")[1].split()
+    assert flags == ["--mount", str(script)]
+    assert repo.json("run", *flags, *way)["notes"] == []
 
 
 def test_a_home_behind_a_link_keeps_its_toolchains(user, repo):

@@ -3,7 +3,6 @@
 
 #include "agents/launch.h"
 #include "agents/prompt.h"
-#include "agents/token_files.h"
 #include "agents/transcript.h"
 #include "support/testing.h"
 
@@ -180,23 +179,6 @@ TEST(Transcript, HowTheBytesArriveChangesNothingAndNoControlGetsThrough) {
     RC_ASSERT(lines == shown(Format::opencode, output));
     RC_ASSERT(lines.find_first_of("\x1b\r\a\b") == std::string::npos);
   }));
-}
-
-TEST(TokenFiles, ByName) {
-  for (const char* name : {"credentials.toml", "npmrc", ".condarc", "auth.json", "github_token"}) {
-    EXPECT_TRUE(is_token_file(name, false)) << name;
-  }
-  for (const char* name : {"settings.toml", "libsecret.so", "tokenizer", "AUTHORS"}) {
-    EXPECT_FALSE(is_token_file(name, false)) << name;
-  }
-  EXPECT_TRUE(is_token_file("credentials", true));
-  EXPECT_FALSE(is_token_file("js-tokens", true));
-}
-
-TEST(TokenFiles, SettingsLoseTheirCredentials) {
-  EXPECT_EQ(without_credentials("[env]\nA = 1\n[tools]\nnode = '22'\nx = { token = 'y' }\n"
-                                "secret-key='z'\r\nurl = https://t@a.test/\nlast = 1"),
-            "[tools]\nnode = '22'\nlast = 1");
 }
 
 }  // namespace

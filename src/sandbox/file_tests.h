@@ -1,0 +1,31 @@
+// What a layout's rule can ask about one entry of a folder.
+
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "os/dir.h"
+
+namespace mayfly::sandbox {
+
+// `test` is one of these; nothing passes any other.
+//
+//   program     a link, or what is_installed_program accepts
+//   executable  a link, a folder or an executable file, unless it is named like a file of secrets
+//   public      anything but a token file
+//   packaged    a conda activation script that is named after an installed package
+//   keyless     anything but a file with a private key
+bool passes_file_test(std::string_view test, const os::Dir& folder, const std::string& name);
+
+// Whether it is compiled, or a launcher that a package manager wrote. Any other script may be the
+// user's own, and have a password in it.
+bool is_installed_program(const std::string& path);
+
+// The absolute path after a script's "#!"; empty for any other file.
+std::string interpreter_of(const std::string& path);
+
+// By its name alone.
+bool is_token_file(std::string_view name, bool is_directory);
+
+}  // namespace mayfly::sandbox

@@ -1,0 +1,35 @@
+#include "sandbox/mask.h"
+
+#include <set>
+
+#include "os/path.h"
+
+namespace mayfly::sandbox {
+
+Result<> write_mask(const os::Dir& layer, const Mask& mask, const MakeWhiteout& make_whiteout) {
+  const std::set<std::string_view> hidden(mask.hidden.begin(), mask.hidden.end());
+  const auto is_hidden = [&](std::string_view path) {
+    while (!path.empty() && !hidden.contains(path)) path = os::parent_of(path);
+    return !path.empty();
+  };
+  for (const std::string_view path : hidden) {
+    if (is_hidden(os::parent_of(path))) continue;
+    const os::Dir parent = TRY(layer.make_dir(std::string(os::parent_of(path))));
+    TRY(make_whiteout(parent, std::string(os::name_of(path))));
+  }
+  for (const auto& [path, content] : mask.rewritten) {
+    if (is_hidden(path)) continue;
+    TRY(layer.make_dir(std::string(os::parent_of(path))));
+    TRY(layer.write_file(path, content));
+  }
+  return {};
+}
+
+void add_beneath(Mask& mask, const std::string& path, const Mask& inner) {
+  for (const std::string& hidden : inner.hidden) mask.hidden.push_back(os::join(path, hidden));
+  for (const auto& [file, content] : inner.rewritten) {
+    mask.rewritten[os::join(path, file)] = content;
+  }
+}
+
+}  // namespace mayfly::sandbox
