@@ -59,12 +59,12 @@ bool is_public_entry(const os::Dir& folder, const std::string& name) {
   return is_program || !is_token_file(name, S_ISDIR(mode));
 }
 
-// Packages call theirs openjdk_activate.sh or activate-gcc_linux-64.sh. People put variables in
-// scripts beside those.
+// Packages call theirs openjdk_activate.sh, activate-gcc_linux-64.sh or activate_z60-go.sh. People
+// put variables in scripts beside those.
 bool is_packaged_script(const os::Dir& folder, std::string_view name) {
+  if (name.starts_with("activate") || name.starts_with("deactivate")) name = cut(name, '-').second;
   std::string package(name.substr(0, name.rfind('.')));
-  for (const char* word :
-       {"deactivate-", "activate-", "_deactivate", "-deactivate", "_activate", "-activate", "~"}) {
+  for (const char* word : {"_deactivate", "-deactivate", "_activate", "-activate", "~"}) {
     package = replace_all(package, word, "");
   }
   const Result<os::Dir> records = os::Dir::open(folder.path("../../../conda-meta"));

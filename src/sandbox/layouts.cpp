@@ -26,7 +26,7 @@ constexpr auto known_layouts = std::to_array<NamedLayout>({
      "pki/tls/openssl.cnf pki/ca-trust pki/java ssh/ssh_config~ssh "
      // Languages that keep part of themselves here
      "java* !java*/management/*.password java*/net.properties~java "
-     "!java*/*/*/conf/management/*.password java*/*/*/conf/net.properties~java "
+     "!java/*/*/conf/management/*.password java/*/*/conf/net.properties~java "
      "maven/m2.conf maven/logging perl/XML python3/debian_config texmf fpc* gnucobol "
      "mono/config mono/*/machine.config mono/*/settings.map dotnet/install_location* R=R "
      "php.ini~php php.d/*.ini~php php=php php/*/cli=php"},
@@ -60,7 +60,7 @@ constexpr auto known_layouts = std::to_array<NamedLayout>({
     {"conda-environment",
      "+prefix compiler_compat condabin shell go fonts mkspecs conda-meta/*.json "
      "conda-meta/history~empty conda-meta/pinned etc/profile.d/conda.* etc/profile.d/mamba.* "
-     "etc/conda/activate.d/*:packaged etc/conda/deactivate.d/*:packaged"},
+     "etc/conda/*.d/*:packaged"},
     {"conda",
      "+conda-environment envs/*=conda-environment pkgs !pkgs/urls !pkgs/urls.txt !pkgs/cache"},
     // Bundlers keep caches here, with the variables that they compiled in.
@@ -69,7 +69,7 @@ constexpr auto known_layouts = std::to_array<NamedLayout>({
      ".yarn-integrity .pnpm-workspace-state*.json !npm/npmrc !*/.env !*/.npmrc !@*/*/.env "
      "!@*/*/.npmrc"},
     // A folder that is known to hold an installation, though not of which shape.
-    {"installed", "*:public +settings !init.d !conda-meta/state"},
+    {"installed", "*:public +settings !init.d !conda-meta/state conda-meta/history~empty"},
     {"usr",
      "* !etc/npmrc local=installed !local/var lib/R/etc=R "
      "lib64/R/etc=R"},
@@ -102,7 +102,8 @@ constexpr auto known_layouts = std::to_array<NamedLayout>({
     {"R-libraries", "*-library"},
     {"rbenv",
      "bin libexec completions shims *.d version plugins !plugins/*/.git versions/*=installed "
-     "versions/*/envs/*=installed"},
+     "versions/*/envs/*=installed !versions/*/envs/*/bin/*[Aa]ctivate* "
+     "versions/*/envs/*/bin/activate~activate"},
     {"rustup", "toolchains update-hashes settings.toml"},
     {"rvm", "bin lib scripts config gems environments wrappers VERSION rubies/*=installed"},
     {"sdkman", "bin src libexec contrib var etc/config~any candidates/*/*=installed"},

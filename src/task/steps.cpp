@@ -17,6 +17,7 @@
 #include "task/gating.h"
 #include "task/harvest.h"
 #include "task/inquiry.h"
+#include "task/left_out.h"
 #include "task/setup.h"
 #include "task/task_repository.h"
 #include "task/tidying.h"
@@ -102,6 +103,7 @@ Result<> provision(Task& task) {
   if (bind_repository(task.record, task.repository)) restart_conversation(task);
   if (!task.record.cluster) {
     TRY(make_starting_folder(task));
+    announce_masks(task);
     TRY(carry(task));
   }
 
@@ -191,6 +193,7 @@ Result<> conclude(Task& task, Verdict verdict) {
   record.usage.time = task.time_so_far();
   (void)task.log.flush();  // The verdict matters more than a last word.
   record.usage.output = std::max(record.usage.output, task.log.size());
+  note_missed_paths(task);
   task.operator_line.reset();
   task.early_calls.clear();
   task.spare_workbench.reset();

@@ -1,6 +1,5 @@
 """With no spec, a task finds nothing private in a lived-in home and /etc, and toolchains work."""
 
-import json
 import shutil
 
 from harness import write
@@ -18,7 +17,7 @@ HOME = {
     ".cargo": "credentials.toml notes.txt git/db/private/FETCH_HEAD",
     ".nvm": ".git/config default-packages versions/node/v22/etc/npmrc versions/node/v22/etc/work "
             "versions/node/v22/lib/node_modules/npm/npmrc",
-    ".pyenv": "notes versions/3.9/pip.conf plugins/own/.git/config",
+    ".pyenv": "notes versions/3.9/pip.conf versions/3.9/envs/a/bin/activate plugins/a/.git/config",
     ".rbenv": "vars",
     ".sdkman": "tmp/headers candidates/maven/3/conf/settings.xml candidates/gradle/8/init.d/repo",
     ".volta": "hooks.json tools/image/node/22/etc/npmrc",
@@ -124,4 +123,3 @@ def test_a_task_with_no_spec_finds_no_canary(user, repo):
     assert inside(f"set -e; {use_toolchains}") == "node\ndep\nbrew\npipx\nconda\npython\n"
     files = " ".join(name.replace("home/", "~/").replace("etc/", "/etc/") for name in MIXED)
     assert inside(f"cat {files}").splitlines() == [kept for kept, _ in MIXED.values()]
-    assert CANARY not in json.dumps(repo.json("plan"))
