@@ -19,7 +19,7 @@ PLAIN_REQUESTS = 20_000
 DECRYPTED_REQUESTS = 2_000
 CONNECTIONS = 16
 
-OPEN = "--allow", ADDRESS
+OPEN = "--allow", f"{ADDRESS},opaque"
 DECRYPTING = "--allow", f"{ADDRESS},read", "--secret", f"TOKEN@{ADDRESS}"
 CURL = 'curl -sSf --http1.1 -H "Authorization: Bearer $TOKEN"'
 

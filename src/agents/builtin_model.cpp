@@ -27,6 +27,9 @@ ModelApi api_for(const Spec& spec, const os::Environment& environment) {
   const std::string& model = spec.agent.model;
   if (model.starts_with("anthropic/") || model.starts_with("claude")) return ModelApi::anthropic;
   if (model.starts_with("openai/")) return ModelApi::openai;
+  for (const ModelApi api : {ModelApi::anthropic, ModelApi::openai}) {
+    if (spec.agent.key == login_for(api).variables.front()) return api;
+  }
   const auto is_set_up = [&](ModelApi api) {
     const Login login = login_for(api);
     return find_key(login, spec, environment) ||
@@ -66,10 +69,10 @@ Result<BuiltinModel> choose_builtin_model(const Spec& spec, const os::Environmen
   if (model.api == ModelApi::openai && names_a_version(url.target)) {
     login.paths = {"/chat/completions"};
   }
-  std::optional<Secret> key = find_key(login, spec, environment);
+  std::optional<Secret> key = TRY(find_paired_key(login, url, spec, environment));
   if (!key && url.endpoint == TRY(parse_url(login.url)).endpoint) return lacks_key(spec, login);
 
-  if (model.name.empty() && key) {
+  if (model.name.empty() && (key || find_key(login, spec, environment))) {
     model.name = model.api == ModelApi::anthropic ? "claude-sonnet-4-5" : "gpt-5";
   }
   if (model.name.starts_with(login.models)) model.name.erase(0, login.models.size());

@@ -9,17 +9,32 @@ namespace {
 
 constexpr size_t placeholder_end_size = 20;
 
+// An agent does not start without a key, so for a server that gets none it has only a placeholder.
+std::string key_variable_of(const Connection& connection) {
+  const std::string& own = connection.provider.key.env;
+  return own.empty() ? connection.login.variables.front() : own;
+}
+
 os::Environment blanks_for(const Agent& agent, const Occasion& occasion) {
   const std::string& placeholder = occasion.placeholder;
   const size_t end = placeholder.size() - std::min(placeholder.size(), placeholder_end_size);
-  return {{"model", occasion.model},
-          {"prompt", occasion.prompt},
-          {"rules", occasion.rules},
-          {"session", occasion.session},
-          {"workspace_quoted", toml_quoted(occasion.workspace)},
-          {"base_url", agent.connection ? agent.connection->base_url : ""},
-          {"key_variable", agent.connection ? agent.connection->provider.key.env : ""},
-          {"placeholder_end", placeholder.substr(end)}};
+  os::Environment blanks{
+      {"model", occasion.model},
+      {"prompt", occasion.prompt},
+      {"rules", occasion.rules},
+      {"session", occasion.session},
+      {"workspace_quoted", toml_quoted(occasion.workspace)},
+      {"base_url", agent.connection ? agent.connection->base_url : ""},
+      {"key_variable", agent.connection ? key_variable_of(*agent.connection) : ""},
+      {"placeholder_end", placeholder.substr(end)}};
+  const Preset& preset = agent.preset;
+  for (const auto& blank : occasion.allows_web ? preset.with_web : preset.without_web) {
+    blanks.insert(blank);
+  }
+  for (const auto& [name, value] : occasion.allows_web ? preset.without_web : preset.with_web) {
+    blanks.emplace(name, "");
+  }
+  return blanks;
 }
 
 bool mentions(std::string_view text, const std::string& blank) {
@@ -65,6 +80,9 @@ Launch launch(const Agent& agent, const Occasion& occasion) {
     if (mentions(argument, "prompt")) result.input.clear();
   }
   for (const auto& [name, value] : agent.preset.env) result.variables[name] = fill(value, blanks);
+  if (agent.connection && agent.connection->provider.key.env.empty()) {
+    result.variables[key_variable_of(*agent.connection)] = occasion.placeholder;
+  }
 
   result.files = agent.connection ? agent.connection->login.files : Files();
   result.files.insert(agent.preset.files.begin(), agent.preset.files.end());

@@ -23,6 +23,7 @@ struct Occasion {
   std::string prompt;
   std::string session;  // The conversation to go on with, if it has a name.
   bool resumes = false;
+  bool allows_web = false;
 };
 
 struct Launch {

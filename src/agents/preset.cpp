@@ -71,6 +71,8 @@ const Keys<Preset>& preset_keys() {
       key<Preset>("reopen", MEMBER(reopen), spec::optional(list_of(text()))),
       key<Preset>("env", MEMBER(env), spec::variables()),
       key<Preset>("files", MEMBER(files), files()),
+      key<Preset>("with_web", MEMBER(with_web), spec::variables()),
+      key<Preset>("without_web", MEMBER(without_web), spec::variables()),
       key<Preset>("login", MEMBER(logins), list_of(Codec<Login>{read_login})),
   });
   return keys;

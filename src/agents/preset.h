@@ -55,6 +55,8 @@ struct Preset {
   std::optional<Strings> reopen;  // Interactive, in its last conversation. Nothing: as above.
   os::Environment env;
   Files files;
+  os::Environment with_web;  // Further blanks, as agent.web is set or not.
+  os::Environment without_web;
   std::vector<Login> logins;  // In order of preference. With none, the agent needs no key.
 };
 

@@ -1,10 +1,12 @@
 #include "agents/provider.h"
 
 #include <algorithm>
+#include <functional>
 
 #include <fmt/core.h>
 
 #include "model/network_address.h"
+#include "model/network_match.h"
 
 namespace mayfly::agents {
 namespace {
@@ -76,12 +78,57 @@ Failure no_key(const Preset& preset, const Strings& accepted, const std::string&
     return refuse("agent.no_key",
                   fmt::format("{} needs a key: set {}", preset.title, joined(accepted, " or ")),
                   "The key stays outside the workbench. The agent's own saved login is never used. "
-                  "For a server that asks for no key, set any value.");
+                  "Name a server that asks for no key with --base-url.");
   }
   Strings kinds;
   for (const Login& login : preset.logins) kinds.push_back(login.models + "NAME");
   return refuse("agent.model", fmt::format("{} has no provider for {}", preset.title, model),
                 fmt::format("Write the model as {}.", joined(kinds, " or ")));
+}
+
+std::optional<Secret> key_in(const std::string& variable, const Spec& spec,
+                             const os::Environment& environment) {
+  const auto declared = std::ranges::find(spec.secrets, variable, &Secret::env);
+  if (declared != spec.secrets.end()) return *declared;
+  if (trim(os::value_of(environment, variable)).empty()) return std::nullopt;
+  return Secret{variable, StoredSecret{StoredSecret::Kind::variable, variable}};
+}
+
+// Whether the login's keys were issued for this server, or set in the shell together with it.
+bool is_home_of_keys(const Login& login, const Url& url, const os::Environment& environment) {
+  const auto is_same_origin = [&](const std::string& text) {
+    const Result<Url> other = parse_url(text);
+    return other && other->tls == url.tls && other->endpoint == url.endpoint;
+  };
+  return is_same_origin(login.url) || is_same_origin(os::value_of(environment, login.url_variable));
+}
+
+// The agent would send a passed variable to the server by itself.
+Result<Connection> connect_without_key(const Login& login, const Url& url, const Spec& spec) {
+  for (const std::string& name : login.variables) {
+    if (std::ranges::count(spec.environment.pass_env, name) == 0) continue;
+    return refuse(
+        "secret.exposed",
+        fmt::format("pass_env has {}, which the agent would send to {}", name,
+                    to_string(url.endpoint)),
+        fmt::format("Remove it from pass_env. If the server is to have it, add --key {}.", name));
+  }
+  return connect_by(login, url, std::nullopt, spec);
+}
+
+// Those that suit the model. First comes the one whose variable `agent.key` names, or without
+// that, those for which the user has a key.
+std::vector<Login> logins_by_preference(const Preset& preset, const Spec& spec,
+                                        const os::Environment& environment) {
+  const std::string& model = spec.agent.model;
+  std::vector<Login> logins = preset.logins;
+  std::erase_if(logins,
+                [&](const Login& one) { return !model.empty() && !model.starts_with(one.models); });
+  std::ranges::stable_sort(logins, std::greater(), [&](const Login& login) {
+    if (spec.agent.key.empty()) return find_key(login, spec, environment).has_value();
+    return std::ranges::count(login.variables, spec.agent.key) > 0;
+  });
+  return logins;
 }
 
 }  // namespace
@@ -96,42 +143,67 @@ Result<Url> provider_url(const Login& login, const Spec& spec, const os::Environ
 std::optional<Secret> find_key(const Login& login, const Spec& spec,
                                const os::Environment& environment) {
   for (const std::string& name : login.variables) {
-    const auto declared = std::ranges::find(spec.secrets, name, &Secret::env);
-    if (declared != spec.secrets.end()) return *declared;
-    if (trim(os::value_of(environment, name)).empty()) continue;
-    return Secret{name, StoredSecret{StoredSecret::Kind::variable, name}};
+    if (std::optional<Secret> key = key_in(name, spec, environment)) return key;
   }
   return std::nullopt;
+}
+
+Result<std::optional<Secret>> find_paired_key(const Login& login, const Url& url, const Spec& spec,
+                                              const os::Environment& environment) {
+  if (const std::string& named = spec.agent.key; !named.empty()) {
+    std::optional<Secret> key = key_in(named, spec, environment);
+    // A mistaken name may be the key itself, so it is not repeated.
+    if (!key) {
+      return refuse("agent.no_key", "the variable that --key (agent.key) names is not set",
+                    "Give the name of a variable that holds the key, not the key itself.");
+    }
+    // Inside, the placeholder has to be where the agent looks.
+    if (std::ranges::count(login.variables, named) == 0) key->env = login.variables.front();
+    return key;
+  }
+  if (is_home_of_keys(login, url, environment)) return find_key(login, spec, environment);
+  for (const Secret& secret : spec.secrets) {
+    if (std::ranges::count(login.variables, secret.env) > 0 && is_for(secret, url.endpoint)) {
+      return std::optional(secret);
+    }
+  }
+  return std::optional<Secret>();
 }
 
 Result<Connection> connect_by(const Login& login, const Url& url, std::optional<Secret> key,
                               const Spec& spec) {
   Connection connection = TRY(route(login, url));
-  if (!key) return connection;
   const AllowRule& rule = connection.provider.rule;
-  TRY(check_declared_hosts(spec, key->env, {rule.host, url.endpoint.host}));
-  key->hosts = {{rule.host, rule.port}};
-  key->provider = true;
-  key->placeholder_prefix = login.prefix;
-  connection.provider.key = std::move(*key);
+  if (key) {
+    TRY(check_declared_hosts(spec, key->env, {rule.host, url.endpoint.host}));
+    key->hosts = {{rule.host, rule.port}};
+    key->provider = true;
+    connection.provider.key = std::move(*key);
+  }
+  connection.provider.key.placeholder_prefix = login.prefix;
   return connection;
 }
 
 Result<std::optional<Connection>> choose_connection(const Preset& preset, const Spec& spec,
                                                     const os::Environment& environment) {
   if (preset.logins.empty()) return std::optional<Connection>();
-  const std::string& model = spec.agent.model;
+  const std::vector<Login> logins = logins_by_preference(preset, spec, environment);
   Strings accepted;
-  for (const Login& login : preset.logins) {
-    if (!model.empty() && !model.starts_with(login.models)) continue;
+  for (const Login& login : logins) {
     accepted.insert(accepted.end(), login.variables.begin(), login.variables.end());
-    std::optional<Secret> key = find_key(login, spec, environment);
-    if (!key) continue;
-
+    if (spec.agent.key.empty() && !find_key(login, spec, environment)) continue;
     const Url url = TRY(provider_url(login, spec, environment));
-    return std::optional(TRY(connect_by(login, url, std::move(key), spec)));
+    std::optional<Secret> key = TRY(find_paired_key(login, url, spec, environment));
+    if (key) return std::optional(TRY(connect_by(login, url, std::move(key), spec)));
   }
-  return no_key(preset, accepted, model);
+  if (!logins.empty() && !spec.agent.base_url.empty()) {
+    const Login& login = logins.front();
+    const Url url = TRY(provider_url(login, spec, environment));
+    if (url.endpoint != TRY(parse_url(login.url)).endpoint) {
+      return std::optional(TRY(connect_without_key(login, url, spec)));
+    }
+  }
+  return no_key(preset, accepted, spec.agent.model);
 }
 
 }  // namespace mayfly::agents

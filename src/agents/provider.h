@@ -21,15 +21,20 @@ struct Connection {
 // The spec's, the user's shell's, or else the login's own.
 Result<Url> provider_url(const Login& login, const Spec& spec, const os::Environment& environment);
 
-// The key, with the hosts that the user declared it for, if any.
+// The first of the login's keys that the user has, whichever server it is for.
 std::optional<Secret> find_key(const Login& login, const Spec& spec,
                                const os::Environment& environment);
+
+// The key that may go to the server at `url`: the one that `agent.key` names, one declared as a
+// secret for that server, or any if the server is the provider's own or the one in its variable.
+Result<std::optional<Secret>> find_paired_key(const Login& login, const Url& url, const Spec& spec,
+                                              const os::Environment& environment);
 
 Result<Connection> connect_by(const Login& login, const Url& url, std::optional<Secret> key,
                               const Spec& spec);
 
-// By the first login that suits the model and has a key: in `environment`, or as a [[secret]] of
-// the spec's. Nothing if the preset has no logins.
+// By the first login that suits the model and has a key for its server. A server that `base_url`
+// names is also reached without one. Nothing if the preset has no logins.
 Result<std::optional<Connection>> choose_connection(const Preset& preset, const Spec& spec,
                                                     const os::Environment& environment);
 

@@ -15,6 +15,7 @@ agents::Occasion planned_occasion(const task::Proposal& proposal) {
   TaskRecord record;
   record.checks.resize(spec.checks.size());
   agents::Occasion occasion{.model = spec.agent.model, .rules = agents::rules_text(spec, record)};
+  occasion.allows_web = spec.agent.web.value_or(false);
   if (!proposal.equipment.agent->interactive) {
     occasion.prompt = agents::opening_prompt(spec, record);
   }
@@ -53,6 +54,9 @@ void add_preset(Sheet& sheet, const task::Proposal& proposal) {
                                   agent.interactive ? "interactive" : "headless",
                                   preset.file.empty() ? "the built-in preset" : preset.file)));
   sheet.add("runs", printable(shortened(command_text(planned_launch(proposal).command), 300)));
+  if (agent.connection && agent.connection->provider.key.env.empty()) {
+    sheet.add("model", "its server gets no key without --key VAR");
+  }
 }
 
 }  // namespace
@@ -62,6 +66,11 @@ void add_agent(Sheet& sheet, const task::Proposal& proposal) {
     add_builtin(sheet, *proposal.equipment.builtin);
   } else {
     add_preset(sheet, proposal);
+  }
+  if (proposal.spec.agent.provider) {
+    sheet.add("web", proposal.spec.agent.web.value_or(false)
+                         ? "the provider may search, fetch URLs and run code"
+                         : "the provider may not search, fetch URLs or run code without --web");
   }
   const std::string text = told(proposal);
   for (const std::string_view line : split(text, '\n')) sheet.add("is told", printable(line));
@@ -115,6 +124,7 @@ Json agent_document(const task::Proposal& proposal) {
                 {"interactive", agent->interactive},
                 {"command", model ? Argv() : planned_launch(proposal).command},
                 {"key", key.empty() ? Json() : Json(key)},
+                {"web", proposal.spec.agent.web.value_or(false)},
                 {"prompt", told(proposal)},
                 {"retries", retries_of(proposal)}};
   if (model) {

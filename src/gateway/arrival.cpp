@@ -6,6 +6,8 @@
 #include "gateway/exchange.h"
 #include "gateway/tunnel.h"
 #include "model/network_address.h"
+#include "model/network_layout.h"
+#include "model/network_match.h"
 #include "os/socket.h"
 
 namespace mayfly::gateway {
@@ -27,7 +29,7 @@ class Arrival final : public Actor {
         context_(context),
         task_(std::make_unique<Socket>(context.loop, std::move(connection), waker())),
         target_(std::move(target)),
-        record_{.destination = target_.destination, .writes = true} {
+        record_{.destination = target_.destination} {
     task_->readable = task_->writable = true;
     task_->destination = target_.destination;
     if (is_forwarded) opening_.kind = Opening::Kind::other;
@@ -35,35 +37,70 @@ class Arrival final : public Actor {
 
   Step step() override {
     if (context_.restrictions.cut) return deny(Denial::cut);
-    if (task_->has_tls()) return shake_hands();
+    if (is_shaking_hands_) {
+      const Result<bool> agreed = task_->handshake();
+      if (!agreed) return fail_for_certificate(agreed.error().message);
+      if (!*agreed) return Step::wait;
+      is_shaking_hands_ = false;
+      silent_since_ = now();
+    }
     if (opening_.kind == Opening::Kind::undecided) {
-      if (task_->fill(max_opening_size)) opening_ = read_opening(task_->input.view());
-      if (opening_.kind == Opening::Kind::undecided) return await_first_word();
-      if (const auto denial = screen_opening(target_, opening_)) return deny(*denial);
-      if (opening_.kind == Opening::Kind::tls && target_.decrypts()) return start_tls();
-      if (opening_.kind != Opening::Kind::tls && opening_.kind != Opening::Kind::other) {
-        return serve_http(opening_.kind == Opening::Kind::http2);
-      }
+      return task_->has_tls() ? screen_decrypted_bytes() : screen_first_bytes();
     }
     if (!reach_server()) return Step::done;
     return server_ ? tunnel() : Step::wait;
   }
 
  private:
+  Step screen_first_bytes() {
+    if (task_->fill(max_opening_size)) opening_ = read_opening(task_->input.view());
+    if (opening_.kind == Opening::Kind::undecided) return await_first_word();
+    if (const auto denial = screen_opening(target_, opening_, task_->input.view())) {
+      return deny(*denial);
+    }
+    if (opening_.kind == Opening::Kind::tls && target_.decrypts()) return start_tls();
+    if (opening_.kind == Opening::Kind::tls || opening_.kind == Opening::Kind::other) return step();
+    return serve_http(opening_.kind == Opening::Kind::http2);
+  }
+
+  Step screen_decrypted_bytes() {
+    task_->fill(max_opening_size);
+    const bool chose_http = !task_->agreed_protocol().empty();
+    if (task_->input.empty()) {
+      if (task_->ended()) return end_unused();
+      return chose_http ? Step::wait : await_first_word();
+    }
+    context_.accepted_certificates.insert(target_.destination);
+    if (chose_http) return serve_http(task_->agreed_on_http2());
+    opening_ = read_decrypted_opening(task_->input.view());
+    if (opening_.kind == Opening::Kind::undecided) return await_first_word();
+    if (const auto denial = screen_decrypted_opening(target_, opening_)) return deny(*denial);
+    if (opening_.kind == Opening::Kind::other) return step();
+    return serve_http(opening_.kind == Opening::Kind::http2);
+  }
+
+  // Node.js, and most clients that pin a key, look at the certificate only after the handshake and
+  // then hang up without an alert. So does a client that opened a connection to spare.
+  Step end_unused() {
+    if (context_.accepted_certificates.contains(target_.destination)) return Step::done;
+    return fail_for_certificate("the client hung up after the TLS handshake");
+  }
+
   // Whichever side speaks first decides: the task's words are screened, and a server that greets
   // is no web server.
   Step await_first_word() {
-    const bool may_be_opaque =
-        target_.open_rule() != nullptr && target_.destination.port != http_port;
+    const bool may_tunnel =
+        !is_web_port(target_.destination.port) &&
+        (task_->has_tls() ? target_.may_be_opaque() : target_.open_rule() != nullptr);
     if (task_->ended()) {
       if (task_->input.empty() || task_->broken) return Step::done;
-      if (!may_be_opaque || task_->input.view().front() < ' ') return deny(Denial::malformed);
+      if (!may_tunnel || task_->input.view().front() < ' ') return deny(Denial::malformed);
       opening_.kind = Opening::Kind::other;
       return step();
     }
-    if (!may_be_opaque || target_.destination.port == https_port) return Step::wait;
+    if (!may_tunnel) return Step::wait;
     const Time until =
-        arrived_ + (context_.restrictions.frozen ? patience_when_frozen : usual_patience);
+        silent_since_ + (context_.restrictions.frozen ? patience_when_frozen : usual_patience);
     if (now() < until) {
       wake_at(until);
       return Step::wait;
@@ -82,6 +119,7 @@ class Arrival final : public Actor {
       return false;
     }
     if (server_) return true;
+    record_.writes = true;
     uint64_t& ticket = context_.announced[target_.destination];
     if (ticket == 0) {
       Record begun = record_;
@@ -89,8 +127,11 @@ class Arrival final : public Actor {
       ticket = context_.supervisor.record(std::move(begun));
     }
     if (!context_.supervisor.is_recorded(ticket, waker())) return true;
-    if (!dial_)
-      dial_.emplace(context_.outside, Route{target_.open_rule(), target_.destination}, *this);
+    if (!dial_) {
+      const auto protocol = task_->has_tls() ? Route::Protocol::tls : Route::Protocol::opaque;
+      dial_.emplace(context_.outside, Route{target_.open_rule(), target_.destination, protocol},
+                    *this);
+    }
     Result<SocketPtr> dialled = dial_->advance();
     if (dialled) {
       server_ = std::move(*dialled);
@@ -115,14 +156,15 @@ class Arrival final : public Actor {
     Result<Owned<SSL>> session = context_.tls.accept_as(target_.destination.host);
     if (!session) return fail_with(session.error());
     task_->start_tls(std::move(*session));
-    return shake_hands();
+    opening_ = {};
+    is_shaking_hands_ = true;
+    return step();
   }
 
-  Step shake_hands() {
-    const Result<bool> agreed = task_->handshake();
-    if (agreed) return *agreed ? serve_http(task_->agreed_on_http2()) : Step::wait;
-    return fail_with({.message = agreed.error().message +
-                                 "; the client has to trust the authorities in $SSL_CERT_FILE"});
+  Step fail_for_certificate(std::string why) {
+    return fail_with({.code = "gateway.tls",
+                      .message = std::move(why),
+                      .hint = "the client has to trust the authorities in $SSL_CERT_FILE"});
   }
 
   Step serve_http(bool is_http2) {
@@ -149,7 +191,7 @@ class Arrival final : public Actor {
   }
 
   Step fail_with(const Error& error) {
-    record_.failure = error.message;
+    record_.failure = failure_text(target_, error);
     context_.supervisor.record(record_);
     task_->abort(*this);
     return Step::done;
@@ -159,8 +201,9 @@ class Arrival final : public Actor {
   SocketPtr task_;
   Target target_;
   Record record_;
-  Time arrived_ = now();
-  Opening opening_;
+  Time silent_since_ = now();
+  Opening opening_;  // Once TLS is decrypted, that of the bytes inside.
+  bool is_shaking_hands_ = false;
   std::optional<Dial> dial_;
   SocketPtr server_;
 };
@@ -239,9 +282,12 @@ void receive_from_host(Context& context, os::Fd connection, uint16_t inner_port)
 }
 
 void report_closed_port(Context& context, const Endpoint& destination) {
-  // An address that stands for no name was not meant for the outside.
-  if (destination.host == "localhost" || is_address(destination.host)) return;
-  context.supervisor.record(denial_of(destination, Denial::port));
+  // Loopback, and an address in the names' range that stands for none, were not meant for outside.
+  const std::string& host = destination.host;
+  if (is_loopback_host(host) || in_range(host, name_range)) return;
+  const auto names_it = [&](const AllowRule& rule) { return rule.host == host; };
+  const bool is_unknown = is_address(host) && std::ranges::none_of(context.rules(), names_it);
+  context.supervisor.record(denial_of(destination, is_unknown ? Denial::host : Denial::port));
 }
 
 }  // namespace mayfly::gateway

@@ -12,7 +12,7 @@ void receive_from_task(Context& context, os::Fd connection);
 // From the host, for a published port.
 void receive_from_host(Context& context, os::Fd connection, uint16_t inner_port);
 
-// The task has dialled a port that no rule allows.
+// The task has dialled a port, or a bare address, that no rule allows.
 void report_closed_port(Context& context, const Endpoint& destination);
 
 }  // namespace mayfly::gateway

@@ -4,6 +4,7 @@
 
 #include <list>
 #include <map>
+#include <set>
 
 #include "gateway/names.h"
 #include "gateway/needles.h"
@@ -57,6 +58,9 @@ struct Context {
 
   // The journal's ticket for the first unread connection to each destination.
   std::map<Endpoint, uint64_t> announced;
+
+  // The destinations for which some client has accepted the task's certificate.
+  std::set<Endpoint> accepted_certificates;
 
   // Totals, for Share.
   size_t exchanges = 0;

@@ -36,6 +36,11 @@ std::string tunnel_request(const Endpoint& server, const Proxy& proxy) {
   return request + "\r\n";
 }
 
+Tls::Offer offer_for(Route::Protocol protocol) {
+  if (protocol == Route::Protocol::tls) return Tls::Offer::nothing;
+  return protocol == Route::Protocol::https ? Tls::Offer::http1 : Tls::Offer::http1_and_http2;
+}
+
 }  // namespace
 
 std::optional<Denial> denial_for(const Error& error) {
@@ -188,9 +193,8 @@ Result<bool> Dial::shake_hands() {
   if (!route_.has_tls()) return true;
   if (!socket_->has_tls()) {
     const AllowRule& rule = *route_.rule;
-    socket_->start_tls(
-        TRY(outside_.tls.connect_to(rule.server_name.value_or(route_.destination).host, rule.ca,
-                                    route_.protocol == Route::Protocol::https_offering_http2)));
+    socket_->start_tls(TRY(outside_.tls.connect_to(
+        rule.server_name.value_or(route_.destination).host, rule.ca, offer_for(route_.protocol))));
   }
   return socket_->handshake();
 }

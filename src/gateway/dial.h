@@ -37,13 +37,14 @@ struct Outside {
 };
 
 struct Route {
-  enum class Protocol { opaque, http, http2, https, https_offering_http2 };
+  // `tls` carries a protocol other than HTTP.
+  enum class Protocol { opaque, http, http2, tls, https, https_offering_http2 };
 
   const AllowRule* rule = nullptr;
   Endpoint destination;  // As the task names it.
   Protocol protocol = Protocol::opaque;
 
-  bool has_tls() const { return protocol >= Protocol::https; }
+  bool has_tls() const { return protocol >= Protocol::tls; }
 
   // What is dialled, or asked of the proxy.
   Endpoint server() const;

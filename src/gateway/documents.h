@@ -1,4 +1,4 @@
-// The JSON that the gateway reads. It is in one place because the library is slow to compile.
+// A token endpoint's JSON. It has a file of its own because the library is slow to compile.
 
 #pragma once
 
@@ -9,11 +9,6 @@
 #include "os/clock.h"
 
 namespace mayfly::gateway {
-
-// Whether a model call offers the model a search, a fetch or a remote MCP server that the provider
-// runs: a way out of the workbench, and in for untrusted text, that no host rule sees. A body that
-// is not JSON might, so it counts as one that does.
-bool asks_provider_to_browse(std::string_view body);
 
 struct IssuedToken {
   std::string value;

@@ -1,9 +1,10 @@
 // The stages that decide whether a request may leave, and with which secrets.
 
-#include "gateway/documents.h"
 #include "gateway/exchange_stages.h"
 #include "gateway/placeholder.h"
+#include "gateway/provider_web.h"
 #include "model/network_address.h"
+#include "model/network_match.h"
 
 namespace mayfly::gateway {
 namespace {
@@ -28,6 +29,13 @@ Route route_for(const Origin& origin, const AllowRule& rule, const Head& request
   // Without TLS the server cannot be asked, so it takes the task's word or gRPC's need.
   return {&rule, origin.target.destination,
           origin.is_http2 && (!origin.has_tls || is_grpc(request)) ? http2 : http};
+}
+
+bool may_carry(const AllowRule& rule, const Secret& secret) {
+  // Another rule for the provider's name may lead elsewhere, and is not limited to inference.
+  if (secret.provider) return rule.provider;
+  // A server that only stands in under the provider's name gets no secret declared for that name.
+  return !rule.provider || !rule.server_name || is_for(secret, *rule.server_name);
 }
 
 }  // namespace
@@ -117,19 +125,32 @@ Exchange::Next Exchange::hold_body() {
 }
 
 Exchange::Next Exchange::read_model_call() {
-  if (!rule().provider && endpoint_.kind == ModelEndpoint::Kind::unknown) return Next::go_on;
+  const bool allows_web = std::ranges::any_of(target().rules, &AllowRule::provider_web);
+  const bool is_call = rule().provider || endpoint_.kind != ModelEndpoint::Kind::unknown;
+  // Any other write to a model's host may be a call too: in a batch, or by another spelling.
+  const bool may_be_call = writes_ && std::ranges::any_of(target().rules, [](const AllowRule* one) {
+                             return one->model.has_value();
+                           });
+  if (!is_call && (allows_web || !may_be_call)) return Next::go_on;
+  if (request_.websocket) return deny(Denial::browsing, "The cause is a WebSocket.");
   if (const Next next = hold_body(); next != Next::go_on) return next;
-  record_.browses = asks_provider_to_browse(task_.request().body.view());
-  writes_ = record_.browses;
-  // Any other rule counts as untrusted input and a way out already, or is vouched for.
-  const bool is_refused = record_.browses && rule().provider && context_.config.refuses_browsing;
-  return is_refused ? deny(Denial::browsing) : Next::go_on;
+
+  const std::string_view body = task_.request().body.view();
+  const std::optional<std::string> use = find_provider_web_use(request_, body);
+  if (use && !allows_web) return deny(Denial::browsing, "The cause is " + *use + ".");
+  record_.browses = use.has_value();
+  if (is_call) writes_ = record_.browses;
+  if (!use && !body.empty()) {
+    // Under another type or character set, the server might read the same bytes differently.
+    remove_field(request_.fields, "content-type");
+    request_.fields.push_back({"Content-Type", "application/json"});
+  }
+  return Next::go_on;
 }
 
 Exchange::Next Exchange::find_secrets() {
   for (const size_t index : target().secrets) {
-    // Another rule for the provider's name may lead elsewhere, and is not limited to inference.
-    if (context_.config.secrets[index].provider && !rule().provider) continue;
+    if (!may_carry(rule(), context_.config.secrets[index])) continue;
     if (!carries(request_.fields, context_.config.placeholders[index])) continue;
     if (!route_.has_tls() && !rule().to && !is_loopback_host(route_.destination.host)) {
       return deny(Denial::plain_secret);

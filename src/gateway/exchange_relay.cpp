@@ -99,9 +99,10 @@ Exchange::Next Exchange::await_reply() {
     return Next::wait;
   }
   if (const std::optional<Denial> denial = denial_for(breakage.error)) return deny(*denial);
-  const std::string& hint = breakage.error.hint;
+  const Error refusal{.code = "gateway.tls",
+                      .message = "the server asked for a client certificate, and did not answer"};
   return give_up(502,
-                 fmt::format("{}{}{}", breakage.error.message, hint.empty() ? "" : "; ", hint));
+                 failure_text(target(), breakage.lacked_certificate ? refusal : breakage.error));
 }
 
 Exchange::Next Exchange::judge_reply(Head reply) {

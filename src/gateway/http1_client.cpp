@@ -57,6 +57,7 @@ class Http1Client final : public Actor, Carrier {
     stream_ = std::move(stream);
     stream_.set_owner(waker());
     stream_.breakage().reached = true;
+    stream_.breakage().lacked_certificate = socket_->was_asked_for_certificate();
     const Head& head = *stream_.request().head;
     reader_ = Http1Reader(head.method == "HEAD" ? Http1Reader::Kind::response_to_head
                                                 : Http1Reader::Kind::response);

@@ -69,6 +69,7 @@ class Http2Client final : public Http2Connection, Carrier {
     entry.stream.set_owner(waker());
     const int32_t id = send_head(-1, entry, route_.has_tls() ? "https" : "http");
     entry.stream.breakage().reached = id > 0;
+    entry.stream.breakage().lacked_certificate = socket().was_asked_for_certificate();
     if (id > 0) entries().emplace(id, std::move(entry));
     waker().wake();
   }

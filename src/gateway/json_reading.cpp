@@ -9,7 +9,7 @@ namespace {
 
 class BoundedBuilder final : public nlohmann::json_sax<Document> {
  public:
-  explicit BoundedBuilder(Document& root) : root_(root) {}
+  BoundedBuilder(Document& root, RepeatedKeys repeated) : root_(root), repeated_(repeated) {}
 
   bool null() override { return add(nullptr); }
   bool boolean(bool value) override { return add(value); }
@@ -28,7 +28,8 @@ class BoundedBuilder final : public nlohmann::json_sax<Document> {
   }
   bool key(std::string& name) override {
     key_ = std::move(name);
-    return open_.size() > 1 || !root_.contains(key_);
+    const bool may_repeat = open_.size() > 1 && repeated_ == RepeatedKeys::refused_outermost;
+    return may_repeat || !open_.back()->contains(key_);
   }
   bool parse_error(size_t /*at*/, const std::string& /*token*/,
                    const Document::exception& /*error*/) override {
@@ -57,6 +58,7 @@ class BoundedBuilder final : public nlohmann::json_sax<Document> {
   }
 
   Document& root_;
+  RepeatedKeys repeated_;
   std::vector<Document*> open_;
   Document* last_ = nullptr;
   std::string key_;
@@ -65,9 +67,9 @@ class BoundedBuilder final : public nlohmann::json_sax<Document> {
 
 }  // namespace
 
-Document parse_document(std::string_view text) {
+Document parse_document(std::string_view text, RepeatedKeys repeated) {
   Document root;
-  BoundedBuilder builder(root);
+  BoundedBuilder builder(root, repeated);
   // The library takes a zero byte for the end, and would not look at what follows.
   if (text.find('\0') != std::string_view::npos || !Document::sax_parse(text, &builder)) return {};
   return root;

@@ -12,9 +12,13 @@ namespace mayfly::gateway {
 
 using Document = nlohmann::json;
 
-// Null unless the text is JSON with at most 512 levels and a million values. Null too if a key of
-// the outermost object is repeated, since parsers differ over which of the two counts.
-Document parse_document(std::string_view text);
+// Parsers differ over which of two equal keys counts.
+enum class RepeatedKeys { refused_outermost, refused_anywhere };
+
+// Null unless the text is JSON with at most 512 levels and a million values, and without a repeated
+// key where that is refused.
+Document parse_document(std::string_view text,
+                        RepeatedKeys repeated = RepeatedKeys::refused_outermost);
 
 // Each gives nothing (null, no items, "" or 0) for what is absent or of another type.
 const Document& member_of(const Document& object, std::string_view key);

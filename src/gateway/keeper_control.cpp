@@ -102,6 +102,8 @@ std::optional<Answer> Keeper::refusal_of(const Question& question) const {
 }
 
 Result<> Keeper::finish() {
+  // A refused connection may be all that the task made, and only a gateway can report it.
+  if (!gateway_) TRY(serve());
   return close(time_to_finish);
 }
 

@@ -5,7 +5,6 @@
 #include "gateway/arrival.h"
 #include "gateway/cursor.h"
 #include "gateway/dns.h"
-#include "model/network_address.h"
 #include "os/socket.h"
 
 namespace mayfly::gateway {
@@ -13,6 +12,7 @@ namespace {
 
 constexpr int turns_in_a_step = 32;
 constexpr Duration pause_when_full{50};
+constexpr size_t max_taken_at_end = 1000;
 constexpr size_t max_packet_size = 1500;
 
 class Listener : public Actor {
@@ -35,6 +35,12 @@ class Listener : public Actor {
     }
     if (watch_.readable) waker().wake();
     return Step::wait;
+  }
+
+ protected:
+  void take_waiting(bool (*take)(Context& context, int socket)) {
+    size_t taken = 0;
+    while (taken < max_taken_at_end && take(context_, watch_.fd())) ++taken;
   }
 
  private:
@@ -97,18 +103,25 @@ class RefusalReader final : public Listener {
  public:
   using Listener::Listener;
 
+  // The task does not wait for the gateway here, so it may have ended before these were read.
+  ~RefusalReader() override { take_waiting(read_refusal); }
+
  private:
-  bool take_one(Context& context, int socket) override {
+  bool take_one(Context& context, int socket) override { return read_refusal(context, socket); }
+
+  static bool read_refusal(Context& context, int socket) {
     std::array<char, max_packet_size> packet;
-    const ssize_t size = ::recv(socket, packet.data(), packet.size(), 0);
+    os::SocketAddress source;
+    const ssize_t size =
+        ::recvfrom(socket, packet.data(), packet.size(), 0, source.get(), &source.size);
     if (size < 0) return false;
     Cursor header({packet.data(), static_cast<size_t>(size)});
-    const uint64_t ip_size = (header.number(1) & 0x0fU) * 4;
-    header.bytes(11);
-    const std::string source = address_text(header.bytes(4));
-    header.bytes(ip_size - 16);
+    // Only a raw socket of IPv4 gives the IP header too.
+    if (source.storage.ss_family == AF_INET) header.bytes(((header.number(1) & 0x0fU) * 4) - 1);
     const auto port = static_cast<uint16_t>(header.number(2));
-    if (header.ok()) report_closed_port(context, context.names.destination_of(source, port));
+    if (header.ok()) {
+      report_closed_port(context, context.names.destination_of(source.address(), port));
+    }
     return true;
   }
 };

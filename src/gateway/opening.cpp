@@ -3,13 +3,16 @@
 #include <algorithm>
 
 #include "gateway/cursor.h"
+#include "os/text.h"
 
 namespace mayfly::gateway {
 namespace {
 
 using enum Opening::Kind;
 
+constexpr uint8_t first_record_type = 20;
 constexpr uint8_t handshake_record = 22;
+constexpr uint8_t last_record_type = 23;
 constexpr uint8_t tls_major_version = 3;
 constexpr uint8_t client_hello = 1;
 constexpr uint16_t server_name_extension = 0;
@@ -78,11 +81,32 @@ Opening read_text(std::string_view bytes) {
 Opening read_opening(std::string_view bytes) {
   bytes = bytes.substr(0, max_opening_size);
   if (bytes.empty()) return {undecided};
-  const bool is_tls =
-      bytes[0] == handshake_record && (bytes.size() == 1 || bytes[1] == tls_major_version);
+  // Some servers skip a record of another type that comes before the hello.
+  const bool is_tls = bytes[0] >= first_record_type && bytes[0] <= last_record_type &&
+                      (bytes.size() == 1 || bytes[1] == tls_major_version);
   Opening opening = is_tls ? read_tls(bytes) : read_text(bytes);
   if (opening.kind == undecided && bytes.size() == max_opening_size) opening.kind = malformed;
   return opening;
+}
+
+Opening read_decrypted_opening(std::string_view bytes) {
+  bytes = bytes.substr(0, max_opening_size);
+  const Opening waiting{bytes.size() == max_opening_size ? malformed : undecided};
+  // Servers skip empty lines, and some take any blank for a space.
+  constexpr std::string_view blanks = " \t\v\f\r\n";
+  const std::string_view rest =
+      bytes.substr(std::min(bytes.find_first_not_of(blanks), bytes.size()));
+  const auto method_end = std::ranges::find_if(rest, [](char c) { return c <= ' ' || c > '~'; });
+  if (method_end == rest.end()) return waiting;
+  if (blanks.find(*method_end) == std::string_view::npos) return {other};
+  const size_t end = rest.find('\n');
+  if (end == std::string_view::npos) return waiting;
+  const std::string line = to_lower(rest.substr(0, end));
+  if (line == "pri * http/2.0\r") return {http2};
+  // A request in HTTP/0.9 has no version, and can still name a site in its URL.
+  const bool is_request =
+      line.find("http/") != std::string::npos || line.find("://") != std::string::npos;
+  return {is_request ? http1 : other};
 }
 
 }  // namespace mayfly::gateway

@@ -23,4 +23,8 @@ struct Opening {
 // Once the kind is decided, further bytes do not change it.
 Opening read_opening(std::string_view bytes);
 
+// The same for the first bytes inside TLS. Here `other` is only what not even a lenient web server
+// could take for a request, since such a request could name another site.
+Opening read_decrypted_opening(std::string_view bytes);
+
 }  // namespace mayfly::gateway

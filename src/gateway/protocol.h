@@ -52,7 +52,6 @@ struct Config {
   Secrets secrets;  // Without their sources.
   Strings placeholders;
   std::vector<Strings> known_values;  // For each secret: what its hosts may have from before.
-  bool refuses_browsing = false;
   Authority authority;
   Trust trust;
   Proxies proxies;
@@ -66,8 +65,8 @@ struct Config {
   AllowRules approved;  // Since the workbench was built.
 
   void fields(auto& visit) {
-    visit(network, secrets, placeholders, known_values, refuses_browsing, authority, trust, proxies,
-          run_as, download_left, upload_left, refuses_unmetered, known_steps, restrictions, names,
+    visit(network, secrets, placeholders, known_values, authority, trust, proxies, run_as,
+          download_left, upload_left, refuses_unmetered, known_steps, restrictions, names,
           approved);
   }
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "model/network_address.h"
 #include "model/network_match.h"
 
 namespace mayfly::gateway {
@@ -32,7 +33,7 @@ std::string_view reason_for(Denial denial) {
     case Denial::size: return "the response is larger than the rule allows";
     case Denial::plain_secret: return "a secret is sent only over HTTPS";
     case Denial::browsing:
-      return "a task with a secret cannot have the model's provider browse the web";
+      return "the request could make the model's provider search, fetch a URL or run code";
     case Denial::unmetered: return "the task has a budget, and what this costs cannot be metered";
     case Denial::cut: return "a person has cut the task's network";
     case Denial::revoked: return "a person has revoked the task's secrets";
@@ -42,14 +43,22 @@ std::string_view reason_for(Denial denial) {
     case Denial::endless:
       return "a person can approve only a whole request, which a WebSocket or a stream never is";
     case Denial::own_server: return "`mayfly serve` listens there, and no task may reach it";
+    case Denial::not_inspectable: return "it is not HTTP, so the gateway cannot inspect it";
   }
   return {};
 }
 
 std::string remedy_for(const Record& record) {
+  const std::string& host = record.destination.host;
   switch (record.denial) {
+    case Denial::browsing: return "--web";
+    case Denial::not_inspectable: return opaque_flag(record.destination);
     case Denial::host:
     case Denial::port:
+      if (is_address(host) && scope_of(host) != AddressScope::global) {
+        return "a rule for a name, with this address as its `to`";
+      }
+      [[fallthrough]];
     case Denial::not_http:
     case Denial::access:
     case Denial::method:

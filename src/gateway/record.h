@@ -31,11 +31,13 @@ enum class Denial {
   unapproved,
   endless,
   own_server,
+  not_inspectable,
 };
 constexpr auto names_of(Denial) {
   return name_list("host", "port", "private_address", "other_name", "not_http", "malformed",
                    "access", "method", "path", "type", "size", "plain_secret", "browsing",
-                   "unmetered", "cut", "revoked", "frozen", "unapproved", "endless", "own_server");
+                   "unmetered", "cut", "revoked", "frozen", "unapproved", "endless", "own_server",
+                   "not_inspectable");
 }
 
 struct Record {

@@ -86,8 +86,10 @@ bool Target::guards_writes() const {
 const AllowRule* Target::open_rule() const {
   // A model's calls are always read, whatever else is allowed on its host.
   if (is_metered() || guards_writes()) return nullptr;
-  const auto found =
-      std::ranges::find_if(rules, [](auto* rule) { return !needs_inspection(*rule); });
+  auto found = std::ranges::find(rules, false, &AllowRule::inspect);
+  if (found == rules.end()) {
+    found = std::ranges::find_if(rules, [](auto* rule) { return !needs_inspection(*rule); });
+  }
   return found == rules.end() ? nullptr : *found;
 }
 
@@ -100,10 +102,11 @@ bool is_unlisted(const Network& network, const Endpoint& destination) {
 bool needs_authority(const Network& network, const Secrets& secrets) {
   const AllowRules& rules = network.allow;
   return network.unlisted == Unlisted::ask ||
-         (!rules.empty() && (!secrets.empty() || std::ranges::any_of(rules, needs_inspection)));
+         (!rules.empty() && (!secrets.empty() || std::ranges::any_of(rules, &AllowRule::inspect)));
 }
 
-std::optional<Denial> screen_opening(const Target& target, const Opening& opening) {
+std::optional<Denial> screen_opening(const Target& target, const Opening& opening,
+                                     std::string_view bytes) {
   switch (opening.kind) {
     case Opening::Kind::http1:
     case Opening::Kind::http2: return std::nullopt;
@@ -117,9 +120,35 @@ std::optional<Denial> screen_opening(const Target& target, const Opening& openin
       // A web server may accept as HTTP what was not recognised as such, with any Host.
       if (target.destination.port == http_port) return Denial::malformed;
       if (target.open_rule() == nullptr) return Denial::not_http;
+      // Likewise it may accept an odd form of TLS. Git hosts also serve SSH on this port.
+      if (target.destination.port == https_port && target.open_rule()->inspect &&
+          !bytes.starts_with("SSH-")) {
+        return target.may_be_opaque() ? Denial::not_inspectable : Denial::not_http;
+      }
       return std::nullopt;
     default: return Denial::malformed;
   }
+}
+
+std::optional<Denial> screen_decrypted_opening(const Target& target, const Opening& opening) {
+  if (opening.kind == Opening::Kind::http1 || opening.kind == Opening::Kind::http2) {
+    return std::nullopt;
+  }
+  if (!target.may_be_opaque()) return Denial::not_http;
+  if (opening.kind == Opening::Kind::other && !is_web_port(target.destination.port)) {
+    return std::nullopt;
+  }
+  return Denial::not_inspectable;
+}
+
+std::string failure_text(const Target& target, const Error& error) {
+  std::string text = error.message;
+  if (!error.hint.empty()) text += "; " + error.hint;
+  if ((error.code == "gateway.tls" || error.code == "gateway.certificate") &&
+      target.may_be_opaque()) {
+    text += "; to pass TLS undecrypted, use " + opaque_flag(target.destination);
+  }
+  return text;
 }
 
 Screening screen_request(const Target& target, Head& request) {

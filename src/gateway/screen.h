@@ -20,14 +20,17 @@ struct Target {
   static std::optional<Target> of(const Endpoint& destination, const AllowRules& rules,
                                   const Secrets& secrets);
 
-  // The rule under which bytes may pass unread, or null.
+  // The rule under which a protocol other than HTTP may pass unread, or null.
   const AllowRule* open_rule() const;
   bool is_metered() const;
 
   // One rule with `approval` is enough, whatever its paths and methods, so that no way of spelling
   // a request gets it past under another rule.
   bool guards_writes() const;
-  bool decrypts() const { return open_rule() == nullptr || !secrets.empty(); }
+
+  // Whether nothing is lost if the gateway does not read what passes inside TLS.
+  bool may_be_opaque() const { return open_rule() != nullptr && secrets.empty(); }
+  bool decrypts() const { return !may_be_opaque() || open_rule()->inspect; }
 };
 
 // Whether a request there that the rules do not permit goes to a person. Not where the spec
@@ -37,7 +40,15 @@ bool is_unlisted(const Network& network, const Endpoint& destination);
 // Whether any connection would be decrypted, so that the task needs an authority.
 bool needs_authority(const Network& network, const Secrets& secrets);
 
-std::optional<Denial> screen_opening(const Target& target, const Opening& opening);
+// `bytes` are those that the opening was read from.
+std::optional<Denial> screen_opening(const Target& target, const Opening& opening,
+                                     std::string_view bytes = {});
+
+// The same for the first bytes inside TLS that the gateway has decrypted.
+std::optional<Denial> screen_decrypted_opening(const Target& target, const Opening& opening);
+
+// Why a connection failed, with the remedies. Where TLS failed, one is not to decrypt it.
+std::string failure_text(const Target& target, const Error& error);
 
 struct Screening {
   const AllowRule* rule = nullptr;  // Null if the request is denied.

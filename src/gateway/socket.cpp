@@ -193,11 +193,17 @@ Result<bool> Socket::handshake() {
               "if a private authority signed it, name that authority's file as the rule's `ca`");
 }
 
-bool Socket::agreed_on_http2() const {
+bool Socket::was_asked_for_certificate() const {
+  // A server names the signatures that it takes only in its request for a certificate.
+  return session_ &&
+         ::SSL_get_sigalgs(session_.get(), -1, nullptr, nullptr, nullptr, nullptr, nullptr) > 0;
+}
+
+std::string_view Socket::agreed_protocol() const {
   const unsigned char* name = nullptr;
   unsigned size = 0;
   if (session_) ::SSL_get0_alpn_selected(session_.get(), &name, &size);
-  return std::string_view(reinterpret_cast<const char*>(name), size) == "h2";
+  return {reinterpret_cast<const char*>(name), size};
 }
 
 }  // namespace mayfly::gateway

@@ -52,7 +52,13 @@ class Socket : public Watch {
 
   // True once complete.
   Result<bool> handshake();
-  bool agreed_on_http2() const;
+
+  // In TLS 1.3 a server refuses a client without a certificate only after the handshake.
+  bool was_asked_for_certificate() const;
+
+  // By ALPN. Empty if the two sides named none.
+  std::string_view agreed_protocol() const;
+  bool agreed_on_http2() const { return agreed_protocol() == "h2"; }
 
  private:
   // The bytes moved, or -1 if the call must wait or has failed.

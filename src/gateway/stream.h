@@ -21,6 +21,7 @@ struct Breakage {
   Error error{.message = "the server closed the connection"};
   bool reached = true;  // The server may have received the request.
   bool stale = false;   // An old connection failed before any reply; a new one may do better.
+  bool lacked_certificate = false;  // The server asked for the client's, and got none.
 };
 
 class StreamEnd {

@@ -71,8 +71,7 @@ Result<Owned<SSL>> Tls::accept_as(const std::string& host) {
   return session;
 }
 
-Result<Owned<SSL>> Tls::connect_to(const std::string& host, const std::string& ca,
-                                   bool offer_http2) {
+Result<Owned<SSL>> Tls::connect_to(const std::string& host, const std::string& ca, Offer offer) {
   Owned<SSL_CTX>& context = clients_[ca];
   if (!context) {
     context = TRY(make_context(::TLS_client_method()));
@@ -92,9 +91,10 @@ Result<Owned<SSL>> Tls::connect_to(const std::string& host, const std::string& c
                          ? ::X509_VERIFY_PARAM_set1_ip_asc(expected, host.c_str()) == 1
                          : ::SSL_set1_host(session.get(), host.c_str()) == 1 &&
                                SSL_set_tlsext_host_name(session.get(), host.c_str()) == 1;
-  const std::string_view offer = offer_http2 ? both_protocols : only_http1;
-  if (!named || ::SSL_set_alpn_protos(session.get(), bytes_of(offer),
-                                      static_cast<unsigned>(offer.size())) != 0) {
+  std::string_view protocols = offer == Offer::http1 ? only_http1 : both_protocols;
+  if (offer == Offer::nothing) protocols = {};
+  if (!named || ::SSL_set_alpn_protos(session.get(), bytes_of(protocols),
+                                      static_cast<unsigned>(protocols.size())) != 0) {
     return fail_openssl("start a TLS session");
   }
   ::SSL_set_connect_state(session.get());

@@ -17,13 +17,16 @@ Result<Owned<SSL_CTX>> make_context(const ssl_method_st* method);
 
 class Tls {
  public:
+  // The protocols that a client proposes in its hello.
+  enum class Offer { nothing, http1, http1_and_http2 };
+
   Tls(const Trust& trust, const Authority& authority) : trust_(trust), authority_(authority) {}
 
   // To answer the task as `host`.
   Result<Owned<SSL>> accept_as(const std::string& host);
 
   // The handshake fails unless the server proves to be `host`. `ca` is as in a rule.
-  Result<Owned<SSL>> connect_to(const std::string& host, const std::string& ca, bool offer_http2);
+  Result<Owned<SSL>> connect_to(const std::string& host, const std::string& ca, Offer offer);
 
  private:
   const Trust& trust_;

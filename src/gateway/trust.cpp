@@ -90,6 +90,12 @@ std::string pem_bundle(const Strings& certificates) {
   return pem;
 }
 
+std::string chromium_policy(const Strings& certificates) {
+  Strings quoted;
+  for (const std::string& der : certificates) quoted.push_back('"' + to_base64(der) + '"');
+  return fmt::format("{{\"CACertificates\": [{}]}}\n", joined(quoted, ", "));
+}
+
 std::string java_trust_store(const Strings& certificates) {
   constexpr uint32_t magic = 0xfeedfeed;
   constexpr uint32_t version = 2;

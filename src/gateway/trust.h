@@ -16,7 +16,8 @@ namespace mayfly::gateway {
 // Where distributions keep their bundle.
 constexpr auto system_bundles = std::to_array<std::string_view>(
     {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-     "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"});
+     "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
+     "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem"});
 
 struct Trust {
   Strings system;
@@ -35,5 +36,8 @@ std::string pem_bundle(const Strings& certificates);
 
 // In the JKS format, which every JVM reads, with the customary password.
 std::string java_trust_store(const Strings& certificates);
+
+// A policy file that makes Chromium, which reads no bundle, trust these.
+std::string chromium_policy(const Strings& certificates);
 
 }  // namespace mayfly::gateway

@@ -26,7 +26,7 @@ class Flow {
       from_.set_ended();
     }
     const bool is_bulk = from_.input.full();
-    if (is_bulk) conduit_ = Conduit::open(conduits_, quota_);
+    if (is_bulk && !from_.has_tls()) conduit_ = Conduit::open(conduits_, quota_);
     copied_ += to_.output.take(from_.input, from_.input.size());
     to_.flush();
     return is_bulk;

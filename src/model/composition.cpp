@@ -25,6 +25,8 @@ constexpr auto secret_files = std::to_array<Word>(
 constexpr auto secret_extensions = std::to_array<Word>({".env", ".key", ".p12", ".pem", ".pfx"});
 constexpr auto sample_extensions = std::to_array<Word>({".example", ".sample", ".template"});
 
+constexpr std::string_view provider_web_cause = "the provider's web access, by --web";
+
 constexpr size_t min_token_size = 20;
 
 bool ends_with_any(std::string_view text, const auto& endings) {
@@ -46,6 +48,10 @@ void add_once(Strings& causes, std::string cause) {
 
 void Composition::add(const Network& network) {
   for (const AllowRule& rule : network.allow) {
+    if (rule.provider_web) {
+      for (Strings* causes : {&untrusted, &writes})
+        add_once(*causes, std::string(provider_web_cause));
+    }
     if (rule.provider) continue;
     const std::string host = to_string(Endpoint{rule.host, rule.port});
     if (!rule.trusted) add_once(untrusted, host);
@@ -79,7 +85,8 @@ Result<> admit(const Composition& composition, std::string_view phase) {
                   "write outward ({}): together they let planted text act with your credential",
                   phase, joined(untrusted, ", "), joined(secrets, ", "), joined(writes, ", ")),
       "take one of the three away: make each host read-only (--allow HOST,read) or guarded "
-      "(--allow HOST,ask), forward no port and set approval = true on each reversible tool; or "
+      "(--allow HOST,ask), leave out --web, forward no port and set approval = true on each "
+      "reversible tool; or "
       "drop the secret; or set "
       "trusted = true on each input that you vouch for");
 }

@@ -179,13 +179,14 @@ Result<AllowRule> parse_allow(std::string_view text) {
   if (!path.empty()) rule.paths = {path, path + "/**"};
   for (const std::string_view written : split(options, ',')) {
     const std::string option = to_lower(trim(written));
-    if (option != "read" && option != "ask") {
+    if (option != "read" && option != "ask" && option != "opaque") {
       return refuse("network.bad_option",
                     fmt::format("{} is not an option of a host", cited(written)),
-                    "write HOST[:PORT][,read|,ask], and one host at a time");
+                    "write HOST[:PORT][,read|,ask|,opaque], and one host at a time");
     }
     if (option == "read") rule.access = Access::read;
     rule.approval |= option == "ask";
+    rule.inspect &= option != "opaque";
   }
   TRY(validate(rule));
   return rule;
@@ -199,7 +200,7 @@ bool is_askable(std::string_view host) {
 
 Result<AllowRule> parse_asked(std::string_view text) {
   AllowRule rule = TRY(parse_allow(text));
-  if (!is_askable(rule.host) || !rule.paths.empty() || rule.approval) {
+  if (!is_askable(rule.host) || !rule.paths.empty() || rule.approval || !rule.inspect) {
     return refuse("network.bad_host", fmt::format("{} cannot be asked for", cited(text)),
                   "write HOST[:PORT][,read], with one full name and no path, such as example.com");
   }
@@ -244,6 +245,13 @@ Result<> validate(const AllowRule& rule) {
     return refuse("network.bad_rule",
                   fmt::format("the rule for {} permits no write to approve", rule.host),
                   "choose one: only reads, or approval of each write");
+  }
+  if (!rule.inspect && needs_inspection(rule)) {
+    return refuse("network.bad_rule",
+                  fmt::format("the rule for {} is opaque, and also limits or meters requests, "
+                              "which takes reading them",
+                              rule.host),
+                  "choose one: `,opaque` (inspect = false), or the rule's other keys");
   }
   for (const std::string& method : rule.methods) {
     if (method.empty() || !std::ranges::all_of(method, is_capital)) {
@@ -320,6 +328,8 @@ std::string to_string(const AllowRule& rule) {
   if (!rule.types.empty()) parts.push_back("types " + joined(rule.types, ", "));
   if (rule.max_response) parts.push_back("at most " + counted(*rule.max_response, "byte"));
   if (rule.model) parts.push_back(fmt::format("metered as {}", to_name(*rule.model)));
+  if (rule.provider_web) parts.emplace_back("the provider may search, fetch URLs and run code");
+  if (!rule.inspect) parts.emplace_back("opaque: TLS is not inspected");
   if (rule.trusted) parts.emplace_back("trusted");
   if (rule.to) parts.push_back("to " + to_string(*rule.to));
   if (!rule.ca.empty()) parts.push_back("ca " + rule.ca);

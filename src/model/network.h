@@ -182,8 +182,8 @@ struct Url {
 // An http or https URL. An error never repeats the userinfo.
 Result<Url> parse_url(std::string_view text);
 
-// HOST[:PORT][,read|,ask] or @GROUP, as --allow takes it. A pasted URL with a path allows what is
-// beneath it.
+// HOST[:PORT][,read|,ask|,opaque] or @GROUP, as --allow takes it. A pasted URL with a path allows
+// what is beneath it.
 Result<AllowRule> parse_allow(std::string_view text);
 
 // A name that a person may be asked for. One without a dot would be completed by the host's own

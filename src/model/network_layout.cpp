@@ -33,7 +33,7 @@ std::string address_of_name(size_t index) {
 }
 
 std::optional<size_t> index_of_name(std::string_view address) {
-  if (!in_range(address, "198.18.0.0/15")) return std::nullopt;
+  if (!in_range(address, name_range)) return std::nullopt;
   const std::string bytes = *address_bytes(address);
   const auto byte = [&](size_t at) -> size_t { return static_cast<uint8_t>(bytes[at]); };
   const size_t offset = (byte(1) & 1U) << 16U | byte(2) << 8U | byte(3);

@@ -13,6 +13,7 @@
 
 namespace mayfly {
 
+constexpr std::string_view name_range = "198.18.0.0/15";
 constexpr std::string_view name_server_address = "198.18.0.1";
 constexpr uint16_t name_server_port = 53;
 

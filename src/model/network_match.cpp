@@ -178,6 +178,43 @@ Objection objection_to(const AllowRule& rule, const RequestFacts& request) {
   return permits_writes(rule) || is_read(request) ? Objection::none : Objection::access;
 }
 
+bool may_meet(const Endpoint& pattern, const AllowRule& rule) {
+  const bool on_port = pattern.port == 0 || pattern.port == rule.port ||
+                       (rule.port == 0 && is_web_port(pattern.port));
+  return on_port &&
+         (host_matches(pattern.host, rule.host) || host_matches(rule.host, pattern.host));
+}
+
+Result<> admit_opaque_rules(const AllowRules& rules, const Secrets& secrets) {
+  for (const AllowRule& opaque : rules) {
+    if (opaque.inspect) continue;
+    const auto conflict = [&](const std::string& other) {
+      return refuse("network.bad_rule",
+                    "the rule for " + opaque.host + " is opaque, but " + other +
+                        " needs the gateway to read that host's requests",
+                    "choose one: `,opaque` (inspect = false), or " + other);
+    };
+    for (const AllowRule& rule : rules) {
+      // A filter beneath or above a wildcard only adds to what is allowed.
+      const bool binds =
+          is_metered(rule) || rule.approval || (rule.host == opaque.host && needs_inspection(rule));
+      if (binds && may_meet({rule.host, rule.port}, opaque) &&
+          may_meet({opaque.host, opaque.port}, rule)) {
+        return conflict("the rule " + to_string(rule));
+      }
+    }
+    const auto meets = [&](const Endpoint& pattern) { return may_meet(pattern, opaque); };
+    for (const Secret& secret : secrets) {
+      if (std::ranges::any_of(secret.hosts, meets)) return conflict("the secret " + secret.env);
+    }
+  }
+  return {};
+}
+
+std::string opaque_flag(const Endpoint& destination) {
+  return allow_flag(destination) + ",opaque";
+}
+
 std::string allow_flag(const Endpoint& destination) {
   const uint16_t port = is_web_port(destination.port) ? 0 : destination.port;
   return "--allow " + shell_quoted(to_string(Endpoint{destination.host, port}));

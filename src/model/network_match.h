@@ -60,7 +60,16 @@ enum class Objection { none, path, method, access };
 
 Objection objection_to(const AllowRule& rule, const RequestFacts& request);
 
+// Whether some destination matches both.
+bool may_meet(const Endpoint& pattern, const AllowRule& rule);
+
+// Refuses an opaque rule for a host whose requests another rule or a secret needs to have read.
+Result<> admit_opaque_rules(const AllowRules& rules, const Secrets& secrets);
+
 // The flag that would allow a destination: "--allow example.com:8443".
 std::string allow_flag(const Endpoint& destination);
+
+// The one that would pass its TLS undecrypted: "--allow example.com:8443,opaque".
+std::string opaque_flag(const Endpoint& destination);
 
 }  // namespace mayfly

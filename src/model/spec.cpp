@@ -36,7 +36,10 @@ AgentSpec agent_over(AgentSpec beneath, const AgentSpec& layer) {
     beneath.command = layer.command;
   }
   if (!layer.model.empty()) beneath.model = layer.model;
-  if (!layer.base_url.empty()) beneath.base_url = layer.base_url;
+  if (!layer.base_url.empty() && layer.base_url != beneath.base_url) {
+    beneath.base_url = layer.base_url;
+    beneath.key.clear();  // It was paired with another server.
+  }
   if (!layer.key.empty()) beneath.key = layer.key;
   if (layer.web) beneath.web = layer.web;
   if (layer.context) beneath.context = layer.context;

@@ -66,6 +66,7 @@ const Keys<WrittenRule>& rule_keys() {
       key<WrittenRule>("ca", MEMBER(ca), host_path()),
       key<WrittenRule>("model", MEMBER(model), optional(choice<ModelApi>())),
       key<WrittenRule>("approval", MEMBER(approval), boolean()),
+      key<WrittenRule>("inspect", MEMBER(inspect), boolean()),
   });
   return keys;
 }

@@ -15,17 +15,26 @@ std::string quoted(const CheckResult& check) {
   return fmt::format("the check `{}`", shortened(check.name, 60));
 }
 
+// Servers refuse a missing key with various statuses, so this goes by no call having succeeded.
+std::string missing_key_hint(const Spec& spec, const TaskRecord& task) {
+  const std::optional<Provider>& provider = spec.agent.provider;
+  if (!provider || !provider->key.env.empty() || task.usage.tokens > 0) return {};
+  return "The model's server was sent no key. If it needs one, name its variable with --key VAR.";
+}
+
 }  // namespace
 
 std::optional<Verdict> judge_before_checks(const Spec& spec, const TaskRecord& task) {
   if (task.agent && !task.agent->failure.empty()) {
-    return against(State::failed, "agent", "the agent gave up, saying: " + task.agent->failure);
+    return against(State::failed, "agent", "the agent gave up, saying: " + task.agent->failure,
+                   missing_key_hint(spec, task));
   }
   const bool any_exit_will_do = task.agent && task.agent->interactive;
   if (task.exit_code != 0 && !any_exit_will_do) {
     return against(State::failed, "command",
                    fmt::format("the {} exited with status {}", task.agent ? "agent" : "command",
-                               task.exit_code.value_or(-1)));
+                               task.exit_code.value_or(-1)),
+                   missing_key_hint(spec, task));
   }
   for (const GateResult& gate : task.gates) {
     if (gate.status != Status::failed) continue;

@@ -18,6 +18,19 @@ namespace {
 constexpr uint32_t loopback_index = 1;
 constexpr uint8_t name_range_bits = 15;
 
+Result<> ask_kernel(const os::Fd& netlink, const void* request, size_t size,
+                    const std::string& action) {
+  struct {
+    nlmsghdr header;
+    nlmsgerr outcome;
+  } reply{};
+  TRY(checked(::send(netlink.get(), request, size, 0), action));
+  TRY(checked(::recv(netlink.get(), &reply, sizeof reply, 0), action));
+  errno = -reply.outcome.error;
+  if (errno != 0) return fail_errno(action);
+  return {};
+}
+
 // On loopback, every address of the prefix becomes the machine's own.
 Result<> add_address(const os::Fd& netlink, std::string_view address,
                      std::optional<uint8_t> prefix) {
@@ -37,15 +50,26 @@ Result<> add_address(const os::Fd& netlink, std::string_view address,
                   .ifa_index = loopback_index};
   request.attribute = {static_cast<uint16_t>(RTA_LENGTH(bytes.size())), IFA_LOCAL};
   bytes.copy(request.address.data(), bytes.size());
-  struct {
+  return ask_kernel(netlink, &request, size, "add the address " + std::string(address));
+}
+
+// Makes loopback answer for every address, so that a connection to one is refused by a packet that
+// names it. With no route, connect() would fail and leave nothing to report.
+Result<> route_all_to_loopback(const os::Fd& netlink, uint8_t family) {
+  const struct {
     nlmsghdr header;
-    nlmsgerr outcome;
-  } reply{};
-  TRY(checked(::send(netlink.get(), &request, size, 0), "add the address", address));
-  TRY(checked(::recv(netlink.get(), &reply, sizeof reply, 0), "add the address", address));
-  errno = -reply.outcome.error;
-  if (errno != 0) return fail_errno("add the address", address);
-  return {};
+    rtmsg body;
+    rtattr attribute;
+    uint32_t interface;
+  } request{{sizeof request, RTM_NEWROUTE, NLM_F_REQUEST | NLM_F_CREATE | NLM_F_ACK},
+            {.rtm_family = family,
+             .rtm_table = RT_TABLE_LOCAL,
+             .rtm_protocol = RTPROT_BOOT,
+             .rtm_scope = RT_SCOPE_HOST,
+             .rtm_type = RTN_LOCAL},
+            {RTA_LENGTH(sizeof loopback_index), RTA_OIF},
+            loopback_index};
+  return ask_kernel(netlink, &request, sizeof request, "add a route");
 }
 
 // Loopback has no congestion, and where BBR is the default its timers cost much of the throughput.
@@ -55,25 +79,38 @@ void forgo_pacing(const os::Fd& listener) {
                always_there.size());
 }
 
-// Sees the resets that refuse a connection to a name's address, and no other packet. Without it, a
-// port that no rule allows would be closed but never reported.
-Result<os::Fd> watch_refusals() {
-  auto program = std::to_array<sock_filter>({
-      BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 0),  // Where the TCP header begins.
-      BPF_STMT(BPF_LD | BPF_B | BPF_IND, 13),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0x14, 0, 6),  // RST and ACK,
-      BPF_STMT(BPF_LD | BPF_W | BPF_IND, 4),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 4),  // with no sequence number,
-      BPF_STMT(BPF_LD | BPF_H | BPF_ABS, 12),
-      BPF_STMT(BPF_ALU | BPF_AND | BPF_K, 0xfffe),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 198 << 8 | 18, 0, 1),  // from 198.18.0.0/15.
-      BPF_STMT(BPF_RET | BPF_K, 128),
-      BPF_STMT(BPF_RET | BPF_K, 0),
-  });
+// These two pass the resets that refuse a connection, unless it was to localhost.
+constexpr auto ipv4_refusals = std::to_array<sock_filter>({
+    BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 0),  // Where the TCP header begins.
+    BPF_STMT(BPF_LD | BPF_B | BPF_IND, 13),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0x14, 0, 5),  // RST and ACK,
+    BPF_STMT(BPF_LD | BPF_W | BPF_IND, 4),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 3),  // with no sequence number,
+    BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 12),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 127, 1, 0),  // not from 127.0.0.0/8.
+    BPF_STMT(BPF_RET | BPF_K, 128),
+    BPF_STMT(BPF_RET | BPF_K, 0),
+});
+constexpr auto ipv6_refusals = std::to_array<sock_filter>({
+    BPF_STMT(BPF_LDX | BPF_IMM, 0),  // Here the packet begins with the TCP header.
+    BPF_STMT(BPF_LD | BPF_B | BPF_IND, 13),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0x14, 0, 5),
+    BPF_STMT(BPF_LD | BPF_W | BPF_IND, 4),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 3),
+    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, static_cast<uint32_t>(SKF_NET_OFF + 8)),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 1, 0),  // Not from ::/32.
+    BPF_STMT(BPF_RET | BPF_K, 128),
+    BPF_STMT(BPF_RET | BPF_K, 0),
+});
+
+// Without this socket, a port or an address that no rule allows would be closed but never reported.
+Result<os::Fd> watch_refusals(const os::Fd& netlink, uint8_t family) {
+  auto program = family == AF_INET ? ipv4_refusals : ipv6_refusals;
   const sock_fprog filter{program.size(), program.data()};
-  os::Fd socket = TRY(os::make_socket(AF_INET, SOCK_RAW, IPPROTO_TCP));
+  os::Fd socket = TRY(os::make_socket(family, SOCK_RAW, IPPROTO_TCP));
   TRY(checked(::setsockopt(socket.get(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter),
               "filter a socket"));
+  TRY(route_all_to_loopback(netlink, family));
   return socket;
 }
 
@@ -97,9 +134,10 @@ Result<std::vector<os::Fd>> open_network(const NetworkLayout& layout) {
     // A kernel may have IPv6 turned off, and localhost still works.
     if (listener || address != "::1") sockets.push_back(TRY(std::move(listener)));
   }
-  // It only adds to the report, so a host that forbids raw sockets can do without.
-  if (!layout.listeners.empty()) {
-    if (Result<os::Fd> refusals = watch_refusals()) sockets.push_back(std::move(*refusals));
+  // It only adds to the report, so a host without raw sockets or IPv6 can do without.
+  for (const uint8_t family : {uint8_t{AF_INET}, uint8_t{AF_INET6}}) {
+    Result<os::Fd> refusals = watch_refusals(netlink, family);
+    if (refusals) sockets.push_back(std::move(*refusals));
   }
   return sockets;
 }

@@ -21,7 +21,8 @@ agents::Occasion occasion_for(Task& task) {
                             .workspace = task.repository.root,
                             .rules = agents::rules_text(task.spec, task.record),
                             .session = so_far.session,
-                            .resumes = so_far.attempts > 0};
+                            .resumes = so_far.attempts > 0,
+                            .allows_web = task.spec.agent.web.value_or(false)};
   if (const std::optional<Provider>& provider = task.spec.agent.provider) {
     occasion.placeholder = task.vault.placeholder_for(provider->key);
   }

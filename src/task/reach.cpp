@@ -88,14 +88,6 @@ Result<> check_not_in_workspace(const workspace::Repository& repository, const S
   return {};
 }
 
-bool may_meet(const Endpoint& pattern, const AllowRule& rule) {
-  const bool on_port =
-      pattern.port == 0 || pattern.port == rule.port ||
-      (rule.port == 0 && (pattern.port == http_port || pattern.port == https_port));
-  return on_port &&
-         (host_matches(pattern.host, rule.host) || host_matches(rule.host, pattern.host));
-}
-
 // `taken_in` is what the command has read under rules that it may no longer have.
 Result<> admit_phases(const Host& host, const Spec& spec, const Reach& command,
                       const Strings& taken_in) {
@@ -124,6 +116,9 @@ Reach agent_reach(const Spec& spec) {
   if (provider) {
     reach.network.allow.push_back(provider->rule);
     if (!provider->key.env.empty()) reach.secrets.push_back(provider->key);
+  }
+  for (AllowRule& rule : reach.network.allow) {
+    rule.provider_web = is_metered(rule) && spec.agent.web.value_or(false);
   }
   for (const Secret& secret : spec.secrets) {
     if (provider && secret.env == provider->key.env && secret.from == provider->key.from) {
@@ -195,6 +190,7 @@ Result<> admit_phase(const Host& host, const Spec& spec, const Reach& reach, std
   composition.untrusted = earlier;
   TRY(admit(composition, phase));
 
+  TRY(admit_opaque_rules(reach.network.allow, reach.secrets));
   TRY(layout_of(reach.network));
   gateway::Trust files;
   TRY(files.add_files(reach.network.allow, reach.secrets));

@@ -58,6 +58,9 @@ void tally_write(std::vector<Effect>& effects, const Record& traffic) {
 std::string remedy_in(const Reach& reach, const Record& traffic) {
   constexpr std::string_view flag = "--allow ";
   std::string remedy = gateway::remedy_for(traffic);
+  if (traffic.denial == gateway::Denial::browsing && reach.phase != Phase::command) {
+    return "a rule for the host without `model`";
+  }
   if (!remedy.starts_with(flag)) return remedy;
   // Beside a secret, a host that can be written to unasked would be refused.
   const bool is_new =

@@ -123,6 +123,7 @@ class Packing {
       spec_.agent.base_url = os::value_of(task_.host.environment, login.url_variable);
     }
     const Secret& key = agent->connection->provider.key;
+    spec_.agent.key = key.env;  // The pod cannot tell where the address came from.
     if (!key.env.empty() && std::ranges::count(spec_.secrets, key.env, &Secret::env) == 0) {
       spec_.secrets.push_back({key.env, key.from, key.hosts});
     }

@@ -24,9 +24,15 @@ constexpr int64_t max_journaled_denials = 10'000;
 
 // Each replaces a program's own list of authorities, so it names the whole bundle.
 constexpr auto bundle_variables = std::to_array<const char*>(
-    {"SSL_CERT_FILE", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "CURL_CA_BUNDLE", "DENO_CERT",
-     "GIT_SSL_CAINFO", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "HEX_CACERTS_PATH", "NIX_SSL_CERT_FILE",
-     "PIP_CERT", "REQUESTS_CA_BUNDLE"});
+    {"SSL_CERT_FILE", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE",
+     "COMPOSER_CAFILE", "CURL_CA_BUNDLE", "DENO_CERT", "GIT_SSL_CAINFO",
+     "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "HEX_CACERTS_PATH", "HTTPLIB2_CA_CERTS",
+     "NIX_SSL_CERT_FILE", "PERL_LWP_SSL_CA_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE"});
+
+// Where Chromium, Chrome and Playwright's Chrome for Testing look for policies.
+constexpr auto chromium_policy_files = std::to_array<const char*>(
+    {"/etc/chromium/policies/managed/mayfly.json", "/etc/opt/chrome/policies/managed/mayfly.json",
+     "/etc/opt/chrome_for_testing/policies/managed/mayfly.json"});
 
 void append(Strings& list, const Strings& more) {
   list.insert(list.end(), more.begin(), more.end());
@@ -37,6 +43,20 @@ bool is_expected_denial(const Spec& spec, const gateway::Record& traffic) {
   return provider && traffic.kind == gateway::Record::Kind::denied &&
          traffic.destination.host == provider->rule.host &&
          std::ranges::count(provider->unneeded, traffic.path) > 0;
+}
+
+// True if it has added the note.
+bool note_missing_key(const Spec& spec, const gateway::Record& traffic, Strings& notes) {
+  const std::optional<Provider>& provider = spec.agent.provider;
+  if (!provider || !provider->key.env.empty() || traffic.destination.host != provider->rule.host ||
+      (traffic.status != 401 && traffic.status != 403)) {
+    return false;
+  }
+  const std::string note =
+      "The model's server refused a request. It gets no key without --key VAR.";
+  if (std::ranges::count(notes, note) > 0) return false;
+  notes.push_back(note);
+  return true;
 }
 
 }  // namespace
@@ -62,7 +82,6 @@ Result<> Uplink::furnish(sandbox::Blueprint& blueprint, os::Environment& variabl
     config_.placeholders.push_back(variables[secret.env] = task_.vault.placeholder_for(secret));
   }
   if (!network.leads_out()) return {};
-  config_.refuses_browsing = !composition_of(task_.host, task_.spec, reach_).secrets.empty();
   config_.proxies = TRY(gateway::Proxies::of_host(task_.host.environment));
   return load_trust(blueprint, variables);
 }
@@ -87,6 +106,9 @@ Result<> Uplink::load_trust(sandbox::Blueprint& blueprint, os::Environment& vari
   blueprint.files.push_back({bundle_file, bundle});
   blueprint.files.push_back({extras_file, gateway::pem_bundle(extras)});
   blueprint.files.push_back({java_file, gateway::java_trust_store(all)});
+  for (const char* path : chromium_policy_files) {
+    blueprint.files.push_back({path, gateway::chromium_policy(extras)});
+  }
   for (const std::string_view path : gateway::system_bundles) {
     const std::string name(path);
     if (has_image || ::access(name.c_str(), F_OK) == 0) blueprint.files.push_back({name, bundle});
@@ -149,6 +171,7 @@ Result<> Uplink::record(const gateway::Report& report) {
     }
     if (is_expected_denial(task_.spec, one)) continue;
     changed = tally(task_.record, reach_, one) || changed;
+    changed = note_missing_key(task_.spec, one, task_.record.notes) || changed;
     tell_task(one);
   }
   return changed ? task_.save(events) : task_.store.append(task_.record.id, events);

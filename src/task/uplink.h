@@ -1,5 +1,5 @@
 // Joins one workbench to its gateway: what the workbench is given for that, and what becomes of
-// the gateway's records. Without rules this costs one socket, and no process until it is used.
+// the gateway's records. Without rules this costs three sockets, and no process until it is used.
 
 #pragma once
 

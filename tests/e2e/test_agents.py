@@ -177,7 +177,8 @@ def test_only_inference_is_allowed_and_the_key_stays_outside(user, toy, outside,
     server = outside.serve()
     work = (f"{think()} > answer; {think('/v1/files')}; {think(flags='')};"
             "env > $MAYFLY_OUT/env; exit 1")
-    task = toy.run(work, spec=f'agent.base_url = "http://{server.to}{suffix}"')
+    task = toy.run(work, flags=("--key", "TOY_KEY"),
+                   spec=f'agent.base_url = "http://{server.to}{suffix}"')
     assert server.seen() == [f"POST {path}/v1/think"]
     assert server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
     assert server.requests[0].headers["Host"] == server.to
@@ -203,9 +204,9 @@ def test_the_key_may_come_from_a_declared_secret(user, toy, outside):
     server = outside.serve()
     spec = (f'agent.base_url = "http://{server.to}"\n'
             '[[secret]]\nenv = "TOY_KEY"\nfrom = "cmd:echo from-a-vault"\nhosts = ["%s"]')
-    toy.run(think(), spec=spec % "api.test", flags=("--allow", "other.test"))
+    toy.run(think(), spec=spec % "127.0.0.1", flags=("--allow", "other.test"))
     assert server.requests[0].headers["Authorization"] == "Bearer from-a-vault"
-    assert toy.refusal(spec=spec % "other.test")["code"] == "agent.key"
+    assert toy.refusal("--key=TOY_KEY", spec=spec % "other.test")["code"] == "agent.key"
 
 
 def test_the_key_cannot_be_passed_in(toy):
@@ -289,7 +290,7 @@ def test_plan_shows_the_agent(user, repo, toy):
 
 def test_another_rule_for_the_providers_name_does_not_get_the_key(toy, outside):
     provider, other = outside.serve(), outside.serve(tls=True)
-    spec = f'[agent]\nbase_url = "http://{provider.to}"\n' + outside.rule(other)
+    spec = f'[agent]\nbase_url = "http://{provider.to}"\nkey = "TOY_KEY"\n' + outside.rule(other)
     toy.run(f"{think()}; {think('/v1/files', '-X DELETE')}", spec=spec)
     [thought], [deletion] = provider.requests, other.requests
     assert KEY in thought.headers["Authorization"] and KEY not in deletion.headers["Authorization"]

@@ -35,7 +35,8 @@ class Agent:
         user.env[f"{api.upper()}_API_KEY"] = KEY
         self.model = Model(KEY, [])
         self.server = outside.serve(v1=self.model)
-        self.flags = ["--model", MODELS[api], "--base-url", f"http://{self.server.to}"]
+        self.flags = ["--model", MODELS[api], "--base-url", f"http://{self.server.to}",
+                      "--key", f"{api.upper()}_API_KEY"]
 
     def arguments(self, script, *flags, spec=""):
         self.model.script = script
@@ -335,6 +336,7 @@ def test_a_halt_ends_it_in_the_middle_of_a_call(user, agent):
 def test_a_local_server_needs_no_key_and_gets_none(user, repo, agent):
     agent.model.key = ""
     agent.flags[1] = "qwen3"
+    del agent.flags[-2:]  # --key
     assert agent.run([FIX], *CHECK)["state"] == "accepted"
     assert agent.server.seen() == ["POST /v1/chat/completions"] * 2
     assert KEY not in str(agent.server.requests[0].headers)

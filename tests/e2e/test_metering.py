@@ -208,11 +208,11 @@ def test_what_cannot_be_metered_is_refused_under_a_budget(metered):
         call('{"model": "m-1", "model": "dear"}'), call(options="-X PUT -o /dev/null"),
         call(path="messages/count_tokens"),
         "curl -s -o /dev/null -w '%{http_code} ' http://api.test/v1/models\n"])
-    assert metered(script).printed.split() == 12 * ["200"]
+    assert metered(script, flags=["--web"]).printed.split() == 12 * ["200"]
 
     upgrade = ("curl -s -o /dev/null -w '%{http_code}' -H 'Connection: Upgrade'"
                " -H 'Upgrade: websocket' http://api.test/v1/realtime")
-    task = metered(script + upgrade, "model_calls=100")
+    task = metered(script + upgrade, "model_calls=100", flags=["--web"])
     assert task.printed.split() == 10 * ["403"] + ["200", "200", "426"]
     assert denials(task) == {("api.test", "unmetered")} and task["usage"]["model_calls"] == 0
     assert task.server.seen() == ["POST /v1/messages/count_tokens", "GET /v1/models"]

@@ -74,10 +74,10 @@ def test_names_match_whole_and_ports_exactly(repo, outside):
 
 
 @pytest.mark.parametrize("host", [PUBLIC_NAME, PUBLIC_ADDRESS])
-def test_a_flag_allows_a_host_and_tls_passes_untouched(user, repo, outside, host):
+def test_a_flag_allows_a_host_and_opaque_tls_passes_untouched(user, repo, outside, host):
     server = outside.serve(tls=True, address=PUBLIC_ADDRESS)
     url = f"https://{host}:{server.port}/"
-    task = repo.run(f"curl -sv {url} 2>&1", "--allow", url,
+    task = repo.run(f"curl -sv {url} 2>&1", "--allow", f"{url},opaque",
                     env={"SSL_CERT_FILE": str(outside.authority.ca)})
     assert "CN=Test-Server" in user.log(task) and "\nok\n" in user.log(task)
     assert [effect["status"] for effect in task["effects"]] == ["unknown"]
@@ -148,7 +148,8 @@ def test_bulk_arrives_whole_and_a_cut_download_fails(user, repo, outside, scheme
     server = outside.serve(tls=scheme == "https", bulk=lambda web: web.reply(body), cut=cut)
     output = repo.inside(f"""
         curl -sS {scheme}://api.test/{{bulk,small,bulk}} | (sleep 0.2; sha256sum)
-        curl -s -o /dev/null -w '%{{size_download}}' {scheme}://api.test/cut || echo ' cut'
+        curl -s --http1.1 -o /dev/null -w '%{{size_download}}' {scheme}://api.test/cut ||
+          echo ' cut'
         """, spec=outside.rule(server))
     digest = hashlib.sha256(body + b"ok\n" + body).hexdigest()
     assert output == f"{digest}  -\n{len(body) - 1} cut\n"

@@ -45,9 +45,10 @@ def model(user, outside):
 
 
 def run(repo, server, agent, *flags, variable=None, key=KEY):
+    variable = variable or VARIABLES[agent]
     return ended(repo.mayfly("run", "--json", "--agent", agent, *server.spec, *CHECK, *flags,
-                             "Mend the app.", status=None, timeout=300,
-                             env={variable or VARIABLES[agent]: key}))
+                             "--key", variable, "Mend the app.", status=None, timeout=300,
+                             env={variable: key}))
 
 
 def enter_until(terminal, condition):
@@ -67,6 +68,11 @@ def assert_metered(task, server, steps):
     assert (usage["model_calls"], usage["estimated_calls"], usage["steps"]) == (calls, 0, steps)
     assert usage["tokens"] == calls * (TOKENS_IN + TOKENS_OUT)
     assert usage["output_tokens"] == calls * TOKENS_OUT
+
+
+def offers_search(server):
+    return any(name in request.body for request in server.requests
+               for name in (b"WebSearch", b'"name":"google_web_search"', b'"type":"web_search"'))
 
 
 def holds_key(folder):
@@ -89,6 +95,7 @@ def test_rejected_at_first_and_accepted_on_the_retry(user, repo, model, agent):
     conversation = max((request.body.decode() for request in server.requests), key=len)
     for told in ("Mend the app.", "Never rename the app.", "Turn 1 is done.", "app says almost"):
         assert told in conversation
+    assert not offers_search(server)
     assert "\nTurn 2 is done.\n" in log and "  > " in log and '{"type"' not in log
 
     user.mayfly("artifacts", task["id"], user / "seen")
@@ -132,6 +139,26 @@ def test_an_agent_ends_by_itself_at_its_budget(user, repo, model, agent, flags):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("agent, flags", [
+    ("claude", ()), ("codex", ("--model", "gpt-5")), ("gemini", ())])
+def test_an_agent_offers_its_search_with_the_web(user, repo, model, agent, flags):
+    server = model(FIX)
+    task = run(repo, server, agent, "--web", *flags)
+    assert task["state"] == "accepted" and task["denied"] == [], user.log(task)
+    assert offers_search(server)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", VARIABLES)
+def test_an_unpaired_key_stays_here_and_the_hint_says_so(repo, model, agent):
+    server = model(FIX)
+    task = ended(repo.mayfly("run", "--json", "--agent", agent, *server.spec, "Mend the app.",
+                             status=None, timeout=300, env={VARIABLES[agent]: KEY}))
+    assert task["state"] == "failed" and "--key" in task["reason"]["hint"]
+    assert server.requests and not any(KEY in str(one.headers) for one in server.requests)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_a_refused_key_fails_the_task_in_the_providers_words(user, repo, model, agent):
     task = run(repo, model(FIX), agent, key=f"{KEY}-expired")
@@ -145,7 +172,8 @@ def test_a_refused_key_fails_the_task_in_the_providers_words(user, repo, model, 
 def test_interactive(user, repo, model, agent, ready):
     server = model(FIX)
     terminal = Terminal(repo, env={VARIABLES[agent]: KEY})
-    terminal.mayfly("run", "--agent", agent, "--name", "chat", *server.spec, *CHECK)
+    terminal.mayfly("run", "--agent", agent, "--name", "chat", *server.spec, *CHECK,
+                    "--key", VARIABLES[agent])
     terminal.expect(ready)
     terminal.type("Mend")
     enter_until(terminal, lambda: any(tool_results_in(json.loads(request.body or "{}"))

@@ -63,7 +63,8 @@ def test_no_workbench_reaches_it_whatever_its_spec(repo, outside, authority):
                 ("localhost", f"network.forward = [{port}]"),
                 ("api.test", f'network.allow = [{{host="api.test", port={port}, to="127.0.0.1"}}]'),
                 (PUBLIC_NAME, f'network.allow = [{{host="{PUBLIC_NAME}", port={port}}}]')):
-            task = repo.run(f"curl -ksf https://{host}:{port}/", spec=spec)
+            task = repo.run(f"curl -ksf https://{host}:{port}/", spec=spec,
+                            env={"SSL_CERT_FILE": str(authority.ca)})
             assert (task["state"] == "unchanged") == reaches, (spec, task)
             assert {reason for _, reason in denials(task)} == (set() if reaches else {"own_server"})
 

@@ -58,7 +58,9 @@ TEST(Provider, BaseUrls) {
            {"https://192.0.2.1/x", usual + "/x", "192.0.2.1:443", "/x/v1/messages"},
        }) {
     const Connection made =
-        must(connect("claude", {.base_url = one.given}, {{"ANTHROPIC_API_KEY", "k"}})).value();
+        must(connect("claude", {.base_url = one.given, .key = "ANTHROPIC_API_KEY"},
+                     {{"ANTHROPIC_API_KEY", "k"}}))
+            .value();
     const AllowRule& rule = made.provider.rule;
     EXPECT_EQ(made.base_url, one.inside);
     EXPECT_EQ(rule.to ? to_string(*rule.to) : "", one.to);

@@ -44,8 +44,7 @@ TEST(BuiltinModel, FollowsTheNameAndTheKey) {
             "https://a.test/v1beta/openai/",
             {openai},
             "a/m",
-            "https://a.test/v1beta/openai/chat/completions",
-            openai},
+            "https://a.test/v1beta/openai/chat/completions"},
        }) {
     os::Environment environment;
     for (const std::string& name : one.set) environment[name] = "k";

@@ -122,6 +122,11 @@ const AllowRule local_model{.host = "model.test",
                             .provider = true,
                             .transport = Transport::plain,
                             .server_name = Endpoint{"127.0.0.1", 11434}};
+const AllowRule browsing_model = [] {
+  AllowRule rule = local_model;
+  rule.provider_web = true;
+  return rule;
+}();
 const Head model_call{"POST", "model.test", "/v1/messages"};
 constexpr std::string_view browsing_call = R"({"tools":[{"type":"web_search"}]})";
 
@@ -144,7 +149,6 @@ TEST_F(Exchanges, ANameThatLeadsToAPrivateAddressIsADenial) {
 }
 
 TEST_F(Exchanges, AModelCallIsNoWriteAndGoesWhereItsRuleSays) {
-  config.refuses_browsing = true;
   request(local_model, model_call, "{}");
   const uint64_t id = std::get<CallBegun>(heard()).id;
   EXPECT_EQ(dialled, Strings{});
@@ -161,15 +165,14 @@ TEST_F(Exchanges, ARefusedModelCallNeverLeavesAndCostsNothing) {
 }
 
 TEST_F(Exchanges, BrowsingByTheProviderIsAWrite) {
-  request(local_model, model_call, browsing_call);
+  request(browsing_model, model_call, browsing_call);
   tell(Ruling{std::get<CallBegun>(heard()).id});
   EXPECT_TRUE(std::get<Report>(heard()).records.at(0).browses);
   tell(Recorded{});
   EXPECT_THAT(at_server(), HasSubstr(browsing_call));
 }
 
-TEST_F(Exchanges, BrowsingByTheProviderIsDeniedBesideASecret) {
-  config.refuses_browsing = true;
+TEST_F(Exchanges, BrowsingByTheProviderIsDeniedByDefault) {
   request(local_model, model_call, browsing_call);
   EXPECT_EQ(task.response().head->status, 403);
   EXPECT_EQ(dialled, Strings{});
@@ -203,7 +206,7 @@ TEST_F(Exchanges, AFreezeEndsAWriteAndLeavesReadsAndModelCalls) {
   request(local_model, model_call, "{}");
   tell(Ruling{await<CallBegun>().id});
   EXPECT_THAT(at_server(), StartsWith("POST /v1/messages"));
-  request(local_model, model_call, browsing_call);
+  request(browsing_model, model_call, browsing_call);
   EXPECT_EQ(task.response().head->status, 403);
 }
 

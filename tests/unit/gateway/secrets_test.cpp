@@ -117,20 +117,5 @@ TEST(Scrubbing, RefusesWhatItCannotRead) {
   EXPECT_FALSE(filtered({.fields = {{"content-type", "application/grpc"}}}, "\x01\0\0\0\x01x"s, 1));
 }
 
-TEST(Browsing, IsSeenInEachProvidersForm) {
-  for (const char* body : {R"({"tools":[{"name":"x"},{"type":"web_search_20250305"}]})",
-                           R"({"tools":[{"type":"web\u005ffetch_20250910"}]})",
-                           R"({"tools":[{"type":"mcp"}]})", R"({"mcp_servers":[{}]})",
-                           R"({"web_search_options":{}})", R"({"tools":[{"googleSearch":{}}]})",
-                           R"({"request":{"tools":[{"url_context":{}}]}})", "\x28\xb5\x2f\xfd"}) {
-    EXPECT_TRUE(asks_provider_to_browse(body)) << body;
-  }
-  for (const char* body : {"", R"({"tools":[{"type":"function","name":"web_search"}]})",
-                           R"({"tools":[{"input_schema":{"web_search":{"type":"mcp"}}}]})",
-                           R"({"messages":[{"type":"web_search"}]})"}) {
-    EXPECT_FALSE(asks_provider_to_browse(body)) << body;
-  }
-}
-
 }  // namespace
 }  // namespace mayfly::gateway
