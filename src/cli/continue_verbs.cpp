@@ -8,6 +8,7 @@
 #include "model/json.h"
 #include "task/recovery.h"
 #include "task/resume.h"
+#include "task/task_names.h"
 
 namespace mayfly::cli {
 namespace {
@@ -63,9 +64,11 @@ Result<Exit> list_checkpoints(const Invocation& invocation) {
 Result<Exit> resume(const Invocation& invocation) {
   task::CheckpointName from = TRY(task::CheckpointName::parse(invocation.value("ID")));
   std::vector<task::Flag> budgets = TRY(read_budgets(invocation));
+  std::optional<store::Store> store = TRY(task::open_store(invocation.host));
+  const auto scope = from.number ? task::NameScope::repository : task::NameScope::repository_if_any;
+  from.handle = TRY(task::resolve_task(invocation.host, *store, from.handle, scope));
   const task::Resumption request{std::move(from), std::move(budgets), invocation.value("MESSAGE"),
                                  invocation.has("--accept-drift"), invocation.has("--regrant")};
-  std::optional<store::Store> store = TRY(task::open_store(invocation.host));
   const auto supervisor = [&](store::Store& opened, task::RunOptions options) {
     return task::resume(invocation.host, opened, request, std::move(options));
   };

@@ -10,6 +10,7 @@
 #include "task/exec_console.h"
 #include "task/looking.h"
 #include "task/recovery.h"
+#include "task/task_names.h"
 
 namespace mayfly::cli {
 namespace {
@@ -28,7 +29,9 @@ Result<task::Remote> find_remote(const Invocation& invocation) {
   const std::string handle = invocation.value("ID");
   if (Result<task::Remote> remote = task::Remote::open(invocation.host, handle)) return remote;
   store::Store store = TRY(task::open_store(invocation.host));
-  return task::Remote::open(invocation.host, TRY(store.find(handle)).id);
+  const std::string id =
+      TRY(task::resolve_task(invocation.host, store, handle, task::NameScope::repository_if_any));
+  return task::Remote::open(invocation.host, id);
 }
 
 Result<task::ExecRequest> read_exec_request(const Invocation& invocation,

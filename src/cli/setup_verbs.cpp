@@ -103,7 +103,8 @@ Result<Exit> play_drills(const Invocation& invocation) {
 Result<Exit> doctor(const Invocation& invocation) {
   if (invocation.has("--drill")) return play_drills(invocation);
   const Output& output = invocation.output;
-  const std::vector<task::Diagnosis> found = task::diagnose(invocation.host);
+  const std::vector<task::Diagnosis> found =
+      task::diagnose(invocation.host, invocation.has("--repair"));
   const bool ok =
       std::ranges::none_of(found, [](const auto& one) { return one.status == Status::failed; });
   Json checks = Json::array();
@@ -142,7 +143,8 @@ std::vector<Verb> setup_verbs() {
        "Start",
        "Run a real task beside a planted secret, to show that Mayfly works here",
        doctor,
-       {{Kind::flag, "--drill", "", "Play eleven incidents instead, each beside a control"}},
+       {{Kind::flag, "--drill", "", "Play eleven incidents instead, each beside a control"},
+        {Kind::flag, "--repair", "", "Restore damaged tasks from their folders"}},
        "The drill uses a scripted agent, made-up files and secrets, and servers of its own on\n"
        "loopback. It takes a few seconds."},
   };

@@ -8,6 +8,8 @@
 #include "cli/summary.h"
 #include "model/json.h"
 #include "task/kill_switch.h"
+#include "task/reconcile.h"
+#include "task/task_names.h"
 
 namespace mayfly::cli {
 namespace {
@@ -21,17 +23,24 @@ Result<Exit> tell_of(const Invocation& invocation, const TaskRecord& record) {
   return Exit::success;
 }
 
+// Unlike open_store, this writes nothing to a sound store, whose lock a hung supervisor may hold.
+Result<store::Store> open_for_orders(const task::Host& host) {
+  store::Store store = TRY(store::Store::open(host.store));
+  store.look_from(host.directory);
+  task::reconcile_if_behind(host, store);
+  return store;
+}
+
 template <Order Which>
 Result<Exit> order(const Invocation& invocation) {
-  store::Store store = TRY(store::Store::open(invocation.host.store));
-  store.look_from(invocation.host.directory);
-  return tell_of(invocation,
-                 TRY(task::give_order(invocation.host, store, invocation.value("ID"), Which)));
+  store::Store store = TRY(open_for_orders(invocation.host));
+  std::string handle = invocation.value("ID");
+  if (Which == Order::stop) handle = TRY(task::resolve_task(invocation.host, store, handle));
+  return tell_of(invocation, TRY(task::give_order(invocation.host, store, handle, Which)));
 }
 
 Result<Exit> thaw(const Invocation& invocation) {
-  store::Store store = TRY(store::Store::open(invocation.host.store));
-  store.look_from(invocation.host.directory);
+  store::Store store = TRY(open_for_orders(invocation.host));
   return tell_of(invocation, TRY(task::thaw(invocation.host, store, invocation.value("ID"))));
 }
 

@@ -7,6 +7,7 @@
 #include "model/json.h"
 #include "task/namespaces.h"
 #include "task/recovery.h"
+#include "task/task_names.h"
 #include "task/tidying.h"
 
 namespace mayfly::cli {
@@ -16,7 +17,8 @@ constexpr Duration cache_lifetime = std::chrono::days(7);
 
 Result<Exit> rm(const Invocation& invocation) {
   store::Store store = TRY(task::open_store(invocation.host));
-  const TaskRecord task = TRY(task::remove(store, invocation.value("ID")));
+  const std::string id = TRY(task::resolve_task(invocation.host, store, invocation.value("ID")));
+  const TaskRecord task = TRY(task::remove(store, id));
   std::string branch = task.branch.empty() ? "" : fmt::format(" Its branch {} stays.", task.branch);
   if (is_held(task.state()) && !task.changes.empty()) branch = " Its held work is gone with it.";
   if (!task.requests.empty()) branch += " Its waiting proposals are dropped.";
@@ -37,6 +39,12 @@ Result<Exit> gc(const Invocation& invocation) {
   for (const std::string& trouble : swept.troubles) {
     output.remark(fmt::format("mayfly: Jobs may be left, as {}\n", trouble));
   }
+  for (const Error& trouble : tidied.troubles) {
+    output.remark(printable(fmt::format("mayfly: {}. {}", trouble.message, trouble.hint)) + "\n");
+  }
+  for (const std::string& id : tidied.recovered) {
+    output.remark(fmt::format("Recovered the task {}, which the database had lost.\n", id));
+  }
   Json kinds = Json::object();
   Strings parts;
   for (const Kept kind : all_kept) {
@@ -51,6 +59,7 @@ Result<Exit> gc(const Invocation& invocation) {
       output.json()
           ? json_text({{"expired", tidied.expired},
                        {"removed", kinds},
+                       {"recovered", tidied.recovered},
                        {"leftovers", tidied.leftovers},
                        {"layers", tidied.layers},
                        {"jobs", swept.jobs}}) +
@@ -70,7 +79,7 @@ std::vector<Verb> tidy_verbs() {
        "Remove an ended task with its log, journal and held work",
        rm,
        {task_parameter()},
-       "A branch that it delivered stays."},
+       "A branch that it delivered stays. A name means a task of the current repository only."},
       {"gc",
        "Tidy",
        "Remove what is past its retention, and unused caches",

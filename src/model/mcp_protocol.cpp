@@ -2,25 +2,19 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model/json_parsing.h"
 #include "model/version.h"
 
 namespace mayfly::mcp_protocol {
 namespace {
 
 // Copying and printing a value both recurse.
-constexpr int max_depth = 64;
+constexpr size_t max_depth = 64;
 
 }  // namespace
 
 Json parse(std::string_view text) {
-  bool is_too_deep = false;
-  const auto keeps = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    is_too_deep |= depth > max_depth;
-    return !is_too_deep;
-  };
-  Json value = Json::parse(text, keeps, false);
-  if (is_too_deep) value = Json(Json::value_t::discarded);
-  return value;
+  return parse_json(text, max_depth);
 }
 
 const Json& member(const Json& object, const std::string& name) {

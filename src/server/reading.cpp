@@ -64,7 +64,7 @@ Result<Abridged> find_abridged(Context& context, const std::string& id) {
       return found->second;
     known.erase(found);
   }
-  Abridged task = abridge(TRY(context.store.find(id)));
+  Abridged task = abridge(TRY(context.store.find_or_placeholder(id)));
   if (task.changes_left_out == 0 || is_live(task.record.state())) return task;
   task.entries = TRY(store::journal_length(context.store, task.record.id));
   if (known.size() >= max_known_abridgements) known.clear();
@@ -84,8 +84,8 @@ Result<std::string> budgeted_json(Context& context, const Abridged& task) {
   const std::pair key(record.id, record.resumed);
   if (!context.budgets.contains(key)) {
     if (context.budgets.size() >= max_known_budgets) context.budgets.clear();
-    const BudgetSpec limits = TRY(task::stored_spec(context.store, record.id)).budget;
-    context.budgets[key] = limits;
+    // One task's damaged spec must not cost the whole overview.
+    context.budgets[key] = task::stored_spec(context.store, record.id).value_or(Spec()).budget;
   }
   Strings budgets;
   for (const Budget budget : all_budgets()) {

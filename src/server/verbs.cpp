@@ -47,14 +47,19 @@ void add_pairs(Strings& words, const Json& body, const char* option) {
   }
 }
 
-// ID, or ID@N.
-Result<std::string> task_operand(Context& context, const Call& call) {
-  const std::string id = TRY(context.store.find(call.subject)).id;
-  return call.body.contains("checkpoint") ? id + "@" + call.body["checkpoint"].dump() : id;
+// ID, or ID@N. A name is passed on as it is, with the server's folder added to `words`, so that
+// each verb applies its own rule to names.
+Result<std::string> task_operand(Context& context, const Call& call, Strings& words) {
+  std::string task = TRY(context.store.resolve(call.subject));
+  if (task != call.subject) {
+    words.insert(words.end(), {"-C", context.host.directory});
+    task = call.subject;
+  }
+  return call.body.contains("checkpoint") ? task + "@" + call.body["checkpoint"].dump() : task;
 }
 
 Result<Reply> on_task(Context& context, const Call& call, Lane lane, Strings words) {
-  const std::string operand = TRY(task_operand(context, call));
+  const std::string operand = TRY(task_operand(context, call, words));
   return run_verb(context, {lane, std::move(words)}, {operand});
 }
 
@@ -64,11 +69,10 @@ Result<Reply> bare_verb(Context& context, const Call& call) {
 }
 
 Result<Reply> diff_verb(Context& context, const Call& call) {
-  const std::string operand = TRY(task_operand(context, call));
+  Strings words = verb_with("diff", call.query, {"stat", "limit"});
+  const std::string operand = TRY(task_operand(context, call, words));
   const int64_t resumed = TRY(context.store.find(call.subject)).resumed;
-  Reply reply = TRY(
-      run_verb(context, {Lane::looking, verb_with("diff", call.query, {"stat", "limit"}), "", true},
-               {operand}));
+  Reply reply = TRY(run_verb(context, {Lane::looking, std::move(words), "", true}, {operand}));
   if (call.role != Role::viewer) return reply;
   // Afterwards, since `diff` puts an interrupted task's work through the gates. What the gates say
   // after a resume is about other work.
@@ -106,7 +110,7 @@ Result<Reply> resume_verb(Context& context, const Call& call) {
   words.emplace_back("--detach");
   add_pairs(words, call.body, "budget");
   Strings operands;
-  operands.push_back(TRY(task_operand(context, call)));
+  operands.push_back(TRY(task_operand(context, call, words)));
   if (!call.body.value("message", "").empty()) operands.push_back(call.body.value("message", ""));
   return run_verb(context, {Lane::acting, std::move(words)}, operands);
 }
@@ -114,7 +118,8 @@ Result<Reply> resume_verb(Context& context, const Call& call) {
 Result<Reply> exec_verb(Context& context, const Call& call) {
   Strings words = verb_with("exec", call.body, {"timeout", "max-output", "cwd"});
   add_pairs(words, call.body, "env");
-  words.push_back(TRY(task_operand(context, call)));
+  std::string operand = TRY(task_operand(context, call, words));
+  words.push_back(std::move(operand));
   const Json& command = call.body.at("command");
   return run_verb(
       context,

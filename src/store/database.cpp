@@ -72,11 +72,10 @@ Result<Database> Database::open(const std::string& path) {
 Failure Database::failure() const {
   const int code = sqlite3_errcode(connection_.get());
   const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
-  return fail(damaged ? "store.damaged" : "store.failed",
-              fmt::format("cannot use {}: {}", path_, sqlite3_errmsg(connection_.get())),
-              damaged ? "Restore the file from a backup, or set MAYFLY_HOME to a new folder. Held "
-                        "work is still in tasks/ beside it."
-                      : "Check that its disk has space and that you may write there.");
+  return fail(
+      damaged ? "store.damaged" : "store.failed",
+      fmt::format("cannot use {}: {}", path_, sqlite3_errmsg(connection_.get())),
+      damaged ? rebuilding_hint : "Check that its disk has space and that you may write there.");
 }
 
 Result<> Database::script(const std::string& sql) {

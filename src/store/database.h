@@ -30,6 +30,10 @@ class Row {
   sqlite3_stmt* statement_;
 };
 
+inline constexpr const char* rebuilding_hint =
+    "Move mayfly.db, mayfly.db-wal and mayfly.db-shm out of that folder. The next command rebuilds "
+    "the database from tasks/ beside it.";
+
 // What a committed transaction outlasts.
 enum class Durability { process_crash, power_loss };
 

@@ -32,6 +32,12 @@ inline constexpr const char* image_pin = "image";      // One into images/.
 // The kinds of workspace/result_cache.h.
 inline constexpr std::array result_pins{setup_pin, image_pin};
 
+// The copy of the task's rows; see replica.h.
+inline constexpr const char* record = "record";
+inline constexpr const char* new_record = "record.new";
+inline constexpr const char* journal = "journal";
+inline constexpr std::array replica{record, new_record, journal};
+
 inline constexpr const char* scratch = "scratch";                 // All that dies with the task.
 inline constexpr const char* console = "scratch/console";         // A socket, for `attach`.
 inline constexpr const char* operator_line = "scratch/operator";  // A socket.

@@ -9,7 +9,8 @@ Result<std::vector<TaskRecord>> asking_tasks(Store& store) {
   TRY(store.database().run(
       R"(SELECT record FROM tasks WHERE instr(record, '"requests":[{') ORDER BY number)", {},
       [&](const Row& row) -> Result<> {
-        tasks.push_back(TRY(parse_record(row.text(0))));
+        // A damaged record is for `doctor` to report, and must not hide the others' requests.
+        if (Result<TaskRecord> task = parse_record(row.text(0))) tasks.push_back(std::move(*task));
         return {};
       }));
   return tasks;

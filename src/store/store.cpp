@@ -4,8 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "model/json.h"
 #include "os/digest.h"
+#include "store/listing.h"
+#include "store/replica.h"
 #include "store/schema.h"
 
 namespace mayfly::store {
@@ -39,7 +40,11 @@ Result<> make_private(const os::Dir& home) {
 
 // Removing what it does not know from these folders is safe only in a folder that is Mayfly's.
 Result<> refuse_foreign(const os::Dir& home) {
-  if (home.contains("mayfly.db")) return {};
+  // A store that has lost its database is known by its other files.
+  if (home.contains("mayfly.db") || has_last_write(home) ||
+      (home.contains(UserKey::file) && home.contains(reserve_file))) {
+    return {};
+  }
   for (const char* name : {"tasks", "bases", "setups"}) {
     const Result<os::Dir> dir = home.open_dir(name);
     if (dir && !TRY(dir->list()).empty() && !home.contains("mayfly.db")) {
@@ -99,23 +104,34 @@ Result<> Store::load_key() {
 Result<> Store::insert_task(const TaskRecord& record, const Contract& contract,
                             Durability durability, const Amending& body) {
   TRY(load_key());
-  return database_.transaction(durability, [&]() -> Result<> {
+  TRY(database_.transaction(durability, [&]() -> Result<> {
     TRY(refuse_live_namesake(record, contract.repository));
     Amendment amendment = TRY(Amendment::of_new(database_, *key_, record, contract));
     amendment.redact_with(redact_);
     TRY(body(amendment));
     return amendment.finish();
-  });
+  }));
+  (void)write_replica(*this, record.id);
+  return {};
 }
 
 Result<> Store::amend(const std::string& id, Durability durability, const Amending& body) {
   TRY(load_key());
-  return database_.transaction(durability, [&]() -> Result<> {
+  TRY(database_.transaction(durability, [&]() -> Result<> {
     Amendment amendment = TRY(Amendment::of(database_, *key_, id));
     amendment.redact_with(redact_);
     TRY(body(amendment));
     return amendment.finish();
-  });
+  }));
+  replicate(id, durability);
+  return {};
+}
+
+// A live task writes often, and only what must outlast a power cut is worth a second write.
+void Store::replicate(const std::string& id, Durability durability) {
+  if (durability == Durability::power_loss || !is_recorded_live(*this, id).value_or(true)) {
+    (void)write_replica(*this, id);
+  }
 }
 
 // The two would want the same branch. Of siblings, only one gets it.
@@ -187,18 +203,6 @@ Result<os::Dir> Store::claim(const std::string& id) const {
   return folder;
 }
 
-Result<std::vector<TaskRecord>> Store::records(std::string_view sql,
-                                               Database::Parameters parameters) {
-  std::vector<TaskRecord> found;
-  TRY(database_.run(sql, parameters, [&](const Row& row) -> Result<> {
-    found.push_back(TRY(parse_record(row.text(0))));
-    if (row.size() == 1 || row.text(1) == found.back().id) return {};
-    return fail("store.damaged", fmt::format("the task {} has another's record", row.text(1)),
-                "Restore mayfly.db from a backup.");
-  }));
-  return found;
-}
-
 Result<Strings> Store::texts(std::string_view sql, Database::Parameters parameters) {
   Strings found;
   TRY(database_.run(sql, parameters, [&](const Row& row) -> Result<> {
@@ -206,42 +210,6 @@ Result<Strings> Store::texts(std::string_view sql, Database::Parameters paramete
     return {};
   }));
   return found;
-}
-
-Result<TaskRecord> Store::find(const std::string& handle) {
-  for (const char* query : {
-           "SELECT record, id FROM tasks WHERE id = ?1",
-           "SELECT record, id FROM tasks JOIN contracts ON task = number "
-           "WHERE name = ?1 AND name != '' "
-           "AND instr(?2 || '/', repository || '/') = 1 ORDER BY length(repository) DESC, "
-           "sibling != '' AND record ->> '$.reason.code' IS 'attempt.lost', number DESC LIMIT 1",
-           "SELECT record, id, max(number) FROM tasks JOIN contracts ON task = number "
-           "WHERE name = ?1 AND name != '' GROUP BY repository LIMIT 2",
-           "SELECT record, id FROM tasks "
-           "WHERE length(?1) >= 4 AND id > ?1 AND id < ?1 || '~' LIMIT 2",
-       }) {
-    std::vector<TaskRecord> found = TRY(records(query, {handle, viewpoint_}));
-    if (found.size() == 1) return std::move(found.front());
-    if (found.size() > 1) {
-      return refuse("task.ambiguous", fmt::format("{} could mean several tasks", handle),
-                    "Give the whole id, which `mayfly ls` shows.");
-    }
-  }
-  return refuse("task.not_found", fmt::format("there is no task {}", shortened(handle, 100)),
-                "`mayfly ls` lists the tasks.");
-}
-
-Result<std::vector<TaskRecord>> Store::list(int64_t limit) {
-  return records(
-      "SELECT record FROM tasks WHERE number IN (SELECT number FROM tasks WHERE live UNION ALL "
-      "SELECT * FROM (SELECT number FROM tasks ORDER BY number DESC LIMIT ?)) ORDER BY number DESC",
-      {limit});
-}
-
-Result<std::vector<TaskRecord>> Store::siblings(const TaskRecord& record) {
-  return records(
-      "SELECT record FROM tasks WHERE sibling = ? AND sibling != '' AND id != ? ORDER BY number",
-      {group_of(record), record.id});
 }
 
 Result<Contract> Store::contract(const std::string& id) {
@@ -277,14 +245,6 @@ Result<std::string> Store::last_event_type(const std::string& id) {
       "SELECT type FROM events JOIN tasks ON task = number WHERE id = ? ORDER BY seq DESC LIMIT 1",
       {id}));
   return joined(types, "");
-}
-
-Result<bool> Store::knows(const std::string& id) {
-  return TRY(database_.integer("SELECT 1 FROM tasks WHERE id = ?", {id})) == 1;
-}
-
-Result<Strings> Store::live_ids() {
-  return texts("SELECT id FROM tasks WHERE live", {});
 }
 
 Result<> Store::forget(const std::string& id) {

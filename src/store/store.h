@@ -3,7 +3,8 @@
 //   mayfly.db      tasks, their journals, and trust
 //   key.pem        the user's key; see user_key.h
 //   reserve        space that is given up to record a task's end on a full disk
-//   tasks/<id>/    a task's log, artifacts and held work
+//   last-write     shows that the database has lost something; see replica.h
+//   tasks/<id>/    a task's log, artifacts and held work, and a copy of its rows
 //   bases/         the cache of checkouts, which workspace/ manages
 //   setups/        the cache of set-ups' results, likewise
 //   clusters/      see task/namespaces.h
@@ -26,6 +27,9 @@
 #include "store/database.h"
 
 namespace mayfly::store {
+
+// Whether a name in tasks/ can be a task's.
+bool is_task_id(std::string_view name);
 
 class Store {
  public:
@@ -78,7 +82,15 @@ class Store {
   void look_from(std::string directory) { viewpoint_ = std::move(directory); }
 
   // By id, by name (the latest task with it), or by the beginning of one id.
+  Result<std::string> resolve(const std::string& handle);
   Result<TaskRecord> find(const std::string& handle);
+
+  // The same, but a record that cannot be read gives a placeholder, as it does in every list. That
+  // has only the id, the name and the damage as its reason, and must never be saved.
+  Result<TaskRecord> find_or_placeholder(const std::string& handle);
+
+  // The ids of the tasks with this name in all repositories, the one that it would mean first.
+  Result<Strings> named(const std::string& name);
 
   // Newest first: every live task, and the latest `limit` of all.
   Result<std::vector<TaskRecord>> list(int64_t limit);
@@ -90,6 +102,13 @@ class Store {
 
   Result<bool> knows(const std::string& id);
   Result<Strings> live_ids();
+  Result<Strings> all_ids();
+
+  // For a task that has lost its supervisor, and whose record is too damaged to say so.
+  Result<> mark_not_live(const std::string& id);
+
+  // Of the folders in tasks/, known or not. One that is being created is locked by now.
+  Result<Strings> folder_names() const;
 
   // It may be live, and is not disturbed.
   Result<Audit> audit(const std::string& id, const EntryVisitor& visit = {});
@@ -104,7 +123,7 @@ class Store {
   // Until then, what was removed can still be read in the write-ahead log.
   Result<> erase_old_pages();
 
-  // The record and journal. The caller removes the folder.
+  // The record and journal. The caller removes the folder; see removal.h.
   Result<> forget(const std::string& id);
 
   Result<bool> is_trusted(const std::string& repository, const std::string& digest);
@@ -126,6 +145,9 @@ class Store {
   Result<> amend_with_reserve(const TaskRecord& record, Durability durability,
                               const Amending& body);
   void keep_reserve() const;
+
+  // After a transaction. It is no failure if that cannot be done, as on a full disk.
+  void replicate(const std::string& id, Durability durability);
   Result<> load_key();
 
   Result<> refuse_live_namesake(const TaskRecord& record, const std::string& repository);
@@ -134,7 +156,8 @@ class Store {
   Result<> update_record(Amendment& amendment, const TaskRecord& record);
   Result<std::vector<SpecLayer>> layers(const std::string& id);
   Result<Retention> retention(const std::string& id);
-  Result<std::vector<TaskRecord>> records(std::string_view sql, Database::Parameters parameters);
+  Result<std::vector<TaskRecord>> records(std::string_view condition,
+                                          Database::Parameters parameters);
   Result<Strings> texts(std::string_view sql, Database::Parameters parameters);
 
   os::Dir home_;

@@ -99,6 +99,7 @@ Result<std::string> release_proposal(const Host& host, store::Store& store,
     const bool waits = find_request(TRY(store.find(record.id)), id) != nullptr;
     return waits ? Failure(call.error()) : not_waiting(store, record.id, id);
   }
+  TRY(require_releasable(host, store, record, *call));
   ToolJob job = TRY(job_for(host, spec, *call->tool, call->arguments));
   job.task = record.id;
   job.key = call->row.key;
@@ -106,7 +107,11 @@ Result<std::string> release_proposal(const Host& host, store::Store& store,
   os::Fd lock = TRY(store::lock_to_release(TRY(store.tasks().make_dir(record.id, 0700))));
 
   TRY(have_obeyed(host, store, record.id, approval));
-  const ToolOutcome outcome = perform(store, record, std::move(runner), job);
+  // Again, since a busy supervisor may have taken long to answer.
+  const Result<> releasable = require_releasable(host, store, record, *call);
+  const ToolOutcome outcome = releasable
+                                  ? perform(store, record, std::move(runner), job)
+                                  : ToolOutcome{ToolEnd::not_done, releasable.error().message};
   lock.reset();
   TRY(have_obeyed(host, store, record.id,
                   {"released", id, std::string(to_name(outcome.end)), outcome.problem,

@@ -13,6 +13,7 @@
 #include "task/recovery.h"
 #include "task/resources.h"
 #include "task/run.h"
+#include "task/store_health.h"
 
 namespace mayfly::task {
 namespace {
@@ -128,18 +129,19 @@ Result<> try_a_task(const Host& real, const workspace::Git& git, const os::Dir& 
 
 }  // namespace
 
-std::vector<Diagnosis> diagnose(const Host& host) {
+std::vector<Diagnosis> diagnose(const Host& host, bool repairs) {
   const Result<workspace::Git> git = workspace::Git::of_user(host.environment, "/");
   const Result<std::string> version = git ? git->run({"--version"}) : Failure(git.error());
   if (!version) return {failure("git", version.error())};
   std::vector<Diagnosis> found{{"git", Status::passed, std::string(trim(*version))}};
 
-  const Result<store::Store> store = open_store(host);
+  Result<store::Store> store = open_store(host);
   const Result<os::TemporaryDir> stage =
       store ? os::TemporaryDir::create(store->home(), "doctor-") : Failure(store.error());
   found.push_back(stage ? Diagnosis{"store", Status::passed, host.store}
                         : failure("store", stage.error()));
   if (!stage) return found;
+  for (Diagnosis& one : diagnose_store(*store, repairs)) found.push_back(std::move(one));
 
   if (const Result<> tried = try_a_task(host, *git, **stage, found); !tried) {
     found.push_back(failure("workbench", tried.error()));

@@ -18,6 +18,7 @@ struct Diagnosis {
   std::string hint;
 };
 
-std::vector<Diagnosis> diagnose(const Host& host);
+// With `repairs`, it first restores the damaged tasks of the user's store.
+std::vector<Diagnosis> diagnose(const Host& host, bool repairs = false);
 
 }  // namespace mayfly::task

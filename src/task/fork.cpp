@@ -5,9 +5,12 @@
 #include "os/tree.h"
 #include "store/file_history.h"
 #include "store/layout.h"
+#include "store/unsealed.h"
 #include "task/held_task.h"
 #include "task/obedience.h"
+#include "task/reconcile.h"
 #include "task/redacting.h"
+#include "task/resume_lock.h"
 #include "task/steps.h"
 #include "workspace/result_cache.h"
 
@@ -61,11 +64,12 @@ Result<TaskRecord> fork(const Host& host, store::Store& store, const CheckpointN
                         const std::string& name) {
   TaskRecord origin = TRY(store.find(from.handle));
   TRY(refuse_if_halted(store, origin.task_class));
+  store::Contract contract = TRY(store.contract(origin.id));
+  if (store::has_lost_spec(contract)) return spec_lost(origin);
   if (origin.cluster) {
     return refuse("cluster.cannot_travel", "a task on Kubernetes cannot be forked",
                   "Use --attempts, or go back with: mayfly resume ID@N");
   }
-  store::Contract contract = TRY(store.contract(origin.id));
   if (!name.empty()) {
     contract.layers.push_back(layer_of(host, {"--name", "name", {name}}));
     TRY(compose_spec(contract.layers));
@@ -77,6 +81,7 @@ Result<TaskRecord> fork(const Host& host, store::Store& store, const CheckpointN
   const Checkpoint source = TRY(find_checkpoint(store, origin, number));
   const os::Dir origin_folder = TRY(store.tasks().open_dir(origin.id));
   if (!store::FileHistory::has(origin_folder, number)) {
+    TRY(refuse_if_resuming(store, origin.id));
     const std::unique_ptr<StoredWork> work = TRY(StoredWork::claim(host, store, origin.id));
     TRY(find_checkpoint(store, work->record, number));  // It may have been resumed meanwhile.
     if (work->record.checkpoint == number) TRY(seal(*work));
@@ -84,7 +89,7 @@ Result<TaskRecord> fork(const Host& host, store::Store& store, const CheckpointN
   const auto history = TRY(store::FileHistory::open(origin_folder, number + 1));
 
   redact_writes(store, origin.id, host.environment);
-  // The record comes last, so a crash leaves at most a folder, which gc removes.
+  // The record comes last, so no task exists without its files.
   TaskRecord record = record_for_fork(origin, source, name);
   const Checkpoint first = adopt(record, source, record.forked_from);
   const os::Dir folder = TRY(store.new_folder(record));

@@ -1,5 +1,7 @@
 #include "task/held_task.h"
 
+#include <thread>
+
 #include <fmt/core.h>
 
 #include "model/json.h"
@@ -8,6 +10,7 @@
 #include "task/checkpoints.h"
 #include "task/operator_line.h"
 #include "task/recovery.h"
+#include "task/resume_lock.h"
 
 namespace mayfly::task {
 namespace {
@@ -15,6 +18,7 @@ namespace {
 using store::FileHistory;
 
 Result<Checkpoint> settle_stored(const Host& host, store::Store& store, const std::string& id) {
+  TRY(refuse_if_resuming(store, id));
   const std::unique_ptr<StoredWork> work = TRY(StoredWork::claim(host, store, id));
   TRY(require_held(store, work->record));
   return settle(store, *work, TRY(stored_spec(store, id)));
@@ -89,10 +93,17 @@ Result<std::vector<Checkpoint>> list_checkpoints(const Host& host, store::Store&
 Result<Checkpoint> checkpoint_now(const Host& host, store::Store& store,
                                   const std::string& handle) {
   const std::string id = TRY(store.find(handle)).id;
-  if (const std::optional<Response> taken = TRY(ask_supervisor(store, id, {"checkpoint"}))) {
-    return parse_checkpoint(taken->json);
+  // Waiting for the lock could mean waiting for the whole of a resume.
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
+    if (const std::optional<Response> taken = TRY(ask_supervisor(store, id, {"checkpoint"}))) {
+      return parse_checkpoint(taken->json);
+    }
+    TRY(refuse_if_resuming(store, id));
+    if (const std::optional<os::Dir> folder = TRY(store.try_claim(id))) {
+      TRY(recover(host, store, id, *folder));
+      break;
+    }
   }
-  TRY(recover(host, store, id, TRY(store.claim(id))));
   return settle_stored(host, store, id);
 }
 

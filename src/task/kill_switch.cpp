@@ -13,6 +13,7 @@
 #include "task/namespaces.h"
 #include "task/obedience.h"
 #include "task/operator_line.h"
+#include "task/reconcile.h"
 #include "task/recovery.h"
 
 namespace mayfly::task {
@@ -62,7 +63,7 @@ class Ordered {
         continue;
       }
       // Someone may have resumed it already.
-      const TaskRecord record = TRY(store_.find(id_));
+      const TaskRecord record = TRY(store_.find_or_placeholder(id_));
       return is_live(record.state()) && TRY(orders_for(store_, record)).ends_task() ? force()
                                                                                     : Result<>();
     }
@@ -101,7 +102,9 @@ class Ordered {
     if (!lock) return false;
     TRY(recover(host_, store_, id_, *lock));
     if (!TRY(store_.knows(id_))) return true;
-    TaskRecord record = TRY(store_.find(id_));
+    Result<TaskRecord> found = store_.find(id_);
+    if (!found && found.error().code == "store.damaged") return true;
+    TaskRecord record = TRY(std::move(found));
     if (is_live(record.state())) return false;  // It is on a cluster, and has a new supervisor.
     const std::vector<Event> events = adopt_orders(record, TRY(orders_for(store_, record)));
     if (!events.empty()) TRY(store_.save(record, events, store::Durability::power_loss));
@@ -171,7 +174,7 @@ Result<TaskRecord> see_through(const Host& host, store::Store& store, const std:
   TRY(ends ? task.await_end(deadline + grace) : task.await_hold(deadline));
 
   // A busy supervisor may not have recorded what already holds.
-  TaskRecord record = TRY(store.find(id));
+  TaskRecord record = TRY(store.find_or_placeholder(id));
   const store::Orders orders = TRY(orders_for(store, record));
   if (orders.revoked || orders.frozen)
     TRY(await_releases(store, id, os::Clock::now() + time_to_answer));
@@ -185,6 +188,29 @@ Result<> check_class(const std::string& task_class) {
   return task_class.empty()
              ? Result<>()
              : apply_spec_flag(spec, "class", {task_class}, {"--class", "", "", true});
+}
+
+// If the database cannot say which are live, their locks can.
+Result<Strings> tasks_to_halt(store::Store& store) {
+  if (Result<Strings> live = store.live_ids()) return live;
+  Strings ids = TRY(store.folder_names());
+  std::erase_if(ids, [&](const std::string& id) {
+    const Result<std::optional<os::Dir>> lock = store.try_claim(id);
+    return lock && *lock;
+  });
+  return ids;
+}
+
+// A task whose record cannot be read may be of any class.
+bool may_be_of_class(store::Store& store, const std::string& id, const std::string& task_class) {
+  const Result<TaskRecord> record = store.find(id);
+  return record ? record->task_class == task_class : record.error().code != "task.not_found";
+}
+
+// Its supervisor knows its class, and would pass over the halt of another.
+Result<> stop_if_unreadable(store::Store& store, const std::string& id) {
+  if (store.find(id)) return {};
+  return store::set_order(TRY(store.tasks().open_dir(id)), Order::stop, true);
 }
 
 Result<> add_current_namespace(const Host& host, store::Store& store, Place place,
@@ -209,7 +235,7 @@ Result<Strings> halt_clusters(const Host& host, store::Store& store,
 
 Result<TaskRecord> give_order(const Host& host, store::Store& store, const std::string& handle,
                               Order order) {
-  TaskRecord record = TRY(store.find(handle));
+  TaskRecord record = TRY(store.find_or_placeholder(handle));
   if (!is_live(record.state()) && order == Order::stop) {
     // Its client could otherwise take it up again.
     if (record.is_driven && record.state() == State::rejected) {
@@ -245,13 +271,15 @@ Result<Strings> halt(const Host& host, store::Store& store, const std::string& t
   TRY(check_class(task_class));
   // From here on no such task starts a program, so none is missed by the list.
   TRY(store::set_halt(store.home(), task_class, true));
+  reconcile_if_behind(host, store);
   const auto is_meant = [&](const std::string& id) {
-    return task_class.empty() || store.find(id).value_or(TaskRecord()).task_class == task_class;
+    return task_class.empty() || may_be_of_class(store, id, task_class);
   };
   Strings ids;
   std::vector<Ordered> tasks;
-  for (std::string& id : TRY(store.live_ids())) {
+  for (std::string& id : TRY(tasks_to_halt(store))) {
     if (!is_meant(id)) continue;
+    if (!task_class.empty()) (void)stop_if_unreadable(store, id);  // Or else it is killed, below.
     tasks.emplace_back(host, store, id).freeze();
     ids.push_back(std::move(id));
   }

@@ -9,6 +9,7 @@
 #include "os/digest.h"
 #include "os/tree.h"
 #include "os/wire.h"
+#include "store/unsealed.h"
 #include "task/admission.h"
 
 namespace mayfly::task {
@@ -51,6 +52,8 @@ Result<std::vector<ClusterAddress>> remembered_addresses(store::Store& store,
 Result<bool> is_wanted(store::Store& store, const std::string& id, const std::string& job) {
   if (!TRY(store.knows(id))) return false;
   const TaskRecord record = TRY(store.find(id));
+  // One that was recovered from its files has forgotten which Job is its own.
+  if (store::has_lost_spec(TRY(store.contract(id)))) return true;
   return is_live(record.state()) || (record.cluster && record.cluster->job == job);
 }
 

@@ -6,7 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "model/json.h"
+#include "task/tool_digest.h"
 #include "task/tool_grants.h"
+#include "task/versions.h"
 
 namespace mayfly::task {
 namespace {
@@ -19,19 +21,35 @@ Failure changed_proposal(const std::string& request) {
                 fmt::format("Drop it: mayfly deny {}", request));
 }
 
+// A row's content is an array: the call's assignments, and then {"program": its digest}.
+std::string proposal_content(const ToolCall& call, const std::string& program) {
+  Json content = assignments_of(call);
+  content.push_back({{"program", program}});
+  return json_text(std::move(content));
+}
+
+std::optional<std::string> proposed_program(const store::CallRow& row) {
+  for (const Json& one : Json::parse(row.content, nullptr, false)) {
+    const auto digest = one.find("program");
+    if (digest != one.end() && digest->is_string()) return digest->get<std::string>();
+  }
+  return std::nullopt;
+}
+
 // The caller writes the row, and then the record.
 ApprovalRequest offer_proposal(TaskRecord& record, ToolCall& call, bool is_repeat) {
-  ApprovalRequest request = add_request(record, petition_for(call, is_repeat), std::nullopt);
+  add_request(record, petition_for(call, is_repeat), std::nullopt);
+  ApprovalRequest& request = record.requests.back();
+  if (call.tool->expires) request.expires = family_of(record).started + call.tool->expires->count();
   call.row.state = store::CallState::proposed;
   call.row.request = request.id;
-  call.row.content = json_text(assignments_of(call));
   return request;
 }
 
 }  // namespace
 
-Result<ApprovalRequest> add_proposal(store::Store& store, TaskRecord& record, ToolCall& call,
-                                     const std::optional<store::CallRow>& seen) {
+Result<ApprovalRequest> add_proposal(const Host& host, store::Store& store, TaskRecord& record,
+                                     ToolCall& call, const std::optional<store::CallRow>& seen) {
   const auto is_proposal = [](const ApprovalRequest& one) {
     return one.petition.kind == RequestKind::proposal;
   };
@@ -39,6 +57,7 @@ Result<ApprovalRequest> add_proposal(store::Store& store, TaskRecord& record, To
     return refuse("approval.too_many",
                   fmt::format("{} proposals already wait", max_waiting_proposals));
   }
+  call.row.content = proposal_content(call, TRY(program_digest(host, *call.tool)));
   ApprovalRequest request = offer_proposal(record, call, seen.has_value());
   if (const Result<> claimed = claim(store, call, seen); !claimed) {
     record.requests.pop_back();
@@ -68,6 +87,24 @@ Result<ToolCall> proposed_call(store::Store& store, const TaskRecord& record, co
   return call;
 }
 
+Result<> require_releasable(const Host& host, store::Store& store, const TaskRecord& record,
+                            const ToolCall& call) {
+  const Tool& tool = *call.tool;
+  const std::string hint = "Drop the proposal: mayfly deny " + call.row.request;
+  if (Result<> granted = require_grant(store, record, tool); !granted) {
+    if (granted.error().code == "tool.expired") granted.error().hint = hint;
+    return granted;
+  }
+  const std::string now = TRY(program_digest(host, tool));
+  // A proposal without a digest has the size and time that the program had when the task started.
+  const std::optional<std::string> then = proposed_program(call.row);
+  if (then ? *then == now : is_tool_unchanged(host, tool, record.versions)) return {};
+  return refuse(
+      "approval.changed",
+      fmt::format("the program of the tool {} has changed since the call was proposed", tool.name),
+      hint);
+}
+
 Result<> decide_proposal(store::Store& store, TaskRecord& record, const Spec& spec,
                          const std::string& request, const Decision& decision) {
   if (decision.ruling != Ruling::approved) {
@@ -76,8 +113,8 @@ Result<> decide_proposal(store::Store& store, TaskRecord& record, const Spec& sp
     TRY(store.save(record, {&dropped, 1}, store::Durability::power_loss));
     return row ? store::forget_call(store, *row) : Result<>();
   }
-  TRY(require_tools_allowed(store, record));
   ToolCall call = TRY(proposed_call(store, record, spec, request));
+  TRY(require_grant(store, record, *call.tool));
   set_effect(record, call, EffectStatus::unknown);
   const std::vector events{settle_request(record, request, decision),
                            call_event("tool.started", call)};

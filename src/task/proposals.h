@@ -5,18 +5,24 @@
 
 #pragma once
 
+#include "task/host.h"
 #include "task/requests.h"
 #include "task/tool_call.h"
 
 namespace mayfly::task {
 
-// Takes a use, and adds a request that waits for good. `seen` is the same call, of unknown outcome.
-Result<ApprovalRequest> add_proposal(store::Store& store, TaskRecord& record, ToolCall& call,
-                                     const std::optional<store::CallRow>& seen);
+// Takes a use, and adds a request that waits until it is answered. `seen` is the same call, of
+// unknown outcome.
+Result<ApprovalRequest> add_proposal(const Host& host, store::Store& store, TaskRecord& record,
+                                     ToolCall& call, const std::optional<store::CallRow>& seen);
 
 // The call that a request stands for. Refuses it if the digests disagree.
 Result<ToolCall> proposed_call(store::Store& store, const TaskRecord& record, const Spec& spec,
                                const std::string& request);
+
+// Refuses a proposed call whose tool is revoked or has expired, or whose program has changed.
+Result<> require_releasable(const Host& host, store::Store& store, const TaskRecord& record,
+                            const ToolCall& call);
 
 // By the lock's holder, for a request that waits. After an approval, the call counts as started.
 Result<> decide_proposal(store::Store& store, TaskRecord& record, const Spec& spec,

@@ -3,8 +3,11 @@
 #include "os/tree.h"
 #include "sandbox/cgroup.h"
 #include "store/layout.h"
+#include "store/removal.h"
+#include "store/replica.h"
 #include "task/obedience.h"
 #include "task/reattach.h"
+#include "task/reconcile.h"
 #include "task/requests.h"
 #include "task/steps.h"
 #include "task/stored_work.h"
@@ -16,7 +19,8 @@ namespace {
 
 // Whether the supervisor died between making the branch and saying so.
 Result<bool> was_delivered(const Host& host, store::Store& store, const TaskRecord& record) {
-  if (TRY(store.last_event_type(record.id)) != "delivery.started") return false;
+  if (record.commit.empty() || TRY(store.last_event_type(record.id)) != "delivery.started")
+    return false;
   const Result<workspace::Repository> repository = repository_of(host, store, record);
   return repository && repository->branch_tip(record.branch_name()).value_or("") == record.commit &&
          sync_branch(*repository, record.branch_name());
@@ -30,9 +34,14 @@ Result<> recover(const Host& host, store::Store& store, const std::string& id,
   if (Result<sandbox::Cgroup> cgroup = sandbox::Cgroup::of_task(folder))
     (void)cgroup->remove(folder);
 
+  // Its supervisor may have written its end to a database that has since been replaced.
+  TRY(store::restore_if_ahead(store, id));
+
   // It may have ended, and even been removed, since it was listed.
   if (!TRY(store.knows(id))) return {};
-  TaskRecord record = TRY(store.find(id));
+  Result<TaskRecord> found = store.find(id);
+  if (!found && found.error().code == "store.damaged") return store.mark_not_live(id);
+  TaskRecord record = TRY(std::move(found));
   if (!is_live(record.state())) return {};
 
   const bool is_delivered = TRY(was_delivered(host, store, record));
@@ -74,13 +83,14 @@ Result<> recover(const Host& host, store::Store& store, const std::string& id,
 Result<store::Store> open_store(const Host& host) {
   store::Store store = TRY(store::Store::open(host.store));
   store.look_from(host.directory);
+  (void)store::finish_removals(store);  // `gc` reports why not.
+  reconcile_if_behind(host, store);
   for (const std::string& id : TRY(store.live_ids())) {
-    if (const std::optional<os::Dir> folder = TRY(store.try_claim(id))) {
-      // Without kubectl, a task on a cluster is left for a command that has it.
-      const Result<> recovered = recover(host, store, id, *folder);
-      if (!recovered && recovered.error().code != "cluster.no_kubectl")
-        return Failure(recovered.error());
-    }
+    const Result<std::optional<os::Dir>> folder = store.try_claim(id);
+    if (!folder || !*folder) continue;
+    // One task's trouble, such as a cluster without kubectl, is left for a command that names it.
+    const Result<> recovered = recover(host, store, id, **folder);
+    if (!recovered && recovered.error().code == "store.failed") return Failure(recovered.error());
   }
   return store;
 }

@@ -7,8 +7,8 @@
 
 namespace mayfly::task {
 
-// Opens the store, and ends each task that is recorded as live and whose lock is free. Its work
-// stays held.
+// Opens the store, restores what its database has lost, and ends each task that is recorded as live
+// and whose lock is free. Its work stays held.
 Result<store::Store> open_store(const Host& host);
 
 // The same for one task, whose lock the caller holds.

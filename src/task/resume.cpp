@@ -5,9 +5,12 @@
 #include "agents/prompt.h"
 #include "os/tree.h"
 #include "store/layout.h"
+#include "store/unsealed.h"
 #include "task/obedience.h"
 #include "task/pod_run.h"
 #include "task/reach.h"
+#include "task/reconcile.h"
+#include "task/resume_lock.h"
 #include "task/spending.h"
 #include "task/steps.h"
 #include "task/versions.h"
@@ -30,8 +33,9 @@ bool has_only_verifying_left(const TaskRecord& record) {
 
 Result<Proposal> propose_again(const Host& host, store::Store& store, const StoredWork& work,
                                const Resumption& request, bool has_terminal) {
-  if (work.repository_lost) return Failure(*work.repository_lost);
   const store::Contract contract = TRY(store.contract(work.record.id));
+  if (store::has_lost_spec(contract)) return spec_lost(work.record);
+  if (work.repository_lost) return Failure(*work.repository_lost);
   Proposal proposal{.repository = work.repository, .layers = contract.layers};
   proposal.repository.prefix = contract.prefix;
   for (const Flag& flag : request.budgets) proposal.layers.push_back(layer_of(host, flag));
@@ -208,8 +212,10 @@ void revive(TaskRecord& record, Versions versions) {
 
 Result<TaskRecord> resume(const Host& caller, store::Store& store, const Resumption& request,
                           RunOptions options) {
-  const std::unique_ptr<StoredWork> work =
-      TRY(StoredWork::claim(caller, store, request.from.handle));
+  const std::string id = TRY(store.resolve(request.from.handle));
+  TRY(refuse_if_resuming(store, id));
+  os::Dir announcement = TRY(announce_resume(store, id));
+  const std::unique_ptr<StoredWork> work = TRY(StoredWork::claim(caller, store, id));
   const Host host = caller.for_repository(work->repository.root);
   TRY(require_held(store, work->record));
   TRY(refuse_if_halted(store, work->record.task_class));
@@ -253,6 +259,7 @@ Result<TaskRecord> resume(const Host& caller, store::Store& store, const Resumpt
   if (!request.message.empty()) events.front().data["message"] = review::masked(request.message);
   if (request.retry != 0) events.push_back(retried_event(work->record, request.retry));
   TRY(store.revive(task.record, proposal.layers, events));
+  announcement = {};
   task.folder = std::move(work->folder);
   return supervise_task(task, proposal, std::move(options));
 }

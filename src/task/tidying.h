@@ -4,13 +4,15 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "store/store.h"
 
 namespace mayfly::task {
 
-// Removes an ended task's files, record and journal. Its branch is the user's, and stays.
-Result<TaskRecord> remove(store::Store& store, const std::string& handle);
+// Removes an ended task's files, record and journal. Its branch is the user's, and stays. The
+// record may be damaged.
+Result<TaskRecord> remove(store::Store& store, const std::string& id);
 
 // Removes the working files of a task whose work is delivered, or that changed nothing. `folder` is
 // its claim. What cannot be removed now is left to `collect_garbage`: the verdict stands.
@@ -21,6 +23,9 @@ struct Tidied {
   std::map<Kept, Strings> kinds;  // The same, by what it was.
   int leftovers = 0;
   int layers = 0;
+  Strings recovered;  // The tasks that the database had lost.
+  std::vector<Error>
+      troubles;  // Each of one task, which did not keep the others from being tidied.
 };
 
 // Discards what is past its retention, what crashes left behind, and the cached bases

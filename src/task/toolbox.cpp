@@ -140,7 +140,8 @@ Result<std::optional<Response>> Toolbox::consult_ledger(Errand& errand) {
 
 Result<Response> Toolbox::propose(Errand& errand) {
   ToolCall& call = errand.call;
-  const ApprovalRequest request = TRY(add_proposal(task_.store, task_.record, call, errand.seen));
+  const ApprovalRequest request =
+      TRY(add_proposal(task_.host, task_.store, task_.record, call, errand.seen));
   TRY(announce_request(task_, request));
   return recorded_response(call.row, false);
 }

@@ -57,6 +57,14 @@ std::optional<std::string> script_of(const HostCommand& command) {
   return std::nullopt;
 }
 
+std::string tool_identity(const Host& host, const Tool& tool) {
+  const HostCommand& command = tool.command();
+  Strings files{program_identity(locate_host_program(host, command, "").value_or(""))};
+  // An interpreter's script is as much the tool as the interpreter is.
+  if (const auto script = script_of(command)) files.push_back(program_identity(*script));
+  return joined(files, "; ");
+}
+
 std::set<std::string> tool_names(const Spec& spec) {
   std::set<std::string> names;
   for (const std::string_view name : split(usual_tools, ' ')) names.emplace(name);
@@ -91,13 +99,7 @@ Versions versions_of(const Host& host, const Proposal& proposal) {
       versions["program " + name] = program_identity(*path);
     }
   }
-  for (const Tool& tool : spec.tools) {
-    const HostCommand& command = tool.command();
-    Strings files{program_identity(locate_host_program(host, command, "").value_or(""))};
-    // An interpreter's script is as much the tool as the interpreter is.
-    if (const auto script = script_of(command)) files.push_back(program_identity(*script));
-    versions["tool " + tool.name] = joined(files, "; ");
-  }
+  for (const Tool& tool : spec.tools) versions["tool " + tool.name] = tool_identity(host, tool);
   for (const std::string& path : spec.inputs) add_version(versions, path);
   for (const std::string& path : spec.environment.mounts) add_version(versions, path);
   const os::Environment environment = host.user_environment();
@@ -106,6 +108,11 @@ Versions versions_of(const Host& host, const Proposal& proposal) {
     versions["$" + name] = "digest " + os::sha256(environment.at(name)).substr(0, 4);
   }
   return versions;
+}
+
+bool is_tool_unchanged(const Host& host, const Tool& tool, const Versions& then) {
+  const auto found = then.find("tool " + tool.name);
+  return found != then.end() && found->second == tool_identity(host, tool);
 }
 
 void add_version(Versions& versions, const std::string& path) {

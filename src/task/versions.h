@@ -11,6 +11,9 @@ namespace mayfly::task {
 // inputs, mounts and passed variables.
 Versions versions_of(const Host& host, const Proposal& proposal);
 
+// Whether the tool's program and script are as `then` has them.
+bool is_tool_unchanged(const Host& host, const Tool& tool, const Versions& then);
+
 // Adds a file or folder of the host's that the task sees.
 void add_version(Versions& versions, const std::string& path);
 

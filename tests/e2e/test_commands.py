@@ -154,10 +154,10 @@ def test_accept_is_refused_when_no_work_is_held(repo, script):
 def test_a_live_task_can_be_neither_removed_nor_accepted(user, repo):
     live = repo.hold(before="touch new")
     assert user.show("live")["state"] == "running"
-    user.refusal("rm", "live")
+    assert repo.refusal("rm", "live")["code"] == "task.live"
     user.refusal("accept", "live", "--reason", "Impatient")
     assert live.release()["state"] == "accepted"
-    user.mayfly("rm", "live")
+    repo.mayfly("rm", "live")
 
 
 def test_rm_forgets_a_task_and_leaves_its_branch(user, repo):

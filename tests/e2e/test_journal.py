@@ -131,6 +131,7 @@ def test_only_a_head_noted_elsewhere_shows_a_rollback(user, repo):
     sql(user, "DELETE FROM events WHERE seq > ?", early["last"])
     assert fault(user, task_id) == ("journal.cut", late["last"])
     sql(user, "REPLACE INTO seals VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *seal)
+    (user.store / "tasks" / task_id / "record").unlink()  # Or else it would undo the rollback.
     assert user.json("audit", task_id) == early
     assert fault(user, task_id, "--head", late["head"]) == ("journal.head", None)
     for head in ("", "abc"):

@@ -115,11 +115,11 @@ def test_stop_ends_even_what_ignores_it(user, repo, host, orders):
     shell(f"trap '' TERM; {sleep} >/dev/null </dev/null &")
     eventually(sleep.pids)
     for order in orders:
-        task = Task(user.json(order, "live"))
+        task = Task(repo.json(order, "live"))
     assert not sleep.pids() and cgroups.made() == []
     assert task.verdict == ("stopped", "operator") and task.changes == {"early": "added"}
     assert shell.process.wait(PATIENCE) == 3 and operator_events(user) == orders
-    assert user.json("stop", "live") == user.json("show", "live")
+    assert repo.json("stop", "live") == user.json("show", "live")
     assert user.refusal("pause", "live")["code"] == "task.ended"
     assert ended(user.mayfly("resume", "--json", "live"))["state"] == "accepted"
 
@@ -134,7 +134,7 @@ def test_cut_ends_connections_and_refuses_new_ones_until_thawed(user, online):
     assert online.live.release()["denied"] and operator_events(user) == ["cut", "thaw"]
 
 
-def test_revoke_takes_secrets_and_tools_away_for_good(user, online):
+def test_revoke_takes_secrets_and_tools_away_for_good(user, repo, online):
     assert online(AS_ME) == "200" and online("mayfly task call hello") == "hello"
     assert user.json("revoke", "live")["revoked"] and not online.stream.is_open()
     user.mayfly("thaw", "live")
@@ -143,7 +143,7 @@ def test_revoke_takes_secrets_and_tools_away_for_good(user, online):
     assert "tool.revoked" in online("mayfly task call hello --json")
     assert online(GET) == "200"
 
-    user.mayfly("stop", "live")
+    repo.mayfly("stop", "live")
     fork = user.json("fork", "live")
     assert fork["revoked"] and user.json("resume", fork["id"])["revoked"]
     assert not user.json("resume", "live", "--regrant")["revoked"]
@@ -217,12 +217,12 @@ def test_a_task_that_is_about_to_deliver_does_not(user, repo):
 
 
 @pytest.mark.parametrize("order", [("halt",), ("stop", "live"), ("cut", "live"), ("pause", "live")])
-def test_it_works_on_a_hung_supervisor(user, online, order):
+def test_it_works_on_a_hung_supervisor(user, repo, online, order):
     sleep = Sleep()
     online(f"{sleep} >/dev/null </dev/null &")
     eventually(sleep.pids)
     online.process.send_signal(signal.SIGSTOP)
-    user.mayfly(*order)
+    repo.mayfly(*order)
     assert not sleep.pids() and not online.stream.is_open()
     task = user.show("live")
     assert task.verdict == ("stopped", "operator") and task.changes == {"early": "added"}

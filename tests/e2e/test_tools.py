@@ -162,10 +162,10 @@ def test_a_revoked_tasks_proposal_cannot_be_released(user, repo):
 
 def test_a_proposal_that_could_not_start_is_not_lost(user, repo):
     spec = tracker(user, "proposal")
+    write(user / "tracker", (user / "tracker").read_text().replace("/bin/sh", str(user / "shell")))
     repo.run(call("ticket title=a"), spec=spec)
-    write(user / "tracker", "#!/no/such/shell\n")
     assert user.refusal("approve", waiting(user)[0]["id"], status=1)["code"] == "tool.unavailable"
-    tracker(user, "proposal")
+    (user / "shell").symlink_to("/bin/sh")
     user.mayfly("approve", waiting(user)[0]["id"])
     assert tickets(user) == ["a"]
 
