@@ -8,6 +8,7 @@
 #include "cli/sheet.h"
 #include "model/json.h"
 #include "model/units.h"
+#include "task/reconcile.h"
 
 namespace mayfly::cli {
 namespace {
@@ -258,7 +259,9 @@ class Summary {
     const bool says_how = task_.verdict.reason &&
                           task_.verdict.reason->hint.find("mayfly resume") != std::string::npos;
     const bool can_do_better = task_.agent || task_.is_driven || task_.state() >= State::blocked;
-    if (is_held(task_.state()) && !says_how && can_do_better) {
+    const bool has_spec =
+        task_.verdict.reason.value_or(Reason{}).code != task::recovered_without_spec_code;
+    if (is_held(task_.state()) && !says_how && can_do_better && has_spec) {
       suggest("mayfly resume " + id, "# go on from where it was");
     }
     if (!task_.artifacts.empty())

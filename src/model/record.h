@@ -171,7 +171,7 @@ struct ApprovalRequest {
   std::string id;  // The task's, a hyphen, and digits that the task cannot guess.
   Petition petition;
   int64_t asked = 0;    // Unix milliseconds.
-  int64_t expires = 0;  // Zero for a proposal, which waits for good.
+  int64_t expires = 0;  // Zero for a proposal of a tool that does not expire.
 };
 
 // The tasks that share their tools' grants and calls: siblings, and all that is forked from them.

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/json.h"
+#include "model/json_parsing.h"
 #include "model/retention.h"
 #include "model/version.h"
 #include "review/redactor.h"
@@ -107,12 +108,8 @@ std::string statement_for(const TaskRecord& task, const std::string& spec_sha256
 }
 
 Result<Statement> read_statement(std::string_view payload) {
-  const auto is_shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > max_statement_depth) throw std::length_error("too deep");
-    return true;
-  };
   try {
-    const Json statement = Json::parse(payload, is_shallow);
+    const Json statement = parse_json(payload, max_statement_depth);
     if (statement.at("_type") == statement_type &&
         statement.at("predicateType") == predicate_type) {
       return Statement{json_text(statement), summary_of(statement.at("predicate"))};

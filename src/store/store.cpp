@@ -41,10 +41,8 @@ Result<> make_private(const os::Dir& home) {
 // Removing what it does not know from these folders is safe only in a folder that is Mayfly's.
 Result<> refuse_foreign(const os::Dir& home) {
   // A store that has lost its database is known by its other files.
-  if (home.contains("mayfly.db") || has_last_write(home) ||
-      (home.contains(UserKey::file) && home.contains(reserve_file))) {
-    return {};
-  }
+  if (home.contains("mayfly.db") || has_last_write(home)) return {};
+  if (home.contains("tasks") && UserKey::find(home).value_or(std::nullopt)) return {};
   for (const char* name : {"tasks", "bases", "setups"}) {
     const Result<os::Dir> dir = home.open_dir(name);
     if (dir && !TRY(dir->list()).empty() && !home.contains("mayfly.db")) {

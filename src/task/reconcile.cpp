@@ -49,7 +49,7 @@ Result<> adopt_checkpoints(store::Store& store, const os::Dir& folder, TaskRecor
 
 // Ends the task with its work held, and not yet captured or judged.
 Result<> hold_as_recovered(store::Store& store, const os::Dir& folder, TaskRecord record,
-                           std::string message) {
+                           Reason reason) {
   if (Result<sandbox::Cgroup> cgroup = sandbox::Cgroup::of_task(folder))
     (void)cgroup->remove(folder);
   forget_attempt(record);
@@ -60,7 +60,7 @@ Result<> hold_as_recovered(store::Store& store, const os::Dir& folder, TaskRecor
   if (const auto log = TRY(folder.status(store::layout::log))) {
     record.usage.output = static_cast<uint64_t>(log->st_size);
   }
-  record.verdict = {State::stopped, Reason{recovered_code, std::move(message)}};
+  record.verdict = {State::stopped, std::move(reason)};
   record.ended = os::unix_milliseconds();
   const Event ended = ended_event(record);
   return store.save(record, {&ended, 1}, store::Durability::power_loss);
@@ -90,7 +90,8 @@ Result<> recover_from_files(store::Store& store, const os::Dir& folder, TaskReco
   }
   TRY(store::write_without_spec(store, record, contract));
   return hold_as_recovered(store, folder, std::move(record),
-                           "its record was lost, so its spec and its verdict are not known");
+                           {recovered_without_spec_code,
+                            "its record was lost, so its spec and its verdict are not known"});
 }
 
 bool has_file_newer_than(const os::Dir& folder, int64_t time, int depth) {
@@ -124,15 +125,17 @@ Result<bool> reconcile_with_files(store::Store& store, const os::Dir& folder, co
   }
   TaskRecord record = TRY(store.find(id));
   if (restored == Restored::unverified && !is_away(record)) {
-    TRY(hold_as_recovered(store, folder, std::move(record),
-                          "the copy of its record fails its audit, so its verdict is not known"));
+    TRY(hold_as_recovered(
+        store, folder, std::move(record),
+        {recovered_code, "the copy of its record fails its audit, so its verdict is not known"}));
     return true;
   }
   if (was_resumed_since(folder, record)) {
     const Event event = store::recovered_event("record.outdated");
     TRY(store.append(id, {&event, 1}));
-    TRY(hold_as_recovered(store, folder, std::move(record),
-                          "its files are newer than its record, so its verdict is not known"));
+    TRY(hold_as_recovered(
+        store, folder, std::move(record),
+        {recovered_code, "its files are newer than its record, so its verdict is not known"}));
     return true;
   }
   if (is_live(record.state())) TRY(adopt_checkpoints(store, folder, record));

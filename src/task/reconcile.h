@@ -13,6 +13,7 @@
 namespace mayfly::task {
 
 inline constexpr const char* recovered_code = "recovered";
+inline constexpr const char* recovered_without_spec_code = "recovered.no_spec";
 
 struct Reconciled {
   Strings recovered;

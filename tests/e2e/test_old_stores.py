@@ -22,8 +22,8 @@ def test_there_is_one():
     assert FIXTURES
 
 
-@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
-def test_its_tasks_are_read_audited_delivered_and_resumed(user, fixture):
+def unpack(user, fixture):
+    """Returns the tasks as that release listed them."""
     (user / "old").mkdir()
     user.call("tar", "-C", "old", "--xattrs", "--xattrs-include=user.*", "--no-same-owner", "-xf",
               fixture)
@@ -31,7 +31,24 @@ def test_its_tasks_are_read_audited_delivered_and_resumed(user, fixture):
         exec bwrap --dev-bind / / --bind {user / 'old'} /mnt --chdir /mnt/home/project \\
           --setenv HOME /mnt/home --setenv MAYFLY_HOME /mnt/store {user.executable} "$@"
         """, 0o755)
-    listed = json.loads((user / "old/listed.json").read_text())
+    return json.loads((user / "old/listed.json").read_text())
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+def test_its_held_work_outlasts_its_database(user, fixture):
+    ids = {task["name"]: task["id"] for task in unpack(user, fixture)}
+    for path in (user / "old/store").glob("mayfly.db*"):
+        path.unlink()
+    user.mayfly("gc", "--cache")
+    assert {task["id"] for task in user.json("ls")} >= {ids["rejected"], ids["blocked"]}
+    assert "+more" in user.mayfly("diff", ids["rejected"]).stdout
+    branch = user.json("accept", ids["rejected"], "--reason", "Later")["branch"]
+    assert user.git("-C", "old/home/project", "show", f"{branch}:kept") == "one\nmore"
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+def test_its_tasks_are_read_audited_delivered_and_resumed(user, fixture):
+    listed = unpack(user, fixture)
     assert has_all_of(user.json("ls"), listed)
     assert all(task["state"] == task["name"] and user.json("audit", task["id"])["intact"]
                for task in listed)

@@ -55,7 +55,7 @@ def test_doctor_finds_and_repairs_a_damaged_record(user, repo, has_replica):
     assert task["id"] in found["detail"] and "mayfly doctor --repair" in found["hint"]
     assert failed_checks(user, "--repair") == {}
     assert user.show(task["id"]).verdict == (
-        task.verdict if has_replica else ("stopped", "recovered"))
+        task.verdict if has_replica else ("stopped", "recovered.no_spec"))
     assert user.json("audit", task["id"], status=None)["intact"] == has_replica
     assert "+precious" in user.mayfly("diff", task["id"]).stdout
 

@@ -119,9 +119,9 @@ def test_a_folder_without_a_replica_gives_its_work_and_no_verdict(user, repo):
     user.mayfly("gc", "--cache")
 
     assert len(user.json("ls")) == 3 and "spoke" in user.log(delivered)
-    assert user.show(delivered["id"]).verdict == ("stopped", "recovered")
+    assert user.show(delivered["id"]).verdict == ("stopped", "recovered.no_spec")
     for task_id in (task["id"], fork):
-        assert user.show(task_id).verdict == ("stopped", "recovered")
+        assert user.show(task_id).verdict == ("stopped", "recovered.no_spec")
         assert "+precious" in user.mayfly("diff", task_id).stdout
         for verb in ("resume", "fork"):
             assert user.refusal(verb, task_id)["code"] == "task.spec_lost"
