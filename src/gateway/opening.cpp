@@ -91,16 +91,16 @@ Opening read_opening(std::string_view bytes) {
 
 Opening read_decrypted_opening(std::string_view bytes) {
   bytes = bytes.substr(0, max_opening_size);
-  const Opening waiting{bytes.size() == max_opening_size ? malformed : undecided};
+  const auto waiting = bytes.size() == max_opening_size ? malformed : undecided;
   // Servers skip empty lines, and some take any blank for a space.
   constexpr std::string_view blanks = " \t\v\f\r\n";
   const std::string_view rest =
       bytes.substr(std::min(bytes.find_first_not_of(blanks), bytes.size()));
   const auto method_end = std::ranges::find_if(rest, [](char c) { return c <= ' ' || c > '~'; });
-  if (method_end == rest.end()) return waiting;
+  if (method_end == rest.end()) return {waiting};
   if (blanks.find(*method_end) == std::string_view::npos) return {other};
   const size_t end = rest.find('\n');
-  if (end == std::string_view::npos) return waiting;
+  if (end == std::string_view::npos) return {waiting};
   const std::string line = to_lower(rest.substr(0, end));
   if (line == "pri * http/2.0\r") return {http2};
   // A request in HTTP/0.9 has no version, and can still name a site in its URL.

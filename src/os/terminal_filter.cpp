@@ -197,14 +197,13 @@ void TerminalFilter::in_header(char c) {
 }
 
 void TerminalFilter::in_dropped_string(char c) {
-  if (state_ == State::terminator && c == '\\') {
-    state_ = State::text;
-  } else if (state_ == State::terminator) {
+  const bool is_after_escape = state_ == State::terminator;
+  if (is_after_escape && c != '\\') {
     hold(escape, State::escape);
     after_escape(c);
   } else if (c == escape) {
     state_ = State::terminator;
-  } else if (ends_a_string(c) || c == c1_terminator) {
+  } else if (is_after_escape || ends_a_string(c) || c == c1_terminator) {
     state_ = State::text;
   }
 }

@@ -96,7 +96,7 @@ Strings linked_worktrees(const os::Dir& folder, const std::string& root) {
     // The path of the worktree's .git file. It is only ever looked up beneath a directory handle.
     const Result<std::string> link = all->read_file(name + "/gitdir", PATH_MAX);
     if (!link || paths.size() == max_worktrees) continue;
-    const std::string file = os::absolute(trim(*link), root + "/.git/worktrees/" + name);
+    const std::string file = os::absolute(trim(*link), os::join(root + "/.git/worktrees", name));
     paths.emplace_back(os::parent_of(file));
   }
   return paths;

@@ -37,7 +37,7 @@ Result<IndexSurvey> survey_index(const Git& git, const os::Dir& root, const Path
   }
   std::erase_if(survey.untracked, [&](const std::string& path) {
     const std::optional<struct stat> found = root.status(path).value_or(std::nullopt);
-    return !found || !(S_ISREG(found->st_mode) || S_ISLNK(found->st_mode)) ||
+    return !found || (!S_ISREG(found->st_mode) && !S_ISLNK(found->st_mode)) ||
            covers_path(survey.submodules, path);
   });
   return survey;

@@ -75,7 +75,7 @@ Result<Strings> uncommitted_paths(const Repository& repository) {
   }
   TRY(add_really_modified(git, repository.root, modified, paths));
   std::ranges::sort(paths);
-  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
+  paths.erase(std::ranges::unique(paths).begin(), paths.end());
   return paths;
 }
 

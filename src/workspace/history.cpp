@@ -101,7 +101,10 @@ Result<Oid> commit_uncommitted(const Repository& repository, Objects& objects,
                   "End it with `git merge --continue` or `git merge --abort`, or leave out --dirty "
                   "to start from the last commit.");
   }
-  TRY(git.run({"add", "--all"}));
+  if (Result<std::string> added = git.run({"add", "--all"}); !added) {
+    added.error().hint = "Mend what `git add --all --dry-run` objects to, or leave out --dirty.";
+    return Failure(added.error());
+  }
   const Oid tree(trim(TRY(git.run({"write-tree"}))));
   if (tree == head.tree) return repository.head;
 

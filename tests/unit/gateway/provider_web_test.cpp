@@ -111,7 +111,9 @@ TEST(ProviderWeb, WhatCouldBeReadInTwoWaysIsFound) {
 }
 
 TEST(ProviderWeb, TheHeadCountsToo) {
-  const auto use_at = [](std::string target) { return web_use_in("{}", {"POST", "", target}); };
+  const auto use_at = [](const std::string& target) {
+    return web_use_in("{}", {"POST", "", target});
+  };
   EXPECT_EQ(use_at("/search/v1beta/models/m:streamGenerateContent?alt=sse"), "");
   EXPECT_THAT(use_at("/v1beta/models/m-%73earch:generateContent"), HasSubstr("search model"));
   EXPECT_THAT(use_at("/v1/messages?beta=true&tools=x"), HasSubstr("query parameter"));
