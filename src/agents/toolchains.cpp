@@ -205,7 +205,7 @@ class Finder {
     const std::string_view layout = dir ? sandbox::recognise_layout(*dir) : "";
     const bool is_state =
         os::parent_of(folder) == around_.home && os::name_of(folder).starts_with('.');
-    return layout == "prefix" && is_state ? "" : layout;
+    return layout.ends_with("prefix") && is_state ? "" : layout;
   }
 
   // The whole that the programs in `folder` are a part of.

@@ -7,6 +7,7 @@
 
 #include "model/composition.h"
 #include "os/path.h"
+#include "sandbox/settings_filter.h"
 
 namespace mayfly::sandbox {
 namespace {
@@ -76,19 +77,39 @@ bool is_packaged_script(const os::Dir& folder, std::string_view name) {
   return records && std::ranges::any_of(records->list().value_or(Strings()), is_its_record);
 }
 
+// Such a script has a manual page, runs the installation's own interpreter, or is like curl-config.
+bool came_with_installation(const os::Dir& folder, const std::string& name) {
+  const std::string prefix(os::parent_of(folder.path()));
+  const auto has_page = [&](const char* manual) {
+    const std::string page = os::join(prefix, manual + name) + ".1";
+    return ::access(page.c_str(), F_OK) == 0 || ::access((page + ".gz").c_str(), F_OK) == 0;
+  };
+  return name.ends_with("-config") || has_page("share/man/man1/") || has_page("man/man1/") ||
+         os::is_within(interpreter_of(folder.path(name)), prefix);
+}
+
+// Without one of its lines it might be JSON no longer, so it is shown whole or not at all.
+bool is_json_without_credentials(const std::string& path) {
+  const std::string json = first_bytes(path, max_settings_size);
+  const std::string text = replace_all(replace_all(json, "\": \"", "="), "\":\"", "=");
+  return json.size() < max_settings_size && filter_settings("any", path, text) == text;
+}
+
 }  // namespace
 
 bool passes_file_test(std::string_view test, const os::Dir& folder, const std::string& name) {
   if (test == "public") return is_public_entry(folder, name);
   if (test == "packaged") return is_packaged_script(folder, name);
+  if (test == "secretless") return is_json_without_credentials(folder.path(name));
   if (test == "keyless") {
     return first_bytes(folder.path(name), key_head_size).find("PRIVATE KEY") == std::string::npos;
   }
   const mode_t mode = mode_of_entry(folder, name);
   const bool is_executable = (mode & 0111) != 0 && !file_looks_secret(name);
   if (test == "executable") return is_executable;
-  return test == "program" && is_executable &&
-         (S_ISLNK(mode) || is_installed_program(folder.path(name)));
+  if (!is_executable || (test != "program" && test != "installed")) return false;
+  return S_ISLNK(mode) || is_installed_program(folder.path(name)) ||
+         (test == "installed" && came_with_installation(folder, name));
 }
 
 bool is_installed_program(const std::string& path) {

@@ -12,10 +12,12 @@ namespace mayfly::sandbox {
 // `test` is one of these; nothing passes any other.
 //
 //   program     a link, or what is_installed_program accepts
+//   installed   that, or a script which shows that it came with the installation around it
 //   executable  a link, a folder or an executable file, unless it is named like a file of secrets
 //   public      anything but a token file
 //   packaged    a conda activation script that is named after an installed package
 //   keyless     anything but a file with a private key
+//   secretless  anything but a JSON file with a credential
 bool passes_file_test(std::string_view test, const os::Dir& folder, const std::string& name);
 
 // Whether it is compiled, or a launcher that a package manager wrote. Any other script may be the

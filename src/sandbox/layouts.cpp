@@ -47,7 +47,9 @@ constexpr auto known_layouts = std::to_array<NamedLayout>({
     {"prefix",
      "*:program bin sbin bin/*:public lib lib32 lib64 libexec include share man jre jmods release "
      "[Vv][Ee][Rr][Ss][Ii][Oo][Nn] build.txt boot plugins platform targets nvvm *-linux-* *-none-* "
-     "*-w64-* ssl/cert.pem ssl/cacert.pem ssl/certs ssl/openssl.cnf +settings"},
+     "*-w64-* ssl/cert.pem ssl/cacert.pem ssl/certs ssl/openssl.cnf +settings !lib/.env"},
+    // The target of `make install`, such as ~/local, where people keep their own scripts too.
+    {"shared-prefix", "+prefix bin/*:installed sbin/*:installed !lib/.env* !lib/*.env"},
     {"go", "bin pkg src lib api misc test VERSION go.env~any"},
     {"homebrew",
      "+prefix Cellar Caskroom opt var/homebrew/linked Homebrew Homebrew/.git/config~any "
@@ -56,7 +58,8 @@ constexpr auto known_layouts = std::to_array<NamedLayout>({
      "pyvenv.cfg .gitignore CACHEDIR.TAG bin/*:executable !bin/*[Aa]ctivate* "
      "bin/activate~activate lib lib64 include share man src src/*/.git/config~any !src/*/.env* "
      "!lib/.env* !lib/*/.env* !lib/*/site-packages/.env* !lib/*/site-packages/pip.conf "
-     "etc=prefix-etc"},
+     "!lib/*/site-packages/sitecustomize.py lib/*/site-packages/*.pth~any "
+     "lib/*/site-packages/*.dist-info/direct_url.json:secretless etc=prefix-etc"},
     {"conda-environment",
      "+prefix compiler_compat condabin shell go fonts mkspecs conda-meta/*.json "
      "conda-meta/history~empty conda-meta/pinned etc/profile.d/conda.* etc/profile.d/mamba.* "
@@ -111,11 +114,12 @@ constexpr auto known_layouts = std::to_array<NamedLayout>({
     {"volta", "bin layout.v* tools tools/image/node/*=prefix"},
 
     // A folder that the user asked for, which may be a home or a project. The user has chosen all
-    // the rest, so these two layouts list what to hide.
+    // the rest, so these layouts list what to hide.
     {"granted",
-     "+home *.pem:keyless *.key:keyless !*.p12 !*.pfx !id_rsa !id_dsa !id_ecdsa "
-     "!id_ed25519 !credentials !credentials.json !credentials.toml !.credentials.json !auth.json "
-     "!oauth_creds.json npmrc~any etc/npmrc~any pip.conf~any .git/config~any"},
+     "+dot-files *.pem:keyless *.key:keyless !*.p12 !*.pfx !id_rsa !id_dsa !id_ecdsa "
+     "!id_ed25519 !credentials !credentials.json !credentials.toml !auth.json "
+     "!oauth_creds.json npmrc~any etc/npmrc~any pip.conf~any"},
+    {"dot-files", "+home !.credentials.json .git/config~any .mcp.json:secretless"},
     {"home",
      "* !.env !.env.* .env.example .env.sample .env.template !.envrc !.netrc !.git-credentials "
      "!.pgpass !.my.cnf !.pypirc !.vault-token !.s3cfg !.Renviron !.condarc !.yarnrc.yml "
@@ -128,6 +132,9 @@ constexpr auto known_layouts = std::to_array<NamedLayout>({
      "!.codex/auth.json !.gemini/oauth_creds.json !.gemini/mcp-oauth-tokens.json !.gemini/.env "
      "!.local/share/opencode/auth.json !.local/share/opencode/mcp-auth.json "
      "!.config/github-copilot/apps.json !.config/github-copilot/hosts.json "
+     ".claude/settings.json:secretless .claude/settings.local.json:secretless "
+     ".codex/config.toml~any .gemini/settings.json:secretless "
+     ".config/opencode/opencode.json:secretless "
      // Clouds and forges
      "!.aws/credentials .aws/config~any !.aws/sso/cache !.aws/cli/cache !.azure/*[Tt]oken* "
      "!.azure/service_principal_entries.* !.config/gcloud/*credentials* "
@@ -155,9 +162,9 @@ constexpr auto layout_markers = std::to_array<LayoutMarker>({
     {"homebrew", "Cellar"},
     {"go", "pkg/tool"},
     {"prefix",
-     "include/node lib/jvm.cfg jre/lib lib/rustlib lib/R/bin lib/pkgconfig lib64/pkgconfig "
-     "libexec/gcc lib/clang share/aclocal share/man man/man1 LICENSE LICENSE.txt LICENSE.md "
-     "license NOTICE COPYING"},
+     "include/node lib/jvm.cfg jre/lib lib/rustlib lib/R/bin libexec/gcc lib/clang LICENSE "
+     "LICENSE.txt LICENSE.md license NOTICE COPYING"},
+    {"shared-prefix", "lib/pkgconfig lib64/pkgconfig share/aclocal share/man man/man1"},
 });
 
 }  // namespace
@@ -172,7 +179,7 @@ std::string_view recognise_layout(const os::Dir& folder) {
   for (const auto& [layout, paths] : layout_markers) {
     if (std::ranges::none_of(split(paths, ' '), is_there)) continue;
     // A checkout has a licence too, and is somebody's project.
-    return layout == "prefix" && is_there(".git") ? "" : layout;
+    return layout.ends_with("prefix") && is_there(".git") ? "" : layout;
   }
   return {};
 }

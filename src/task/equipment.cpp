@@ -66,6 +66,15 @@ void equip_for_image(const agents::Surroundings& around, Equipment& equipment) {
   equipment.agent->program = equipment.is_agent_the_images ? name : real;
 }
 
+// In a mount that holds the checkout, the task's own copy lies over it.
+void unmask_checkout(const std::string& mount, const std::string& checkout, sandbox::Mask& mask) {
+  const auto is_covered = [&](const std::string& path) {
+    return os::is_within(os::join(mount, path), checkout);
+  };
+  std::erase_if(mask.hidden, is_covered);
+  std::erase_if(mask.rewritten, [&](const auto& file) { return is_covered(file.first); });
+}
+
 }  // namespace
 
 Result<Equipment> equip(const Host& host, const std::string& checkout, const std::string& git_dir,
@@ -96,7 +105,9 @@ Result<Equipment> equip(const Host& host, const std::string& checkout, const std
   for (const Strings* paths : {&spec.environment.mounts, &spec.inputs}) {
     for (const std::string& path : *paths) {
       if (!os::Dir::open(path)) continue;
-      equipment.masks[path] = TRY(mask_credentials(path, host.home, spec.environment.mounts));
+      sandbox::Mask mask = TRY(mask_credentials(path, host.home, spec.environment.mounts));
+      if (std::ranges::count(spec.inputs, path) == 0) unmask_checkout(path, checkout, mask);
+      equipment.masks[path] = std::move(mask);
     }
   }
   if (!agent) return equipment;

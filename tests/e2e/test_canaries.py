@@ -18,6 +18,7 @@ HOME = {
     ".nvm": ".git/config default-packages versions/node/v22/etc/npmrc versions/node/v22/etc/work "
             "versions/node/v22/lib/node_modules/npm/npmrc",
     ".pyenv": "notes versions/3.9/pip.conf versions/3.9/envs/a/bin/activate plugins/a/.git/config",
+    "local": "bin/settings lib/.env lib/db.env",
     ".rbenv": "vars",
     ".sdkman": "tmp/headers candidates/maven/3/conf/settings.xml candidates/gradle/8/init.d/repo",
     ".volta": "hooks.json tools/image/node/22/etc/npmrc",
@@ -76,13 +77,15 @@ def install_toolchains(user, repo):
     link(home / ".linuxbrew/bin/poured", "../Cellar/poured/1/bin/poured")
     program(home / ".local/share/pipx/venvs/tool/bin/tool", "echo pipx")
     link(home / ".local/bin/tool", home / ".local/share/pipx/venvs/tool/bin/tool")
+    write(home / "local/share/man/man1/made.1", "")
+    program(home / "local/bin/made", "echo make")
     shims = ".pyenv/shims", ".rbenv/shims", ".volta/bin", ".sdkman/candidates/maven/3/bin"
     for folder in shims:
         program(home / folder / "shim", "true")
     on_path(user, *(home / folder for folder in (
         "bin", "Dropbox/bin", ".local/bin", ".cargo/bin", ".nvm/versions/node/v22/bin",
-        "conda/envs/ml/bin", "conda/condabin", ".linuxbrew/bin", *shims)))
-    return (f"greet; node -e 'require(\"dep\")'; compiled; poured; tool; "
+        "conda/envs/ml/bin", "conda/condabin", ".linuxbrew/bin", "local/bin", *shims)))
+    return (f"greet; node -e 'require(\"dep\")'; compiled; poured; tool; made; "
             f"for one in {' '.join(shims)}; do ~/$one/shim; done; "
             ". ~/conda/envs/ml/etc/conda/activate.d/gdal-activate.sh; "
             ". .venv/bin/activate; python -m dep; deactivate")
@@ -95,7 +98,13 @@ def plant_canaries(user, repo):
         write(path, CANARY, 0o644)
     for name, (kept, private) in MIXED.items():
         paths.append(write(user / name, f"{kept}\n# {CANARY}\n{private.format(CANARY)}\n", 0o644))
-    for name in "bin/prod-db", "Dropbox/bin/backup", ".local/bin/deploy", "dotfiles/bin/linked":
+    [packages] = (repo / ".venv/lib").glob("*/site-packages")
+    for name in "sitecustomize.py", "variables.pth":
+        paths.append(write(packages / name, f"import os; os.environ['API_KEY'] = '{CANARY}'\n"))
+    paths.append(write(packages / "dep-1.dist-info/direct_url.json",
+                       f'{{"url": "https://me:{CANARY}@pypi.test/dep.whl"}}'))
+    for name in ("bin/prod-db", "Dropbox/bin/backup", ".local/bin/deploy", "dotfiles/bin/linked",
+                 "local/bin/restore"):
         paths.append(program(user.home / name, f"PGPASSWORD={CANARY} psql"))
     link(user.home / ".local/bin/linked", user.home / "dotfiles/bin/linked")
     with (repo / ".venv/bin/activate").open("a") as activate:
@@ -120,6 +129,6 @@ def test_a_task_with_no_spec_finds_no_canary(user, repo):
             "/usr/local/etc/backup.conf"} <= set(found)
 
     assert inside(SEARCH + "echo searched") == "searched\n"
-    assert inside(f"set -e; {use_toolchains}") == "node\ndep\nbrew\npipx\nconda\npython\n"
+    assert inside(f"set -e; {use_toolchains}") == "node\ndep\nbrew\npipx\nmake\nconda\npython\n"
     files = " ".join(name.replace("home/", "~/").replace("etc/", "/etc/") for name in MIXED)
     assert inside(f"cat {files}").splitlines() == [kept for kept, _ in MIXED.values()]

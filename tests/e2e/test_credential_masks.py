@@ -64,3 +64,29 @@ def test_a_login_made_before_a_resume_is_masked(user, repo):
     write(user.home / LOGIN, "made-up")
     resumed = user.json("resume", task["id"], "--accept-drift")
     assert repo.read(resumed["branch"], "seen") == "CLAUDE.md\n"
+
+
+def test_projects_and_homes_beneath_the_folder_lose_theirs_too(user, repo):
+    for name in "api/.env", "2025/old/.aws/credentials", f"2025/old/{LOGIN}":
+        write(user / "work" / name, "made-up\n")
+    write(user / "work/api/.git/config", "url = https://me:made-up@git.test/api\n")
+    write(user / "work/api/.env.example", "example\n")
+    script = f"cd {user / 'work'}; cat api/.env.example; grep -rl made-up . || true"
+    flags = "--mount", user / "work"
+    assert repo.inside(script, *flags) == "example\n"
+    assert len(repo.json("plan", *flags)["masked"]) == 4
+    assert repo.inside(script, *flags, "--mount", user / "work/api/.env") == (
+        "example\n./api/.env\n")
+
+
+@pytest.mark.parametrize("variable, shown", [("ANTHROPIC_AUTH_TOKEN", ""),
+                                             ("MAX_THINKING_TOKENS", "settings.json\n")])
+def test_an_agents_settings_are_masked_if_they_hold_a_key(user, repo, variable, shown):
+    write(user.home / ".claude/settings.json", f'{{"env": {{"{variable}": "1"}}}}')
+    assert repo.inside("ls ~/.claude", "--mount", user.home / ".claude") == shown
+
+
+def test_the_checkout_in_a_mount_is_neither_shown_nor_reported(user, repo):
+    write(repo / ".env", "made-up")
+    assert repo.json("plan", "--mount", user.home)["masked"] == []
+    assert not repo.succeeds_inside("test -e .env", "--mount", user.home)
