@@ -68,7 +68,7 @@ Result<Exit> halt(const Invocation& invocation) {
     ::setrlimit(RLIMIT_NOFILE, &files);
   }
   const std::string task_class = TRY(read_class(invocation));
-  store::Store store = TRY(store::Store::open(invocation.host.store));
+  store::Store store = TRY(task::open_to_halt(invocation.host, task_class));
   // A slip in --on must not keep this machine from being halted.
   const Result<Place> place = read_place(invocation);
   const Strings ids =

@@ -119,7 +119,13 @@ Result<Restored> restore_if_ahead(Store& store, const std::string& id) {
   if (!TRY(is_replica_ahead(store, id))) return restored;
   TRY(try_restoring(store, [&]() -> Result<> {
     if (!TRY(is_replica_ahead(store, id))) return {};  // Another command has restored it.
+    const auto stored = [&] {
+      return store.database().text("SELECT record FROM tasks WHERE id = ?", {id});
+    };
+    const std::string before = TRY(stored());
     const Audit audited = TRY(replace_rows(store, id));
+    // A power cut can leave a replica ahead and torn. If its record is no news, the verdict stands.
+    if (audited.fault && TRY(stored()) == before) return unusable_replica(id);
     if (audited.fault) {
       TRY(write_unsealed(store, without_verdict(audited.record), {}, audited.fault->code));
     }

@@ -7,14 +7,12 @@
 
 #include <fmt/core.h>
 
-#include "os/process_tree.h"
-#include "sandbox/cgroup.h"
 #include "store/calls.h"
 #include "task/namespaces.h"
 #include "task/obedience.h"
-#include "task/operator_line.h"
 #include "task/reconcile.h"
 #include "task/recovery.h"
+#include "task/supervisor_control.h"
 
 namespace mayfly::task {
 namespace {
@@ -22,36 +20,20 @@ namespace {
 using store::Order;
 
 constexpr Duration time_to_answer = std::chrono::seconds(3);
-constexpr Duration time_to_die = std::chrono::seconds(10);
 constexpr Duration time_on_a_busy_node = std::chrono::seconds(15);
 constexpr Duration time_to_reach_a_pod = std::chrono::seconds(45);
 constexpr Duration between_looks{1};
 
 // A task that has been given an order.
-class Ordered {
+class Ordered : public SupervisorControl {
  public:
   Ordered(const Host& host, store::Store& store, std::string id)
-      : host_(host), store_(store), id_(std::move(id)) {}
-
-  // Has its supervisor, if one listens, read the orders.
-  void ring() {
-    if (!call_) call_ = call_supervisor(store_, id_, {"heed"}).value_or(os::Fd());
-  }
-
-  void freeze() const {
-    const Result<os::Dir> task = folder();
-    const auto cgroup = task ? sandbox::Cgroup::of_task(*task) : Failure(task.error());
-    if (cgroup) cgroup->begin_freezing();
-  }
+      : SupervisorControl(store.tasks(), id), host_(host), store_(store), id_(std::move(id)) {}
 
   Result<> await_hold(os::Clock::time_point deadline) {
     for (; has_time(deadline); std::this_thread::sleep_for(between_looks)) {
       if (TRY(settle_if_ended())) return {};
-      ring();
-      if (!call_) continue;
-      const Result<Response> answer = await_response(call_, deadline);
-      if (answer) return {};
-      if (answer.error().code != "call.timeout") call_.reset();
+      if (await_answer(deadline)) return {};
     }
     return is_in_pod() || TRY(store::is_acting(TRY(folder()))) ? force() : Result<>();
   }
@@ -70,19 +52,7 @@ class Ordered {
     return {};
   }
 
-  // Until nothing of it runs. This never waits for the database.
-  Result<> await_rest(os::Clock::time_point deadline) {
-    const os::Dir task = TRY(folder());
-    for (; TRY(store::is_acting(task)); std::this_thread::sleep_for(between_looks)) {
-      if (os::Clock::now() >= deadline) return kill();
-      ring();
-    }
-    return {};
-  }
-
  private:
-  Result<os::Dir> folder() const { return store_.tasks().make_dir(id_, 0700); }
-
   bool is_in_pod() const {
     const std::optional<Placement> placement = store_.find(id_).value_or(TaskRecord()).cluster;
     return placement && !placement->job.empty() && !placement->is_collected;
@@ -111,26 +81,6 @@ class Ordered {
     return true;
   }
 
-  Result<> kill() {
-    const os::Dir task = TRY(folder());
-    ring();
-    // Before its line is open and after it is closed, a supervisor runs nothing.
-    if (!call_ && !TRY(store::is_acting(task))) return {};
-    Result<os::ProcessTree> processes = os::ProcessTree::of_peer(call_.get());
-    if (!processes) {
-      return fail("operator.unreachable",
-                  fmt::format("the supervisor of {} does not answer, and cannot be ended: {}", id_,
-                              processes.error().message),
-                  "Run this where the task was started, or kill its `mayfly` process yourself.");
-    }
-    TRY(store::set_order(task, Order::stop, true));
-    processes->kill();
-    TRY(TRY(sandbox::Cgroup::of_task(task)).kill());  // A frozen process may be unable to die.
-    if (processes->await_end(os::Clock::now() + time_to_die)) return {};
-    return fail("operator.unreachable", fmt::format("the processes of {} have not ended yet", id_),
-                "One of them may be waiting for a slow disk. Give the order again.");
-  }
-
   Result<> force() {
     if (is_in_pod()) {
       return fail("operator.unreachable", fmt::format("the pod of {} has not confirmed it", id_),
@@ -144,7 +94,6 @@ class Ordered {
   const Host& host_;
   store::Store& store_;
   std::string id_;
-  os::Fd call_;
   bool has_had_more_time_ = false;
 };
 
@@ -153,9 +102,9 @@ Result<> make_last(const os::Dir& folder) {
   return {};
 }
 
-Result<> await_releases(store::Store& store, const std::string& id,
+Result<> await_releases(const os::Dir& tasks, const std::string& id,
                         os::Clock::time_point deadline) {
-  for (; TRY(store::is_releasing(store.tasks(), id)); std::this_thread::sleep_for(between_looks)) {
+  for (; TRY(store::is_releasing(tasks, id)); std::this_thread::sleep_for(between_looks)) {
     if (os::Clock::now() < deadline) continue;
     return fail(
         "operator.unreachable",
@@ -177,7 +126,7 @@ Result<TaskRecord> see_through(const Host& host, store::Store& store, const std:
   TaskRecord record = TRY(store.find_or_placeholder(id));
   const store::Orders orders = TRY(orders_for(store, record));
   if (orders.revoked || orders.frozen)
-    TRY(await_releases(store, id, os::Clock::now() + time_to_answer));
+    TRY(await_releases(store.tasks(), id, os::Clock::now() + time_to_answer));
   adopt_orders(record, orders);
   if (orders.paused && is_live(record.state())) record.verdict.state = State::paused;
   return record;
@@ -221,14 +170,44 @@ Result<> add_current_namespace(const Host& host, store::Store& store, Place plac
   return {};
 }
 
+Failure after_halting(Error error) {
+  error.message.insert(0, "this machine is halted, but ");
+  return Failure(std::move(error));
+}
+
 Result<Strings> halt_clusters(const Host& host, store::Store& store,
                               std::vector<ClusterAddress> namespaces, const std::string& task_class,
                               Place also) {
   const Result<> added = add_current_namespace(host, store, also, namespaces);
   Result<Strings> ids = halt_namespaces(host, store, namespaces, task_class);
   if (!added) ids = Failure(added.error());
-  if (!ids) ids.error().message.insert(0, "this machine is halted, but ");
+  if (!ids) return after_halting(ids.error());
   return ids;
+}
+
+// Without records, the live tasks are those whose folders are locked, and each may be of any class.
+Result<> halt_by_locks(const os::Dir& home, const os::Dir& tasks, const std::string& task_class) {
+  TRY(store::set_halt(home, task_class, true));
+  const Strings ids = TRY(tasks.list());
+  std::vector<SupervisorControl> supervisors;
+  for (const std::string& id : ids) {
+    const Result<os::Dir> folder = tasks.open_dir(id);
+    if (!folder || os::try_lock(folder->fd(), os::Lock::exclusive).value_or(false)) continue;
+    if (!task_class.empty()) (void)store::set_order(*folder, Order::stop, true);
+    supervisors.emplace_back(tasks, id).freeze();
+  }
+  for (SupervisorControl& supervisor : supervisors) supervisor.ring();
+
+  Result<> outcome = make_last(home);
+  const os::Clock::time_point deadline = os::Clock::now() + time_to_answer;
+  for (SupervisorControl& supervisor : supervisors) {
+    if (Result<> done = supervisor.await_rest(deadline); outcome) outcome = std::move(done);
+  }
+  TRY(std::move(outcome));
+  for (const std::string& id : ids) {
+    if (store::is_task_id(id)) TRY(await_releases(tasks, id, os::Clock::now() + time_to_answer));
+  }
+  return {};
 }
 
 }  // namespace
@@ -297,17 +276,31 @@ Result<Strings> halt(const Host& host, store::Store& store, const std::string& t
   };
   const os::Clock::time_point deadline = os::Clock::now() + time_to_answer;
   for_each([&](Ordered& task) { return task.await_rest(deadline); });
+  const bool is_at_rest = outcome.has_value();
   const Result<Strings> elsewhere =
       halt_clusters(host, store, std::move(namespaces), task_class, also);
   for_each([&](Ordered& task) { return task.await_end(deadline + grace); });
+  if (is_at_rest && !outcome && outcome.error().code.starts_with("store.")) {
+    return after_halting(outcome.error());
+  }
   TRY(std::move(outcome));
   for (const std::string& id : TRY(elsewhere)) {
     if (std::ranges::count(ids, id) == 0) ids.push_back(id);
   }
   for (const std::string& id : TRY(store::tasks_with_releases(store))) {
-    if (is_meant(id)) TRY(await_releases(store, id, os::Clock::now() + time_to_answer));
+    if (is_meant(id)) TRY(await_releases(store.tasks(), id, os::Clock::now() + time_to_answer));
   }
   return ids;
+}
+
+Result<store::Store> open_to_halt(const Host& host, const std::string& task_class) {
+  TRY(check_class(task_class));
+  Result<store::Store> store = store::Store::open(host.store);
+  if (store || store.error().code == "store.owner") return store;
+  const Result<os::Dir> home = os::Dir::open(host.store);
+  if (!home || !home->contains("mayfly.db")) return store;
+  TRY(halt_by_locks(*home, TRY(home->make_dir("tasks", 0700)), task_class));
+  return after_halting(store.error());
 }
 
 Result<Strings> unhalt(const Host& host, store::Store& store, const std::string& task_class,

@@ -24,6 +24,10 @@ Result<TaskRecord> have_orders_hold(const Host& host, store::Store& store, const
 Result<Strings> halt(const Host& host, store::Store& store, const std::string& task_class,
                      Place also = Place::local);
 
+// Opens the store for halt(). If its database cannot be opened, this halts the machine without it,
+// and then fails with an error that says so.
+Result<store::Store> open_to_halt(const Host& host, const std::string& task_class);
+
 // Without a class, lifts every halt. Returns those that still stand here, as store::list_halts.
 Result<Strings> unhalt(const Host& host, store::Store& store, const std::string& task_class,
                        Place also = Place::local);

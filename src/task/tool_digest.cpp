@@ -3,10 +3,13 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <set>
+
 #include <fmt/core.h>
 
 #include "os/digest.h"
 #include "os/path.h"
+#include "os/search_path.h"
 #include "task/escalation.h"
 
 namespace mayfly::task {
@@ -25,24 +28,43 @@ std::optional<struct stat> regular_file_at(const std::string& path) {
   return found;
 }
 
-Strings code_files(const std::string& program, const HostCommand& command) {
+// Each word, and after one that may be a shell's command line, the words in that. Whatever ends a
+// command's arguments there becomes the word ";".
+Strings words_and_parts(const Strings& words) {
+  constexpr std::string_view enders = ";&|()>`\n";
+  constexpr std::string_view blanks = "\t<'\"";
+  Strings all;
+  for (const std::string& word : words) {
+    all.push_back(word);
+    std::string line;
+    for (const char c : word) {
+      if (enders.find(c) != std::string_view::npos) {
+        line += " ; ";
+      } else {
+        line += blanks.find(c) == std::string_view::npos ? c : ' ';
+      }
+    }
+    if (line.find(' ') == std::string::npos) continue;
+    for (const std::string_view part : split(line, ' ')) all.emplace_back(part);
+  }
+  return all;
+}
+
+Strings code_files(const Host& host, const std::string& program, const HostCommand& command) {
   Strings files{program};
   bool awaits_script = false;
-  for (const std::string& word : command.words) {
+  for (const std::string& word : words_and_parts(command.words)) {
     std::string path = os::absolute(word, command.directory);
-    if (awaits_script && !is_interpreter(word) && regular_file_at(path)) {
-      files.push_back(std::move(path));
-      awaits_script = false;
-      continue;
+    const std::optional<struct stat> found = regular_file_at(path);
+    const bool is_script = found && awaits_script && !is_interpreter(word);
+    if (is_script || (found && (found->st_mode & 0111) != 0)) files.push_back(std::move(path));
+    // A shell, `env` or `timeout` finds its own program through PATH.
+    if (word.find('/') == std::string::npos) {
+      if (auto named = os::find_host_program(word, host.environment)) files.push_back(*named);
     }
     // After -c the script is the next word itself.
-    awaits_script = is_interpreter(word) || (awaits_script && word != "-c");
-    // A word may be a shell's command line.
-    for (const std::string_view part : split(word, ' ')) {
-      path = os::absolute(part, command.directory);
-      const std::optional<struct stat> found = regular_file_at(path);
-      if (found && (found->st_mode & 0111) != 0) files.push_back(std::move(path));
-    }
+    awaits_script =
+        is_interpreter(word) || (awaits_script && !is_script && word != "-c" && word != ";");
   }
   return files;
 }
@@ -68,8 +90,9 @@ Result<std::string> program_digest(const Host& host, const Tool& tool) {
       locate_host_program(host, tool.command(), "the tool " + tool.name);
   if (!program) return refuse("tool.missing", program.error().message, program.error().hint);
   Strings digests;
-  for (const std::string& path : code_files(*program, tool.command())) {
-    digests.push_back(TRY(content_digest(path)));
+  std::set<std::string> seen;
+  for (const std::string& path : code_files(host, *program, tool.command())) {
+    if (seen.insert(path).second) digests.push_back(TRY(content_digest(path)));
   }
   return os::sha256(joined(digests, "\n"));
 }

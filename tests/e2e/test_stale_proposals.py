@@ -32,12 +32,16 @@ def test_an_expired_proposal_is_not_released(user, repo):
 
 @pytest.mark.parametrize("command, mode", [
     (["./tracker"], 0o755), (["sh", "-u", "tracker"], 0o644), (["env", "sh", "tracker"], 0o644),
-    (["timeout", "60", "./tracker"], 0o755)])
+    (["timeout", "60", "./tracker"], 0o755), (["sh", "-c", 'sh tracker "$0"'], 0o644),
+    (["sh", "-c", 'true;"./tracker" "$0"'], 0o755), (["env", "found-on-path"], 0o755)])
 def test_a_proposal_whose_code_has_changed_is_not_released(user, repo, command, mode):
     spec = tracker(user, "proposal").replace('"./tracker", "--title={title}"',
                                              json.dumps([*command, "--title=a", "tickets"])[1:-1])
     script = user / "tracker"
     script.chmod(mode)
+    (user / "on-path").mkdir()
+    (user / "on-path/found-on-path").symlink_to(script)
+    user.env["PATH"] += f":{user / 'on-path'}"
     repo.run(call("ticket"), spec=spec.partition("params")[0])
     request = waiting(user)[0]["id"]
     text, before = script.read_text(), script.stat()

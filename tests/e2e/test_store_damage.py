@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from harness import PATIENCE, Sleep, eventually
+from harness import PATIENCE, Sleep, eventually, write
 from serving import Serving
 from test_journal import sql
 from test_store_recovery import drop_replicas, lose_database
@@ -104,8 +104,29 @@ def test_a_halt_stops_a_task_that_the_database_cannot_list(user, repo):
     live = repo.hold(before=f"{sleep} >/dev/null 2>&1 </dev/null &")
     eventually(sleep.pids)
     damage_page(user, "tasks")
-    assert user.refusal("halt", "--class", "risky", status=125)["code"] == "store.damaged"
+    error = user.refusal("halt", "--class", "risky", status=125)
+    assert error["code"] == "store.damaged" and "this machine is halted" in error["message"]
     assert live.process.wait(PATIENCE) != 0 and not sleep.pids()
+
+
+@pytest.mark.parametrize("flags, hangs", [((), False), (("--class", "risky"), False), ((), True)])
+def test_a_halt_holds_when_the_database_cannot_be_opened(user, repo, flags, hangs):
+    sleep = Sleep()
+    live = repo.hold(before=f"echo precious > new; {sleep} >/dev/null 2>&1 </dev/null &")
+    eventually(sleep.pids)
+    lose_database(user)
+    write(user.store / "mayfly.db", "no database" * 100)
+    if hangs:
+        live.process.send_signal(signal.SIGSTOP)
+    error = user.refusal("halt", *flags, status=125)
+    assert not sleep.pids() and live.process.wait(PATIENCE) != 0
+    assert "this machine is halted" in error["message"] and "Move mayfly.db" in error["hint"]
+
+    lose_database(user)
+    assert "+precious" in repo.mayfly("diff", "live").stdout
+    assert "halt" in repo.refusal("run", "--class", "risky", "--", "true")["code"]
+    user.mayfly("unhalt")
+    assert repo.run("true", "--class", "risky")["state"] == "unchanged"
 
 
 def test_stop_ends_a_task_whose_record_is_damaged(user, repo):

@@ -152,6 +152,19 @@ def test_a_replica_that_fails_its_audit_gives_no_verdict_and_no_seal(user, repo,
     assert not user.json("audit", task["id"], status=1)["intact"]
 
 
+def test_a_replica_torn_by_a_power_cut_costs_no_verdict(user, repo):
+    task = repo.deliver("touch new")
+    back_up(user)
+    repo.mayfly("apply", task["id"])
+    restore(user)
+    journal = user.store / "tasks" / task["id"] / "journal"
+    journal.write_bytes(journal.read_bytes()[:-20])
+    assert user.show(task["id"])["state"] == "accepted"
+    assert user.json("audit", task["id"])["intact"]
+    lose_database(user)
+    assert user.json("audit", task["id"])["intact"]
+
+
 def test_a_replica_that_is_cut_short_costs_no_work(user, repo):
     task = repo.run(COUNTING, "--check", "false")
     path = user.store / "tasks" / task["id"] / "record"
