@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -10,6 +12,7 @@
 #include "model/json.h"
 #include "model/units.h"
 #include "os/terminal.h"
+#include "os/terminal_filter.h"
 #include "task/apply.h"
 #include "task/recovery.h"
 #include "task/taking.h"
@@ -35,6 +38,26 @@ std::string for_terminal(std::string_view patch, const Palette& colours) {
     patch = rest;
   }
   return text;
+}
+
+// The reader may print the patch, as `head` does, or apply it, so dropping a part would be wrong.
+Result<> check_fit_for_pipe(int patch, const std::string& id) {
+  using os::TerminalFilter;
+  if (TerminalFilter::destination_of(STDOUT_FILENO) != TerminalFilter::Destination::pipe) return {};
+  TerminalFilter filter(TerminalFilter::Destination::pipe);
+  size_t passed = 0;
+  TRY(os::read_pieces(patch, "the patch", [&](std::string_view piece) -> Result<> {
+    passed += filter.pass(piece).size();
+    return {};
+  }));
+  const bool is_whole =
+      std::cmp_equal(passed + filter.finish().size(), ::lseek(patch, 0, SEEK_CUR));
+  ::lseek(patch, 0, SEEK_SET);
+  if (is_whole) return {};
+  return refuse("diff.unsafe",
+                "the patch holds a sequence that would use your terminal's clipboard or transfer a "
+                "file, so it is not sent down a pipe",
+                fmt::format("Read it without a pipe, or save it: mayfly diff {0} > {0}.patch", id));
 }
 
 Result<Exit> diff(const Invocation& invocation) {
@@ -63,6 +86,7 @@ Result<Exit> diff(const Invocation& invocation) {
   if (is_cut && !output.json()) output.remark("mayfly: this is only the patch's beginning\n");
   ::lseek(file.get(), 0, SEEK_SET);
   if (is_raw) {
+    TRY(check_fit_for_pipe(file.get(), task.id));
     TRY(os::read_pieces(file.get(), "the patch", Output::print));
     return Exit::success;
   }

@@ -86,11 +86,13 @@ bool Target::guards_writes() const {
 const AllowRule* Target::open_rule() const {
   // A model's calls are always read, whatever else is allowed on its host.
   if (is_metered() || guards_writes()) return nullptr;
-  auto found = std::ranges::find(rules, false, &AllowRule::inspect);
-  if (found == rules.end()) {
-    found = std::ranges::find_if(rules, [](auto* rule) { return !needs_inspection(*rule); });
-  }
+  const auto found =
+      std::ranges::find_if(rules, [](auto* rule) { return !needs_inspection(*rule); });
   return found == rules.end() ? nullptr : *found;
+}
+
+bool Target::decrypts() const {
+  return !may_be_opaque() || std::ranges::all_of(rules, &AllowRule::inspect);
 }
 
 bool is_unlisted(const Network& network, const Endpoint& destination) {
@@ -121,7 +123,7 @@ std::optional<Denial> screen_opening(const Target& target, const Opening& openin
       if (target.destination.port == http_port) return Denial::malformed;
       if (target.open_rule() == nullptr) return Denial::not_http;
       // Likewise it may accept an odd form of TLS. Git hosts also serve SSH on this port.
-      if (target.destination.port == https_port && target.open_rule()->inspect &&
+      if (target.destination.port == https_port && target.decrypts() &&
           !bytes.starts_with("SSH-")) {
         return target.may_be_opaque() ? Denial::not_inspectable : Denial::not_http;
       }

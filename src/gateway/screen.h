@@ -30,7 +30,9 @@ struct Target {
 
   // Whether nothing is lost if the gateway does not read what passes inside TLS.
   bool may_be_opaque() const { return open_rule() != nullptr && secrets.empty(); }
-  bool decrypts() const { return !may_be_opaque() || open_rule()->inspect; }
+
+  // One opaque rule is enough. The connection still goes where open_rule() leads.
+  bool decrypts() const;
 };
 
 // Whether a request there that the rules do not permit goes to a person. Not where the spec

@@ -103,8 +103,10 @@ bool looks_like_password(std::string_view value) {
       (is_listed(last, "bit byte char character digit") || last.ends_with("ed"))) {
     return false;
   }
+  // A name such as "NullPointerException" has fewer capitals than random letters have.
+  const auto capitals = std::ranges::count_if(value, [](char c) { return c >= 'A' && c <= 'Z'; });
   const bool is_random = value.size() >= min_random_size && looks_random(Alphabet::url, value) &&
-                         !has_any(value, "_.(");
+                         !has_any(value, "_.(") && 4 * capitals > std::ssize(value);
   return has_any(word, small_letters) && (has_any(word, "0123456789!@#$%^&*+~") || is_random);
 }
 

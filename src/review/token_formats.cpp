@@ -5,6 +5,7 @@
 #include <bitset>
 
 #include "os/text.h"
+#include "review/url_passwords.h"
 
 namespace mayfly::review {
 namespace {
@@ -43,6 +44,11 @@ bool is_signed_jwt(std::string_view body) {
 // The storage emulator has one key, which is public.
 bool is_not_the_emulators(std::string_view body) {
   return !body.starts_with("Eby8vdM02xNO");
+}
+
+bool is_real_query_password(std::string_view body) {
+  return body.find_first_of("0123456789") != std::string_view::npos &&
+         has_real_password({.password = body, .host = "localhost"});
 }
 
 constexpr auto known_formats = std::to_array<TokenFormat>({
@@ -89,6 +95,8 @@ constexpr auto known_formats = std::to_array<TokenFormat>({
      128},
     {"stripe-key", "a Stripe key", "sk_live_ rk_live_", alphanumeric, 24, 255},
     {"stripe-key", "a webhook's signing secret", "whsec_", base64, 32, 128},
+    {url_password_rule, "a password in a URL", "?password= &password=", url, 8, 128,
+     Start::anywhere, is_real_query_password},
     {"vault-token", "a Vault token", "hvs. hvb.", url, 24, 1024, Start::word},
     {"xai-key", "an xAI key", "xai-", alphanumeric, 80, 80},
 });

@@ -43,7 +43,7 @@ constexpr auto password_options = std::to_array<PasswordOption>({
     {"sqlcmd bcp zip unzip ipmitool mosquitto_pub mosquitto_sub", "-P"},
     {"redis-cli valkey-cli", "-a"},
     {"ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami", "-w"},
-    {"curl", "-u -U -su -sSu --user --proxy-user", PasswordOption::Form::after_user},
+    {"curl", "-u -U --user --proxy-user", PasswordOption::Form::after_user},
     {"http https xh", "-a --auth", PasswordOption::Form::after_user},
     {"openssl", "-pass -passin -passout -password", PasswordOption::Form::after_user},
 });
@@ -112,6 +112,16 @@ TypedValue read_prose(std::string_view text) {
   return {without_closers(word, ".,;)]}'\"`\\")};
 }
 
+// No URL may have one, but people paste generated passwords in as they are.
+std::string_view password_with_slash(std::string_view after_scheme) {
+  const std::string_view url = up_to(" \t\r\n\0\"'`<>"sv, after_scheme);
+  const auto [user, password] = cut(up_to("@", url), ':');
+  const bool is_port = begins_with_any(skipping("0123456789", password), "/?#,;") ||
+                       is_reference(up_to("/", password));
+  const bool is_login = url.find('@') != std::string_view::npos && up_to("/?#[", user) == user;
+  return is_login && !is_port ? password : std::string_view();
+}
+
 class TypedSearch {
  public:
   explicit TypedSearch(std::string_view text) : text_(text) {}
@@ -144,12 +154,14 @@ class TypedSearch {
 
     const std::string lower = to_lower(name);
     if (lower.ends_with("authorization") || lower == "cookie") return examine_header(rest);
-    if (lower == "bearer") return examine_neighbour(NameHolds::maybe_secret, rest);
+    if (lower.ends_with("bearer")) return examine_neighbour(NameHolds::maybe_secret, rest);
     if (lower == "by" && to_lower(previous_) == "identified")
       return examine_neighbour(NameHolds::password, rest);
     if (name == "echo" || name == "printf") return examine_pipe(rest);
+    if (name.ends_with("-stdin")) return examine_here_string(rest);
+    if (rest.starts_with(':')) examine_mysql_address(rest.substr(1));
     const NameHolds holds = what_name_holds(name);
-    if (holds == NameHolds::nothing) return;
+    if (holds == NameHolds::nothing) return examine_vague_name(name, rest);
     if (rest.starts_with('=') && !begins_with_any(rest.substr(1), "=>"))
       return examine_assignment(name, holds, rest.substr(1));
     if (name.starts_with('-') && begins_with_any(rest, blanks)) {
@@ -165,16 +177,50 @@ class TypedSearch {
   void examine_url(std::string_view rest) {
     constexpr size_t min_token_size = 20;
     const UrlLogin login = read_url_login(rest);
-    if (login.host.empty()) return;
+    if (login.host.empty()) return add(password_with_slash(rest));
     add(login.password);
     if (login.user.size() >= min_token_size && looks_random(Alphabet::url, login.user))
       add(login.user);
+  }
+
+  // As in user:password@tcp(host), which Go's driver takes.
+  void examine_mysql_address(std::string_view rest) {
+    const std::string_view word = up_to(spaces, rest);
+    if (const size_t end = word.find("@tcp("); end < word.size() && !word.starts_with("//"))
+      add(word.substr(0, end));
+  }
+
+  void examine_here_string(std::string_view rest) {
+    const std::string_view command = up_to(";|&\n", rest);
+    if (const size_t at = command.find("<<<"); at < command.size())
+      add(read_argument(skipping(blanks, rest.substr(at + 3))).text);
+  }
+
+  // "PASS" and "key" mostly mean something else, so only the value can tell.
+  void examine_vague_name(std::string_view name, std::string_view rest) {
+    constexpr size_t min_key_size = 16;
+    if (name.ends_with("PASS") && rest.starts_with('='))
+      return examine_assignment(name, NameHolds::maybe_secret, rest.substr(1));
+    const std::string last_word = to_lower(name.substr(name.find_last_of("_-.") + 1));
+    if (!is_listed(last_word, "key sig signature")) return;
+    if (rest.starts_with(" is ")) rest.remove_prefix(4);
+    const std::string_view value =
+        up_to(" \t\r\n\0\"'`\\&;,)"sv, skipping(" \t\0\"'`\\:="sv, rest));
+    const std::string_view key = without_closers(value, ".");
+    const size_t start = std::max(run_of(Alphabet::url, key), run_of(Alphabet::base64, key));
+    if (start >= min_key_size && looks_like_password(key) && looks_random(Alphabet::url, key))
+      add(key);
   }
 
   // True if it is the option by which the current program takes a password.
   bool examine_option(std::string_view name, std::string_view rest) {
     using enum PasswordOption::Form;
     if (option_ == nullptr) return false;
+    // As in `curl -fsSu USER:PASSWORD`.
+    if (option_->form == after_user && !name.starts_with("--") && begins_with_any(rest, blanks) &&
+        is_listed(std::string{'-', name.back()}, option_->options)) {
+      add(cut(next_argument(rest).text, ':').second);
+    }
     const std::string_view option = is_listed(name, option_->options) ? name : name.substr(0, 2);
     if (!is_listed(option, option_->options)) return false;
     std::string_view after(name.begin() + option.size(), rest.end());
@@ -203,6 +249,10 @@ class TypedSearch {
     const TypedValue value = attached_argument(name, rest);
     const bool is_code = value.text.ends_with('(') || value.text.ends_with("." + std::string(name));
     if (is_code && !value.is_quoted) return;
+    // Between single quotes, "$uper" is no variable.
+    const bool is_literal = rest.starts_with('\'') && looks_like_password(value.text) &&
+                            value.text.find_first_of("{*") == std::string_view::npos;
+    if (is_literal) return found_.push_back(value.text);
     if (holds == NameHolds::password || looks_like_password(value.text)) add_setting(value);
   }
 
@@ -237,9 +287,11 @@ class TypedSearch {
   // A name in a sentence or in data: `password: x`, "the password for admin is x".
   void examine_mention(std::string_view name, NameHolds holds, std::string_view rest) {
     constexpr int max_words_between = 4;
-    const std::string_view after = skipping(" \t", skipping("\"'\\]", rest));
+    const std::string_view after = skipping(" \t", skipping("\"'\\]`*", rest));
     if (begins_with_any(after, ":=") && !begins_with_any(after.substr(1), ":=")) {
-      const std::string_view value = skipping(" \t>", after.substr(1));
+      // Markdown's bold type ends after the colon.
+      const std::string_view value =
+          skipping(" \t>", after.substr(after.starts_with(":** ") ? 3 : 1));
       const bool is_header =
           name.find('-') != std::string_view::npos && begins_with_any({&before_, 1}, "'\"\0"sv);
       return examine_statement(is_header ? NameHolds::password : holds, value);
@@ -266,7 +318,10 @@ class TypedSearch {
     const bool is_last = !after.starts_with(' ') || after.starts_with(" and ");
     const bool is_plain = is_last && !is_predicate(value.text) && !is_path(value.text) &&
                           !is_listed(to_lower(value.text), "bytes str string");
-    if (looks_like_password(value.text) ||
+    // In "auth: 401s after a refresh", a sentence goes on.
+    const bool is_subject = holds != NameHolds::password && !is_last && !value.is_quoted &&
+                            !looks_random(Alphabet::url, value.text);
+    if ((looks_like_password(value.text) && !is_subject) ||
         (holds == NameHolds::password && (value.is_quoted || is_plain))) {
       add(value.text);
     }

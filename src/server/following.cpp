@@ -69,10 +69,13 @@ Result<Reply> give_events(Context& context, const Call& call) {
 Result<Reply> await_task(Context& context, const Call& call) {
   const std::string id = TRY(context.store.find(call.subject)).id;
   auto place = TRY(context.jobs.take_place(call.waiting_lane()));
-  const auto later = [&context, id, place](gateway::Actor& actor) -> Result<std::optional<Reply>> {
+  const auto later = [&context, id, place,
+                      role = call.role](gateway::Actor& actor) -> Result<std::optional<Reply>> {
     actor.wake_at(actor.now() + follow_interval);
     if (TRY(store::is_recorded_live(context.store, id))) return std::nullopt;
-    return TRY(json_reply(record_json(TRY(context.store.find(id)))));
+    TaskRecord task = TRY(context.store.find(id));
+    mask_requests_for(role, context, task);
+    return TRY(json_reply(record_json(task)));
   };
   return Reply{.later = later, .needs_client = true};
 }

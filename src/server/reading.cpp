@@ -8,6 +8,7 @@
 #include "server/context.h"
 #include "server/embedded.h"
 #include "server/queue.h"
+#include "server/viewer.h"
 #include "store/listing.h"
 #include "store/orders.h"
 #include "store/requests.h"
@@ -104,10 +105,12 @@ struct TaskArray {
   size_t count = 0;  // Fewer than were asked for, if it grew too large.
 };
 
-Result<TaskArray> task_array(Context& context, const Strings& ids, bool with_budgets = false) {
+Result<TaskArray> task_array(Context& context, Role role, const Strings& ids,
+                             bool with_budgets = false) {
   TaskArray array{"["};
   for (; array.count < ids.size() && array.json.size() < max_page_size; ++array.count) {
-    const Abridged task = TRY(find_abridged(context, ids[array.count]));
+    Abridged task = TRY(find_abridged(context, ids[array.count]));
+    mask_requests_for(role, context, task.record);
     if (array.count > 0) array.json += ',';
     array.json += with_budgets ? TRY(budgeted_json(context, task)) : abridged_json(task);
   }
@@ -115,9 +118,10 @@ Result<TaskArray> task_array(Context& context, const Strings& ids, bool with_bud
   return array;
 }
 
-Result<Json> waiting_requests(store::Store& store) {
+Result<Json> waiting_requests(Context& context, Role role) {
   Json documents = Json::array();
-  for (const TaskRecord& asker : TRY(store::asking_tasks(store))) {
+  for (TaskRecord& asker : TRY(store::asking_tasks(context.store))) {
+    mask_requests_for(role, context, asker);
     for (const ApprovalRequest& request : asker.requests) {
       documents.push_back(request_document(request));
       documents.back()["task"] = asker.id;
@@ -151,7 +155,7 @@ Result<Reply> list_tasks(Context& context, const Call& call) {
     for (std::string& id : TRY(store::select_ids(context.store, older)))
       ids.push_back(std::move(id));
   }
-  TaskArray array = TRY(task_array(context, ids));
+  TaskArray array = TRY(task_array(context, call.role, ids));
   Reply reply{std::move(array.json) + "\n"};
   if (const size_t shown = std::min(array.count, latest); shown < found) {
     reply.fields.push_back({"Link", next_page_link(call, ids.at(shown - 1))});
@@ -160,7 +164,8 @@ Result<Reply> list_tasks(Context& context, const Call& call) {
 }
 
 Result<Reply> show_task(Context& context, const Call& call) {
-  const Abridged found = TRY(find_abridged(context, call.subject));
+  Abridged found = TRY(find_abridged(context, call.subject));
+  mask_requests_for(call.role, context, found.record);
   const TaskRecord& record = found.record;
   if (!is_held(record.state()) || task::is_harvested(record)) {
     return json_reply(budgeted_json(context, found));
@@ -168,10 +173,12 @@ Result<Reply> show_task(Context& context, const Call& call) {
   // Its work has yet to be captured, which `show` does.
   const std::shared_ptr<Job> job =
       TRY(context.jobs.start({Lane::looking, {"show", "--json", record.id}}));
-  return Reply{.later = [&context, job](gateway::Actor& actor) -> Result<std::optional<Reply>> {
+  return Reply{.later = [&context, job,
+                         role = call.role](gateway::Actor& actor) -> Result<std::optional<Reply>> {
     if (!TRY(job->has_ended(actor.waker()))) return std::nullopt;
     const std::string shown = TRY(job->text());
-    const Abridged described = abridge(TRY(parse_record(shown)));
+    Abridged described = abridge(TRY(parse_record(shown)));
+    mask_requests_for(role, context, described.record);
     return TRY(json_reply(budgeted_json(context, described)));
   }};
 }
@@ -185,7 +192,7 @@ Result<Reply> give_overview(Context& context, const Call& call) {
   for (const std::string& halted : TRY(store::list_halts(context.store.home()))) {
     rest["halts"].push_back(halted.empty() ? Json() : Json(halted));
   }
-  rest["approvals"] = TRY(waiting_requests(context.store));
+  rest["approvals"] = TRY(waiting_requests(context, call.role));
   rest["queue"] = TRY(queue_document(context));
   rest["failed"] = TRY(failed_submissions(context));
   // Nobody need be told of a stop that a person or a sibling's success brought about.
@@ -195,14 +202,14 @@ Result<Reply> give_overview(Context& context, const Call& call) {
       .except_reasons = {"operator", "attempt.lost"}};
   const Strings live_ids = TRY(store::select_ids(context.store, {-1, "", states_where(is_live)}));
   const Strings troubled_ids = TRY(store::select_ids(context.store, troubled));
-  const TaskArray live = TRY(task_array(context, live_ids, true));
-  const TaskArray attention = TRY(task_array(context, troubled_ids));
+  const TaskArray live = TRY(task_array(context, call.role, live_ids, true));
+  const TaskArray attention = TRY(task_array(context, call.role, troubled_ids));
   return Reply{fmt::format("{{\"live\":{},\"attention\":{},{}\n", live.json, attention.json,
                            json_text(std::move(rest)).substr(1))};
 }
 
-Result<Reply> list_approvals(Context& context, const Call& /*call*/) {
-  return json_reply(json_text(TRY(waiting_requests(context.store))));
+Result<Reply> list_approvals(Context& context, const Call& call) {
+  return json_reply(json_text(TRY(waiting_requests(context, call.role))));
 }
 
 Result<Reply> give_metrics(Context& context, const Call& /*call*/) {

@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include "store/listing.h"
+#include "task/redacting.h"
+#include "task/stored_work.h"
 
 namespace mayfly::server {
 namespace {
@@ -35,6 +37,17 @@ Result<> check_viewer_may_read_log(store::Store& store, const TaskRecord& task) 
     return {};
   }
   return withheld(task, "failed", "logs");
+}
+
+void mask_requests_for(Role role, Context& context, TaskRecord& task) {
+  if (role != Role::viewer || task.requests.empty()) return;
+  const Result<Spec> spec = task::stored_spec(context.store, task.id);
+  const Redact redact = task::redaction_for(spec.value_or(Spec()), context.host.environment);
+  for (ApprovalRequest& request : task.requests) {
+    Petition& petition = request.petition;
+    for (std::string* text : {&petition.action, &petition.target, &petition.data})
+      *text = redact(*text);
+  }
 }
 
 }  // namespace mayfly::server

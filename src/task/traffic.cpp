@@ -12,6 +12,7 @@ using gateway::Record;
 constexpr size_t max_listed = 200;
 constexpr size_t max_notes = 5;
 constexpr const char* the_rest = "(others; see the journal)";
+constexpr std::string_view allow_option = "--allow ";
 
 // Each of a list's entries counts the like of it.
 Effect& entry_for(std::vector<Effect>& effects, Effect like) {
@@ -55,13 +56,19 @@ void tally_write(std::vector<Effect>& effects, const Record& traffic) {
 }
 
 // The gateway's remedy is for the command. Each other phase has rules of its own.
+std::string for_phase(Phase phase, std::string remedy) {
+  const size_t flag = remedy.rfind(allow_option);
+  if (flag == std::string::npos || phase == Phase::command) return remedy;
+  if (phase == Phase::setup) return remedy.replace(flag, allow_option.size(), "--setup-allow ");
+  return remedy.erase(flag, allow_option.size()) + " in the check's `allow`";
+}
+
 std::string remedy_in(const Reach& reach, const Record& traffic) {
-  constexpr std::string_view flag = "--allow ";
   std::string remedy = gateway::remedy_for(traffic);
   if (traffic.denial == gateway::Denial::browsing && reach.phase != Phase::command) {
     return "a rule for the host without `model`";
   }
-  if (!remedy.starts_with(flag)) return remedy;
+  if (!remedy.starts_with(allow_option)) return remedy;
   // Beside a secret, a host that can be written to unasked would be refused.
   const bool is_new =
       traffic.denial == gateway::Denial::host || traffic.denial == gateway::Denial::port;
@@ -70,9 +77,7 @@ std::string remedy_in(const Reach& reach, const Record& traffic) {
     if (traffic.denial == gateway::Denial::access && reach.phase == Phase::command)
       remedy += ",ask";
   }
-  const std::string host = remedy.substr(flag.size());
-  if (reach.phase == Phase::setup) return "--setup-allow " + host;
-  return reach.phase == Phase::check ? fmt::format("{} in the check's `allow`", host) : remedy;
+  return for_phase(reach.phase, std::move(remedy));
 }
 
 void tally_denial(std::vector<Denied>& denied, const Reach& reach, const Record& traffic) {
@@ -91,10 +96,10 @@ void tally_denial(std::vector<Denied>& denied, const Reach& reach, const Record&
   ++(found == denied.end() ? denied.emplace_back(std::move(like)) : *found).count;
 }
 
-bool note_failure(Strings& notes, const Record& traffic) {
+bool note_failure(Strings& notes, Phase phase, const Record& traffic) {
   if (traffic.failure.empty() || notes.size() >= max_notes) return false;
-  std::string note =
-      fmt::format("A connection to {} failed: {}", to_string(traffic.destination), traffic.failure);
+  std::string note = fmt::format("A connection to {} failed: {}", to_string(traffic.destination),
+                                 for_phase(phase, traffic.failure));
   if (std::ranges::count(notes, note) > 0) return false;
   notes.push_back(std::move(note));
   return true;
@@ -133,7 +138,7 @@ bool tally(TaskRecord& task, const Reach& reach, const Record& traffic) {
   const bool is_denied = traffic.kind == Record::Kind::denied;
   if (traffic.writes) tally_write(task.effects, traffic);
   if (is_denied) tally_denial(task.denied, reach, traffic);
-  return note_failure(task.notes, traffic) || traffic.writes || is_denied;
+  return note_failure(task.notes, reach.phase, traffic) || traffic.writes || is_denied;
 }
 
 bool tally_approval(TaskRecord& task, const Record& traffic, EffectStatus status) {

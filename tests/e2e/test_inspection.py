@@ -87,6 +87,18 @@ def test_a_client_that_pins_its_authority_is_told_of_opaque(user, repo, outside,
     assert repo.inside(script, "--allow", f"{host},opaque") == "ok\n"
 
 
+@pytest.mark.parametrize("table, flag", [("network.allow", "--allow"),
+                                         ("setup.allow", "--setup-allow")])
+def test_the_opaque_hint_works_as_printed_beside_a_rule_with_an_address(repo, outside, table, flag):
+    repo.commit({"ca.pem": outside.authority.ca.read_text()})
+    spec = outside.rule(outside.serve(tls=True), table=table)
+    fetch = "curl -sS --cacert ca.pem --capath /nonexistent https://api.test/"
+    arguments = ("true", "--setup", fetch) if table == "setup.allow" else (fetch,)
+    task = repo.run(*arguments, spec=spec)
+    assert task["state"] == "failed" and f"use {flag} api.test,opaque" in " ".join(task["notes"])
+    assert repo.run(*arguments, flag, "api.test,opaque", spec=spec)["state"] == "unchanged"
+
+
 def test_a_server_that_wants_the_clients_certificate_is_explained(repo, outside):
     server = outside.serve(tls=True)
     server.tls.verify_mode = ssl.CERT_REQUIRED

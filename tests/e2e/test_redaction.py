@@ -9,6 +9,7 @@ import pytest
 
 from harness import Task, ended
 from serving import VIEWER_TOKEN, Serving
+from tool_support import call, tracker
 
 PASSWORD, VALUE = "madeup4471", "madeupdeclaredvalue"
 DECLARED = "--secret", "KEY@api.test", "--allow", "api.test,read"
@@ -146,6 +147,18 @@ def test_a_viewer_gets_no_held_secret_by_any_route(repo):
     repo.mayfly("accept", held["id"], "--reason", "It is made up")
     for task in (held, fork):
         assert viewer_gets(server, task, "/diff") == "api.withheld"
+
+
+def test_a_password_in_a_waiting_request_is_shown_only_to_who_decides(user, repo):
+    repo.commit({"login": f"password={PASSWORD}"})
+    task = repo.run(call("ticket title=$(cat login)"), spec=tracker(user, "proposal"))
+    server = Serving(repo)
+    for route in ("approvals", "overview", "tasks", f"tasks/{task['id']}",
+                  f"tasks/{task['id']}/wait"):
+        assert PASSWORD in json.dumps(server.get(f"/v1/{route}"))
+        viewed = json.dumps(server.get(f"/v1/{route}", token=VIEWER_TOKEN))
+        assert "password=****" in viewed and PASSWORD not in viewed
+    assert PASSWORD not in json.dumps(server.get(f"/v1/tasks/{task['id']}/report"))
 
 
 def test_a_viewer_waits_for_the_gate_to_see_interrupted_work(user, repo):

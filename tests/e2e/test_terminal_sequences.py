@@ -34,3 +34,14 @@ def test_a_file_gets_every_byte(repo):
     terminal.type(f"{repo.user.executable} run -- sh -c {shlex.quote(SAY)} >../saved\n")
     assert terminal.finish()[0] == 0
     assert (repo.user.home / "saved").read_text().startswith(CLIPBOARD + RED)
+
+
+def test_a_patch_with_the_sequence_goes_to_a_file_and_not_down_a_pipe(repo):
+    repo.deliver(f"{SAY} > new", "--name", "bad")
+    repo.deliver(r"printf '\033[31mred\n' > new", "--name", "good")
+    diff = f"{repo.user.executable} diff"
+    terminal = Terminal(repo)
+    terminal.type(f"{diff} bad | head; {diff} good | head; {diff} bad >../saved\n")
+    output = terminal.finish()[1]
+    assert "\033]52" not in output and "not sent down a pipe" in output and "+" + RED in output
+    assert CLIPBOARD in (repo.user.home / "saved").read_text()

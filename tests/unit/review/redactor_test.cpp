@@ -64,6 +64,12 @@ TEST(Redactor, MasksPasswordsInCommands) {
            "mysql -e \"CREATE USER me IDENTIFIED BY '«abc»'\"",
            "echo «abc» | docker login --password-stdin",
            "openssl rsa -passin pass:«abc» -in a.pem",
+           "curl -fsSLu me:«abc» --oauth2-bearer «k3Jd8sLq0Zx» https://a.test",
+           "curl 'https://a.test/?key=«k3Jd8sLq0ZxT9mW2v»&sig=«0f3a9c1d7e5b2a8f4c6d»&page=2'",
+           "STRIPE_KEY=«k3Jd8sLq0ZxT9mW2v» DBPASS=«hunter22» PASS=«hunter23» make",
+           "PGPASSWORD='«$uperSecret»' psql postgres://app:«k3/Jd+8s»@db.test/app",
+           "migrate 'root:«abc»@tcp(db:3306)/app'",
+           "docker login --password-stdin a.test <<< «abc»",
            "aws configure set aws_secret_access_key «k3Jd8sLq0Zx»",
        }) {
     expect_masked(marked);
@@ -79,6 +85,8 @@ TEST(Redactor, MasksPasswordsInSentences) {
            "user: me\npassword: «swordfish»\n",
            "Log in with password «madeup4471» and look.",
            "Set the password to «madeup4471».",
+           "The API key is «k3Jd8sLq0ZxT9mW2v», use it.",
+           "**Password:** «madeup4471»\n`password`: «madeup4472»",
            "The API token is «k3Jd8sLq0Zx».",
        }) {
     expect_masked(marked);
@@ -102,10 +110,21 @@ TEST(Redactor, LeavesOrdinaryTextAlone) {
            "tool --password-file secrets --no-password build --max-tokens 100 PWD=/tmp",
            "--- PASS: TestLogin2 (0.01s)\nUnexpected token 'x'",
            "git clone ssh://git@host:22/a; curl http://localhost:8080?to=a@b.test",
+           "auth: 401s after a refresh. Fix test_auth: AssertionError, token: NullPointerException",
+           "curl https://a.test:8443/@me/a http://a.test:$PORT/@me https://a.test/a:b@c",
+           "Sort by key createdAtTimestamp; CACHE_KEY=linux-node20-build --key "
+           "certs/server2024.key",
            "GOOGLE_APPLICATION_CREDENTIALS=/etc/key.json USE_TOKEN=1 make",
        }) {
     EXPECT_EQ(redacted(text), text);
   }
+}
+
+TEST(SecretFinder, FindsAPasswordInAQuery) {
+  EXPECT_EQ(rules_found("jdbc:postgresql://db.test/a?user=a&password=q8Zr42LmT4vX&ssl=true"),
+            Strings{"url-password"});
+  for (const char* value : {"${PW}", "myTestPassword", "Passw0rd123", "yourPassword1"})
+    EXPECT_EQ(rules_found(std::string("/login?password=") + value), Strings()) << value;
 }
 
 TEST(Redactor, ReadsACommandsArgumentsTogether) {
