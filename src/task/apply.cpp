@@ -1,5 +1,6 @@
 #include "task/apply.h"
 
+#include <algorithm>
 #include <csignal>
 
 #include <fmt/core.h>
@@ -67,6 +68,14 @@ Failure merge_refusal(const MergeFindings& found, const TaskRecord& record,
   }
   if (!found.conflicts.empty()) {
     causes.push_back("the work conflicts with this checkout in " + named_paths(found.conflicts));
+    const auto is_gone = [&](const std::string& path) {
+      return !os::real_path(os::join(root, path));
+    };
+    if (std::ranges::any_of(found.conflicts, is_gone)) {
+      remedies.emplace_back(
+          "If a file was renamed here, as by another apply, `git add` its new name and apply "
+          "again.");
+    }
     remedies.push_back(fmt::format(
         "Read the task's side with `mayfly diff {}`, make the files agree, then apply again.",
         record.id));

@@ -1,6 +1,7 @@
 #include "task/furnishing.h"
 
 #include <algorithm>
+#include <climits>
 #include <set>
 
 #include <fmt/core.h>
@@ -21,6 +22,9 @@ namespace layout = store::layout;
 
 constexpr const char* inputs_folder = "/mayfly/in";
 constexpr const char* user_name = "mayfly";
+
+// Of the file beside a granted folder's layer that holds the folder's path.
+constexpr const char* granted_path_suffix = ".path";
 
 bool is_within_any(std::string_view path, const Strings& folders) {
   return std::ranges::any_of(folders,
@@ -81,6 +85,8 @@ Result<Mount> granted_folder(Task& task, const Room& room, const std::string& ta
   if (room.use != Room::Use::work) return copy_on_write(task, target, {path});
   const std::string upper = lasting_layer(target);
   TRY(task.folder.make_dir(upper));
+  // What is written to an image is the environment, and not work.
+  if (target != "/") TRY(task.folder.write_file(upper + granted_path_suffix, target));
   return copy_on_write(task, target, {path}, upper);
 }
 
@@ -160,6 +166,17 @@ void add_covers(const Task& task, const Strings& shown, sandbox::Blueprint& blue
 
 std::string lasting_layer(const std::string& target) {
   return os::join(layout::layers, os::sha256(target).substr(0, 32));
+}
+
+Strings granted_folders(const os::Dir& folder) {
+  Strings paths;
+  const Result<os::Dir> layers = folder.open_dir(layout::layers);
+  for (const std::string& name : layers ? layers->list().value_or(Strings()) : Strings()) {
+    if (!name.ends_with(granted_path_suffix)) continue;
+    if (const Result<std::string> path = layers->read_file(name, PATH_MAX)) paths.push_back(*path);
+  }
+  std::ranges::sort(paths);
+  return paths;
 }
 
 Result<Mount> copy_on_write(Task& task, std::string target, Strings layers, std::string upper) {

@@ -32,6 +32,9 @@ Result<sandbox::Blueprint> furnish(Task& task, const Room& room);
 // Where the task's own workbench keeps what it writes to a mount, from the task's folder.
 std::string lasting_layer(const std::string& target);
 
+// The paths of the mounted and carried folders that the task's own workbench has had.
+Strings granted_folders(const os::Dir& folder);
+
 // Writes go to `upper`, a path from the task's folder, or else to a folder that dies with the task.
 Result<sandbox::Mount> copy_on_write(Task& task, std::string target, Strings layers,
                                      std::string upper = {});

@@ -26,16 +26,31 @@ constexpr size_t max_undelivered_entries = 500;
 
 // A directory with more beneath it is named as a whole.
 constexpr size_t max_expanded_files = 12;
-constexpr size_t max_visited_entries = 500;
+constexpr size_t max_visited_entries = 2000;
 constexpr size_t max_expanded_directories = 200;
 
-// The sandbox's mount points in the home are empty files and directories.
-constexpr off_t min_size_in_home = 1;
+// Outside the workspace, the sandbox's mount points are empty files and directories. So is the
+// record of a removal in a layer.
+constexpr off_t min_size_outside = 1;
 
 constexpr auto max_synced_size = static_cast<off_t>(mebibyte);
 
 constexpr workspace::CopyLimits returned_entry_limits{2000, 32 * mebibyte};
 constexpr uint64_t max_returned_size = 256 * mebibyte;
+
+// Whether `path` is or lies in what a tool rebuilds by itself and nobody edits. Cargo's `target`
+// and some virtual environments have a CACHEDIR.TAG too, so the name has to agree with it.
+bool is_tool_cache(const os::Dir& layer, std::string_view path) {
+  std::string folder;
+  for (const std::string_view name : split(path, '/')) {
+    const std::string_view above = os::name_of(folder);
+    if (above == "__pycache__" && name.ends_with(".pyc")) return true;
+    if (above == "node_modules" && (name == ".cache" || name.starts_with(".vite"))) return true;
+    folder = os::join(folder, name);
+    if (name.ends_with("_cache") && layer.contains(folder + "/CACHEDIR.TAG")) return true;
+  }
+  return false;
+}
 
 // Collects the files and links that are or lie beneath a path, if they are few.
 struct FewFiles {
@@ -46,6 +61,7 @@ struct FewFiles {
 
   // False if there are too many, or a repository, or something that cannot be read.
   bool add(const std::string& path) {
+    if (is_tool_cache(layer, path)) return true;
     const std::optional<struct stat> found = layer.status(path).value_or(std::nullopt);
     if (!found || ++visited > max_visited_entries || os::name_of(path) == ".git") return false;
     if (!S_ISDIR(found->st_mode)) {
@@ -64,6 +80,7 @@ Strings expand_small_directories(const os::Dir& layer, const Strings& paths, off
   Strings expanded;
   size_t directories = 0;
   for (const std::string& path : paths) {
+    if (is_tool_cache(layer, path)) continue;
     FewFiles few{layer, min_size};
     if (!path.ends_with('/') || ++directories > max_expanded_directories ||
         !few.add(path.substr(0, path.size() - 1))) {
@@ -82,7 +99,7 @@ Strings visible_in_home(const os::Dir& home) {
     if (!found || name.starts_with('.')) continue;
     if (S_ISDIR(found->st_mode)) {
       paths.push_back(name + "/");
-    } else if (found->st_size >= min_size_in_home) {
+    } else if (found->st_size >= min_size_outside) {
       paths.push_back(name);
     }
   }
@@ -112,8 +129,9 @@ void secure_entry(const os::Dir& folder, const std::string& path) {
 }
 
 // The entries' `kept_at` are from the task's folder. Paths in a listed worktree stay out.
-void add_paths(const os::Dir& folder, const std::string& layer, UndeliveredKind kind, Strings paths,
-               std::vector<Undelivered>& entries) {
+// `shown_as` is the layer's place in the entries' names, and is empty for the workspace.
+void add_paths(const os::Dir& folder, const std::string& layer, std::string_view shown_as,
+               UndeliveredKind kind, Strings paths, std::vector<Undelivered>& entries) {
   const Result<os::Dir> opened = folder.open_dir(layer);
   if (!opened) return;
   std::erase_if(paths, [&](const std::string& path) {
@@ -121,11 +139,31 @@ void add_paths(const os::Dir& folder, const std::string& layer, UndeliveredKind 
       return entry.kind == UndeliveredKind::worktree && os::is_within(place, entry.kept_at);
     });
   });
-  const bool is_home = layer == layout::home;
-  paths = expand_small_directories(*opened, paths, is_home ? min_size_in_home : 0);
+  paths = expand_small_directories(*opened, paths, shown_as.empty() ? 0 : min_size_outside);
   for (const workspace::PathGroup& group :
        workspace::group_paths(paths, wanted_entries_of_a_kind, max_entries_of_a_kind)) {
-    entries.push_back({kind, (is_home ? "~/" : "") + group.name, os::join(layer, group.path)});
+    entries.push_back({kind, os::join(shown_as, group.name), os::join(layer, group.path)});
+  }
+}
+
+// What the task wrote to a mounted or carried folder: each file if they are few, or else the
+// folder.
+void add_granted_folder(const os::Dir& folder, const std::string& root, const std::string& target,
+                        std::vector<Undelivered>& entries) {
+  const std::string layer = lasting_layer(target);
+  const std::string name = target.starts_with(root + "/") ? target.substr(root.size() + 1) : target;
+  const Result<os::Dir> written = folder.open_dir(layer);
+  if (!written) return;
+  // The layer's own name does not tell that it is a node_modules.
+  Strings tops = written->list().value_or(Strings());
+  std::erase_if(tops, [&](const std::string& top) {
+    return is_tool_cache(*written, os::join(os::name_of(target), top));
+  });
+  FewFiles few{*written, min_size_outside};
+  if (std::ranges::all_of(tops, [&](const std::string& top) { return few.add(top); })) {
+    add_paths(folder, layer, name, UndeliveredKind::ignored, std::move(few.files), entries);
+  } else {
+    entries.push_back({UndeliveredKind::ignored, name + "/", layer});
   }
 }
 
@@ -143,10 +181,13 @@ std::vector<Undelivered> list_undelivered(const os::Dir& folder, const std::stri
     const std::string place = locate_worktree(folder, path);
     if (!place.empty()) entries.push_back({UndeliveredKind::worktree, path, place});
   }
-  add_paths(folder, layout::work, UndeliveredKind::commits, capture.nested_repositories, entries);
-  add_paths(folder, layout::work, UndeliveredKind::ignored, capture.ignored, entries);
+  add_paths(folder, layout::work, "", UndeliveredKind::commits, capture.nested_repositories,
+            entries);
+  add_paths(folder, layout::work, "", UndeliveredKind::ignored, capture.ignored, entries);
+  for (const std::string& target : granted_folders(folder))
+    add_granted_folder(folder, root, target, entries);
   if (const Result<os::Dir> home = folder.open_dir(layout::home))
-    add_paths(folder, layout::home, UndeliveredKind::ignored, visible_in_home(*home), entries);
+    add_paths(folder, layout::home, "~", UndeliveredKind::ignored, visible_in_home(*home), entries);
   for (Undelivered& entry : entries) {
     secure_entry(folder, entry.kept_at);
     entry = undelivered_at(folder, entry.kind, entry.name, entry.kept_at);
@@ -159,9 +200,12 @@ Strings disposable_folders(const os::Dir& folder, const TaskRecord& record) {
   // A reflog tells of commits. Those that were amended, reset or squashed are nowhere else.
   if (record.undelivered.empty() && !folder.contains(os::join(layout::work, ".git/logs")))
     names.emplace_back(layout::work);
-  if (std::ranges::count(record.undelivered, UndeliveredKind::worktree, &Undelivered::kind) == 0)
-    names.emplace_back(layout::layers);
-  if (FewFiles few{folder, min_size_in_home}; few.add(layout::home) && few.files.empty())
+  // Not by the whole path, since the store may be reached by more than one path.
+  const auto is_in_layers = [part = os::join(record.id, layout::layers)](const Undelivered& entry) {
+    return entry.kept_at.find(part) != std::string::npos;
+  };
+  if (std::ranges::none_of(record.undelivered, is_in_layers)) names.emplace_back(layout::layers);
+  if (FewFiles few{folder, min_size_outside}; few.add(layout::home) && few.files.empty())
     names.emplace_back(layout::home);
   return names;
 }

@@ -1,6 +1,7 @@
 #include "workspace/checkout_merge.h"
 
 #include <algorithm>
+#include <span>
 
 #include "model/units.h"
 #include "workspace/change_trace.h"
@@ -60,7 +61,9 @@ class MergeBase {
     if (!change.after || now == change.before) {
       return change.after && !now && arrived.contains(change.after->oid);
     }
-    if (!now) return provenance == Provenance::own_edits;
+    // The task's base has these, so whatever the user has made of them since is the user's side.
+    if (provenance == Provenance::own_edits) return true;
+    if (!now) return false;
     const bool is_here = provenance != Provenance::other_branch;
     if (!change.before && is_here) return true;
     const Result<ChangeTrace> found = trace(change, *now);
@@ -140,7 +143,11 @@ Result<CheckoutMerge> merge_into_checkout(const Repository& repository,
   const CheckoutState& state = merge.state;
 
   MergeBase base(objects, steps.front().before, state.tree);
-  for (const MergeStep& step : steps) merge.edited_since = TRY(base.advance(step));
+  for (const MergeStep& step : std::span(steps).first(steps.size() - 1)) TRY(base.advance(step));
+  for (const Difference& one : TRY(compare(objects, base.tree(), steps.back().before))) {
+    if (TRY(look_up(objects, state.tree, one.path)) != one.after) merge.lacked.insert(one.path);
+  }
+  merge.edited_since = TRY(base.advance(steps.back()));
   const Oid result = TRY(merge_trees(without_merge_drivers(state.git, repository), objects,
                                      base.tree(), state.tree, steps.back().after, merge.conflicts));
   merge.differences = TRY(compare(objects, state.tree, result));

@@ -30,6 +30,7 @@ struct CheckoutMerge {
   Strings conflicts;
   Strings obstacles;     // Untracked files that the result would replace.
   Strings edited_since;  // Files that have had the last step, and that the user has edited since.
+  PathSet lacked;        // Files in which the checkout lacks a step before the last.
 };
 
 // The merge base is the tree before the first step, moved on, file by file, by each step that the

@@ -68,12 +68,6 @@ Result<> CheckoutUpdate::merge_at(const std::string& prefix, const Repository& r
   append_beneath(findings_.edited_since, prefix, merged.edited_since);
   if (findings_.stand_in_the_way()) return {};
 
-  PathSet earlier;
-  for (const Difference& one : TRY(compare(objects, steps.front().before, steps.back().before)))
-    earlier.insert(one.path);
-  for (const Difference& one : TRY(compare(objects, steps.back().before, steps.back().after)))
-    earlier.erase(one.path);
-
   for (const Difference& one : merged.differences) {
     const std::string path = os::join(prefix, one.path);
     const bool had_file = one.before && one.before->is_blob();
@@ -84,7 +78,7 @@ Result<> CheckoutUpdate::merge_at(const std::string& prefix, const Repository& r
     if (is_sparse && !has_file) findings_.sparse.push_back(path);
     if (had_file && !is_sparse) changes_.superseded.insert(path);
     if (has_file) changes_.written.insert(path);
-    if (earlier.contains(one.path)) findings_.from_earlier_steps.push_back(path);
+    if (merged.lacked.contains(one.path)) findings_.from_earlier_steps.push_back(path);
     ++findings_.changed;
   }
   const os::Dir files = TRY(files_.make_dir(prefix, 0777));

@@ -161,6 +161,25 @@ def test_a_task_from_uncommitted_edits_merges_with_what_became_of_them(repo, sin
     assert (words(repo), words(repo, "notes")) == (["five", expected], ["mine", "theirs"])
 
 
+@pytest.mark.parametrize("since, expected", [
+    ("s/^draft/final/", ["mine", "final1", "final2", "final3"]), ("/^draft/d", ["mine"]),
+])
+def test_uncommitted_edits_may_be_mostly_rewritten_or_removed(repo, since, expected):
+    repo.sh("sed -i 's/^10$/mine/; s/^15$/draft1\\ndraft2\\ndraft3/' f")
+    task = repo.deliver(FIVE, "--dirty")
+    repo.sh(f"sed -i '{since}' f")
+    apply(repo, task)
+    assert words(repo) == ["five", *expected]
+
+
+@pytest.mark.parametrize("since, is_named", [("git checkout -q f", True), (":", False)])
+def test_earlier_work_that_comes_back_is_named_in_a_file_of_the_tasks_too(repo, since, is_named):
+    repo.sh("sed -i 's/^10$/draft/' f")
+    task = repo.deliver(FIVE, "--dirty")
+    repo.sh(since)
+    assert ("built on: f" in apply(repo, task)) == is_named and words(repo) == ["five", "draft"]
+
+
 @pytest.mark.parametrize("move", ["git checkout -q HEAD~", "git checkout -qb other HEAD~",
                                   "git rm -q later; git commit -q --amend --allow-empty -m Other"])
 def test_the_users_own_commits_are_not_carried_to_another_branch(repo, move):
@@ -169,6 +188,15 @@ def test_the_users_own_commits_are_not_carried_to_another_branch(repo, move):
     repo.sh(move)
     assert "1 commit of yours" in apply(repo, task)
     assert repo.git("status", "--porcelain") == " M f"
+
+
+def test_a_conflict_with_an_untracked_rename_says_how_to_go_on(repo):
+    rename, edit = repo.deliver("git mv f g"), repo.deliver(FIVE)
+    apply(repo, rename)
+    assert "`git add` its new name" in refused(repo, edit)["hint"]
+    repo.git("add", "g")
+    apply(repo, edit)
+    assert words(repo, "g") == ["five"]
 
 
 def test_an_unrelated_repository_at_the_same_path_is_refused(user, repo):

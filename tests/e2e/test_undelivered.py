@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ended, eventually
+from harness import ended, eventually, write
 
 COMMIT = "echo precious > new; git add new; git commit -qm Side"
 
@@ -42,7 +42,47 @@ def test_build_output_does_not_bury_a_source_file(repo):
         echo precious > src/local_plan.py""").stderr
     rows = [line.split() for line in summary.splitlines()]
     assert [row[1] for row in rows if row[:1] == ["ignored"]] == [
-        "src/local_plan.py", "node_modules/", "src/**/*.pyc", "src/**/*.o"]
+        "src/local_plan.py", "node_modules/", "src/**/*.o"]
+
+
+def test_the_caches_of_a_test_run_are_not_listed(repo):
+    repo.commit({".gitignore": "__pycache__/\n.ruff_cache/\nmy_cache/\ntarget/\n"})
+    task = repo.deliver("""echo 'a = 1' > m.py; python3 -c 'import m'; ls __pycache__/m.*.pyc
+        for d in .pytest_cache .ruff_cache my_cache target; do mkdir -p $d/v; echo 1 > $d/v/a; done
+        echo '*' > .pytest_cache/.gitignore; echo precious > __pycache__/notes.py
+        touch .pytest_cache/CACHEDIR.TAG .ruff_cache/CACHEDIR.TAG target/CACHEDIR.TAG""")
+    assert set(left_out(task, "ignored")) == {
+        "__pycache__/notes.py", "my_cache/v/a", "target/CACHEDIR.TAG", "target/v/a"}
+
+
+@pytest.fixture
+def granted(user, repo):
+    """The flags for a mount, in a repository whose dependencies are carried by default."""
+    repo.commit({".gitignore": "node_modules/\n.venv/\n", "package.json": "{}", "setup.py": ""})
+    for path in (repo / "node_modules/x/index.js", user.home / "lib/a.c",
+                 user.home / "lib/old.c"):
+        write(path, "mine\n")
+    repo.sh("python3 -m venv --without-pip .venv")
+    return "--mount", user.home / "lib"
+
+
+@pytest.mark.parametrize("back_end", ["", "copy"])
+def test_edits_in_carried_and_mounted_folders_are_named_and_kept(user, repo, granted, back_end):
+    task = repo.run("echo precious | tee node_modules/x/index.js ~/lib/a.c; rm ~/lib/old.c;"
+                    "for n in $(seq 20); do echo precious > .venv/bin/$n; done; touch new",
+                    *granted, env={"MAYFLY_WORKSPACE": back_end})
+    user.mayfly("gc")
+    kept = left_out(task, "ignored")
+    assert task["state"] == "accepted"
+    assert set(kept) == {"node_modules/x/index.js", f"{user.home}/lib/a.c", ".venv/"}
+    for path in (kept.pop(".venv/") / "bin/7", *kept.values()):
+        assert path.read_text() == "precious\n"
+
+
+def test_using_carried_and_mounted_folders_leaves_nothing(user, repo, granted):
+    task = repo.deliver("cat ~/lib/a.c > new; mkdir -p node_modules/.vite .venv/lib/__pycache__;"
+                        "echo 1 | tee node_modules/.vite/a .venv/lib/__pycache__/a.pyc", *granted)
+    assert "undelivered" not in task and not (user.store / "tasks" / task["id"] / "layers").exists()
 
 
 @pytest.mark.parametrize("place", ["~/wt", "~/.agent/a/b/wt", "/tmp/a/b/c/wt", "/dev/shm/wt",
