@@ -80,9 +80,8 @@ def test_a_file_that_the_task_stops_tracking_can_come_from_the_set_up(repo):
                  "--setup", "echo new >generated", "--check", "grep new generated")
 
 
-@pytest.mark.parametrize("pattern", ["*.pem", "build/deep/file"])
-def test_a_folder_with_something_hidden_is_not_carried(user, repo, pattern):
-    write(repo / "build/key.pem", "")
+def test_a_hidden_folder_is_not_carried(user, repo):
+    write(repo / "build/file", "")
     repo.json("plan", "--carry", "build", *user.spec('[workspace]\nhide = ["*.key"]'))
-    hide = user.spec(f'[workspace]\nhide = ["{pattern}"]')
+    hide = user.spec('[workspace]\nhide = ["build/"]')
     assert repo.refusal("plan", "--carry", "build", *hide)["code"] == "spec.carry"

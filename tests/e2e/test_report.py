@@ -58,7 +58,8 @@ def test_it_tells_a_reviewer_what_happened(user, repo, outside):
         mayfly task note --decision "Left $PWD/docs and {user.home}/x" --unfinished 'The manual'
         """, "--check", "sh tests/run.sh", "--budget", "download=1M",
         spec=f'objective = "Fix the app"\ninputs = ["{notes}"]\n'
-        + outside.rule(server, methods=["GET", "POST"]) + outside.rule(server, "other.test"))
+        + outside.rule(server, methods=["GET", "POST"])
+        + outside.rule(server, "other.test", inspect=False))
     report = Report(user, task)
 
     assert "accepted" in report.sections[""] and task["commit"] in report.sections[""]
