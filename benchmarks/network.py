@@ -42,7 +42,7 @@ shutdown_lifetime 0 seconds
 TINYPROXY = "Port 8888\nMaxClients 200\nLogLevel Critical\n"
 
 
-class Lab:
+class NetworkFixture:
     def __init__(self, bench: Bench, cleanup: contextlib.ExitStack) -> None:
         self.bench = bench
         self.cleanup = cleanup
@@ -91,9 +91,9 @@ class Lab:
 
 
 @contextlib.contextmanager
-def network_lab(bench: Bench) -> Iterator[Lab]:
+def network_fixture(bench: Bench) -> Iterator[NetworkFixture]:
     with contextlib.ExitStack() as cleanup:
-        lab = Lab(bench, cleanup)
+        lab = NetworkFixture(bench, cleanup)
         lab.run("ip", "address", "add", ADDRESS, "dev", "lo")
         lab.start_servers()
         yield lab

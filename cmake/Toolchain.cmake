@@ -38,8 +38,15 @@ endif()
 
 # Makes the library mayfly_<name> from the current folder, linked to the remaining arguments.
 function(mayfly_library name)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
+  # A subfolder with a CMakeLists.txt builds its own sources.
+  file(GLOB projects RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  foreach(project ${projects})
+    cmake_path(GET project PARENT_PATH folder)
+    list(FILTER sources EXCLUDE REGEX "^${folder}/")
+  endforeach()
+  list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
   add_library(mayfly_${name} STATIC ${sources})
   target_include_directories(mayfly_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(mayfly_${name} PUBLIC ${ARGN})

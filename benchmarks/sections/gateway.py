@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import Amount, Comparison, Contender, take_turns
-from benchmarks.network import ADDRESS, PROXY_PORTS, Lab, network_lab
+from benchmarks.network import ADDRESS, PROXY_PORTS, NetworkFixture, network_fixture
 from benchmarks.scratch import Bench
 
 INSTALL = [["setup", "proxies"]]
@@ -27,7 +27,7 @@ CURL = 'curl -sSf --http1.1 -H "Authorization: Bearer $TOKEN"'
 class Clients:
     """Runs a script outside or inside a workbench. One that did less than asked is no timing."""
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: NetworkFixture) -> None:
         self.lab = lab
         self.repository = lab.bench.small_repository()
 
@@ -105,7 +105,7 @@ def slow_reader(clients: Clients) -> Amount:
 
 
 def run(bench: Bench) -> Iterator[Comparison | Amount]:
-    with network_lab(bench) as lab:
+    with network_fixture(bench) as lab:
         bench.environment.update(SSL_CERT_FILE=str(lab.certificate), TOKEN="made-up-0123456789",
                                  CURL_CA_BUNDLE=str(lab.certificate))
         clients = Clients(lab)

@@ -31,7 +31,7 @@ def multiply_tasks(store: str, count: int) -> None:
                              " WHERE task = 1 AND number > 1")
 
 
-class Served:
+class ServerFixture:
     def __init__(self, bench: Bench, repository: Path, past: int) -> None:
         self.past = past
         self.bench = bench = Bench(bench.mayfly, bench.directory / str(past), bench.cleanup)
@@ -62,7 +62,7 @@ class Served:
 
 def run(bench: Bench) -> Iterator[Amount | Comparison]:
     repository = bench.small_repository()
-    stores = [Served(bench, repository, past) for past in (10_000, 100)]
+    stores = [ServerFixture(bench, repository, past) for past in (10_000, 100)]
     many, few = take_turns(100, *(store.ls() for store in stores))
     yield Comparison(many, few, at_most=2)
     for path in ("/v1/tasks", "/v1/overview", "/v1/tasks?state=accepted&limit=50"):

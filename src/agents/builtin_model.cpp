@@ -50,7 +50,7 @@ bool names_a_version(std::string_view path) {
 }
 
 Failure lacks_key(const Spec& spec, const Login& login) {
-  return refuse("agent.no_key",
+  return refuse(ErrorCode::agent_no_key,
                 fmt::format("the built-in agent needs a key: set {}",
                             spec.agent.model.empty() ? "ANTHROPIC_API_KEY or OPENAI_API_KEY"
                                                      : login.variables.front()),
@@ -77,7 +77,7 @@ Result<BuiltinModel> choose_builtin_model(const Spec& spec, const os::Environmen
   }
   if (model.name.starts_with(login.models)) model.name.erase(0, login.models.size());
   if (model.name.empty()) {
-    return refuse("agent.model", "the built-in agent needs the name of a model",
+    return refuse(ErrorCode::agent_model, "the built-in agent needs the name of a model",
                   "Give one that the server has, with --model NAME.");
   }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/spec_text.h"
+#include "model/spec/layers.h"
 
 namespace mayfly::agents {
 namespace {
@@ -15,80 +15,81 @@ std::string key_variable_of(const Connection& connection) {
   return own.empty() ? connection.login.variables.front() : own;
 }
 
-os::Environment blanks_for(const Agent& agent, const Occasion& occasion) {
-  const std::string& placeholder = occasion.placeholder;
+os::Environment template_values_for(const Agent& agent, const LaunchContext& context) {
+  const std::string& placeholder = context.placeholder;
   const size_t end = placeholder.size() - std::min(placeholder.size(), placeholder_end_size);
-  os::Environment blanks{
-      {"model", occasion.model},
-      {"prompt", occasion.prompt},
-      {"rules", occasion.rules},
-      {"session", occasion.session},
-      {"workspace_quoted", toml_quoted(occasion.workspace)},
+  os::Environment template_values{
+      {"model", context.model},
+      {"prompt", context.prompt},
+      {"rules", context.rules},
+      {"session", context.session},
+      {"workspace_quoted", toml_quoted(context.workspace)},
       {"base_url", agent.connection ? agent.connection->base_url : ""},
       {"key_variable", agent.connection ? key_variable_of(*agent.connection) : ""},
       {"placeholder_end", placeholder.substr(end)}};
   const Preset& preset = agent.preset;
-  for (const auto& blank : occasion.allows_web ? preset.with_web : preset.without_web) {
-    blanks.insert(blank);
+  for (const auto& blank : context.allows_web ? preset.with_web : preset.without_web) {
+    template_values.insert(blank);
   }
-  for (const auto& [name, value] : occasion.allows_web ? preset.without_web : preset.with_web) {
-    blanks.emplace(name, "");
+  for (const auto& [name, value] : context.allows_web ? preset.without_web : preset.with_web) {
+    template_values.emplace(name, "");
   }
-  return blanks;
+  return template_values;
 }
 
 bool mentions(std::string_view text, const std::string& blank) {
   return text.find("{" + blank + "}") != std::string_view::npos;
 }
 
-const Strings& arguments_for(const Agent& agent, const Occasion& occasion) {
+const Strings& arguments_for(const Agent& agent, const LaunchContext& context) {
   const Preset& preset = agent.preset;
   if (agent.interactive) {
-    return occasion.resumes && preset.reopen ? *preset.reopen : *preset.interactive;
+    return context.resumes && preset.reopen ? *preset.reopen : *preset.interactive;
   }
-  if (!occasion.resumes || !preset.resume) return preset.headless;
+  if (!context.resumes || !preset.resume) return preset.headless;
   const bool lacks_session =
-      occasion.session.empty() && mentions(joined(*preset.resume, " "), "session");
+      context.session.empty() && mentions(joined(*preset.resume, " "), "session");
   return lacks_session ? preset.headless : *preset.resume;
 }
 
 }  // namespace
 
-std::string fill(std::string_view text, const os::Environment& blanks) {
+std::string fill(std::string_view text, const os::Environment& template_values) {
   std::string filled;
   for (size_t open = text.find('{'); open != std::string_view::npos; open = text.find('{')) {
     const size_t close = text.find_first_of("{}", open + 1);
     const bool is_closed = close != std::string_view::npos && text[close] == '}';
-    const auto blank =
-        is_closed ? blanks.find(text.substr(open + 1, close - open - 1)) : blanks.end();
+    const auto blank = is_closed ? template_values.find(text.substr(open + 1, close - open - 1))
+                                 : template_values.end();
     filled += text.substr(0, open);
-    filled += blank == blanks.end() ? "{" : blank->second;
-    text.remove_prefix((blank == blanks.end() ? open : close) + 1);
+    filled += blank == template_values.end() ? "{" : blank->second;
+    text.remove_prefix((blank == template_values.end() ? open : close) + 1);
   }
   return filled.append(text);
 }
 
-Launch launch(const Agent& agent, const Occasion& occasion) {
-  const os::Environment blanks = blanks_for(agent, occasion);
-  Launch result{.command = {agent.program}, .input = occasion.prompt};
-  for (const std::string& argument : arguments_for(agent, occasion)) {
+Launch launch(const Agent& agent, const LaunchContext& context) {
+  const os::Environment template_values = template_values_for(agent, context);
+  Launch result{.command = {agent.program}, .input = context.prompt};
+  for (const std::string& argument : arguments_for(agent, context)) {
     const auto is_missing = [&](const auto& blank) {
       return blank.second.empty() && mentions(argument, blank.first);
     };
-    if (std::ranges::any_of(blanks, is_missing)) continue;
-    result.command.push_back(fill(argument, blanks));
+    if (std::ranges::any_of(template_values, is_missing)) continue;
+    result.command.push_back(fill(argument, template_values));
     if (mentions(argument, "prompt")) result.input.clear();
   }
-  for (const auto& [name, value] : agent.preset.env) result.variables[name] = fill(value, blanks);
+  for (const auto& [name, value] : agent.preset.env)
+    result.variables[name] = fill(value, template_values);
   if (agent.connection && agent.connection->provider.key.env.empty()) {
-    result.variables[key_variable_of(*agent.connection)] = occasion.placeholder;
+    result.variables[key_variable_of(*agent.connection)] = context.placeholder;
   }
 
   result.files = agent.connection ? agent.connection->login.files : Files();
   result.files.insert(agent.preset.files.begin(), agent.preset.files.end());
   for (auto& [path, content] : result.files) {
     if (mentions(content, "rules")) result.files_with_rules.push_back(path);
-    content = fill(content, blanks);
+    content = fill(content, template_values);
   }
   return result;
 }

@@ -1,4 +1,4 @@
-// From a preset to one start of its agent, by filling in the blanks that it writes as {name}.
+// Builds an agent's command from its preset, by filling in the template fields written as {name}.
 
 #pragma once
 
@@ -15,7 +15,7 @@ struct Agent {
 };
 
 // What is known only when the agent starts.
-struct Occasion {
+struct LaunchContext {
   std::string model;
   std::string workspace;
   std::string placeholder;  // For the key.
@@ -34,10 +34,10 @@ struct Launch {
   std::string input;         // The prompt, unless an argument holds it.
 };
 
-// An argument with a blank that is empty is left out, so that "--model={model}" needs no condition.
-Launch launch(const Agent& agent, const Occasion& occasion);
+// An argument with an empty field is left out, so that "--model={model}" needs no condition.
+Launch launch(const Agent& agent, const LaunchContext& context);
 
-// Replaces each {name} that `blanks` has. Other braces stay, and so do those in the values.
-std::string fill(std::string_view text, const os::Environment& blanks);
+// Replaces each {name} that has a value. Other braces stay, and so do those in the values.
+std::string fill(std::string_view text, const os::Environment& template_values);
 
 }  // namespace mayfly::agents

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "model/network.h"
-#include "model/spec_codec.h"
+#include "model/network/rules.h"
+#include "model/spec/codec.h"
 #include "os/dir.h"
 #include "os/path.h"
 
@@ -31,7 +31,7 @@ Codec<Files> files() {
       const std::string path(name.str());
       if (path.empty() || os::absolute(path, "/") != "/" + path) {
         return input.element(content).error(
-            "spec.invalid", fmt::format("{} is not a plain path from the home", path),
+            ErrorCode::spec_invalid, fmt::format("{} is not a plain path from the home", path),
             R"(Write it as ".config/agent/settings.json".)");
       }
       read[path] = TRY(text().read(input.element(content)));
@@ -54,9 +54,9 @@ Result<Login> read_login(const Input& input) {
   Login login;
   TRY(keys.read(login, input));
   if (!login.variables.empty() && !login.paths.empty() && parse_url(login.url)) return login;
-  return input.error("spec.invalid",
+  return input.error(ErrorCode::spec_invalid,
                      "a login needs `variables`, `paths` and an http or https `url`",
-                     "docs/agents.md has an example.");
+                     "docs/reference/agents.md has an example.");
 }
 
 const Keys<Preset>& preset_keys() {
@@ -86,11 +86,11 @@ Failure unknown(const std::string& name, const std::string& folder) {
       if (file.ends_with(extension)) names.insert(file.substr(0, file.size() - extension.size()));
     }
   }
-  return refuse(
-      "agent.unknown",
-      fmt::format("there is no agent called {}; there are: {}", name,
-                  joined({names.begin(), names.end()}, ", ")),
-      fmt::format("To add it, write {}/{}{}; docs/agents.md says how.", folder, name, extension));
+  return refuse(ErrorCode::agent_unknown,
+                fmt::format("there is no agent called {}; there are: {}", name,
+                            joined({names.begin(), names.end()}, ", ")),
+                fmt::format("To add it, write {}/{}{}; docs/reference/agents.md says how.", folder,
+                            name, extension));
 }
 
 }  // namespace
@@ -101,7 +101,7 @@ Result<Preset> parse_preset(std::string_view text, const std::string& file) {
   Preset preset;
   TRY(preset_keys().read(preset, {table, source, ""}));
   if (preset.program.empty()) {
-    return refuse("spec.invalid", file + ": the preset names no program",
+    return refuse(ErrorCode::spec_invalid, file + ": the preset names no program",
                   R"(Add one, such as program = "my-agent".)");
   }
   if (preset.title.empty()) preset.title = os::name_of(preset.program);
@@ -112,7 +112,7 @@ Result<Preset> load_preset(const std::string& name, const std::string& folder) {
   const std::string file = os::join(folder, name + std::string(extension));
   const Result<std::optional<std::string>> own = os::read_file_if_present(file, max_spec_size);
   if (!own) {
-    return refuse("spec.unreadable", own.error().message,
+    return refuse(ErrorCode::spec_unreadable, own.error().message,
                   "A preset is a TOML file of at most 1 MiB.");
   }
   const auto built_in = built_in_presets();

@@ -1,6 +1,6 @@
 // A preset says how to run one coding agent. It is data: a TOML file in presets/, embedded at build
 // time, or one in the user's config folder, which replaces a built-in one of the same name. A
-// repository can supply none. docs/agents.md describes the keys.
+// repository can supply none. docs/reference/agents.md describes the keys.
 
 #pragma once
 
@@ -29,7 +29,7 @@ constexpr auto names_of(Format) {
 // Contents, by paths from the home.
 using Files = std::map<std::string, std::string>;
 
-// One way for the agent to be let in by a provider.
+// One way for the agent to authenticate to a provider.
 struct Login {
   Strings variables;   // Any of them may hold the key.
   std::string prefix;  // Of the placeholder, for an agent that looks at its key's shape.
@@ -41,7 +41,7 @@ struct Login {
   Files files;
 };
 
-// Arguments, variables and files may hold the blanks of launch.h.
+// Arguments, variables and files may hold the template fields of launch.h.
 struct Preset {
   std::string name;
   std::string file;  // Empty for a built-in one.
@@ -55,7 +55,7 @@ struct Preset {
   std::optional<Strings> reopen;  // Interactive, in its last conversation. Nothing: as above.
   os::Environment env;
   Files files;
-  os::Environment with_web;  // Further blanks, as agent.web is set or not.
+  os::Environment with_web;  // More template values, chosen by agent.web.
   os::Environment without_web;
   std::vector<Login> logins;  // In order of preference. With none, the agent needs no key.
 };

@@ -54,7 +54,7 @@ Strings limits(const Spec& spec) {
   const WorkspaceSpec& workspace = spec.workspace;
   Strings totals{exact_duration(spec.budget.time)};
   for (const Budget budget : {Budget::tokens, Budget::model_calls, Budget::cost, Budget::steps}) {
-    if (const std::optional<double> limit = allowance_of(budget, spec.budget, {}).limit) {
+    if (const std::optional<double> limit = budget_status(budget, spec.budget, {}).limit) {
       totals.push_back(fmt::format("{} = {}", to_name(budget), exact_amount(budget, *limit)));
     }
   }

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "model/network_address.h"
-#include "model/network_match.h"
+#include "model/network/address.h"
+#include "model/network/match.h"
 
 namespace mayfly::agents {
 namespace {
@@ -27,7 +27,7 @@ Result<Url> read_base_url(const std::string& text, std::string_view origin) {
     return url;
   }
   // It is not repeated, since it may hold a password.
-  return refuse("agent.base_url",
+  return refuse(ErrorCode::agent_base_url,
                 fmt::format("{} is not an http or https URL without a password or query", origin),
                 "Write the provider's origin, such as https://llm.example.com or "
                 "http://127.0.0.1:11434.");
@@ -64,7 +64,7 @@ Result<> check_declared_hosts(const Spec& spec, const std::string& name, const S
   for (const Secret& secret : spec.secrets) {
     for (const Endpoint& host : secret.hosts) {
       if (secret.env != name || std::ranges::count(provider, host.host) > 0) continue;
-      return refuse("agent.key",
+      return refuse(ErrorCode::agent_key,
                     fmt::format("{} is the agent's key, and a secret sends it to {} as well", name,
                                 to_string(host)),
                     fmt::format("Give that secret the host {}, or another variable.", provider[0]));
@@ -75,14 +75,15 @@ Result<> check_declared_hosts(const Spec& spec, const std::string& name, const S
 
 Failure no_key(const Preset& preset, const Strings& accepted, const std::string& model) {
   if (!accepted.empty()) {
-    return refuse("agent.no_key",
+    return refuse(ErrorCode::agent_no_key,
                   fmt::format("{} needs a key: set {}", preset.title, joined(accepted, " or ")),
                   "The key stays outside the workbench. The agent's own saved login is never used. "
                   "Name a server that asks for no key with --base-url.");
   }
   Strings kinds;
   for (const Login& login : preset.logins) kinds.push_back(login.models + "NAME");
-  return refuse("agent.model", fmt::format("{} has no provider for {}", preset.title, model),
+  return refuse(ErrorCode::agent_model,
+                fmt::format("{} has no provider for {}", preset.title, model),
                 fmt::format("Write the model as {}.", joined(kinds, " or ")));
 }
 
@@ -108,7 +109,7 @@ Result<Connection> connect_without_key(const Login& login, const Url& url, const
   for (const std::string& name : login.variables) {
     if (std::ranges::count(spec.environment.pass_env, name) == 0) continue;
     return refuse(
-        "secret.exposed",
+        ErrorCode::secret_exposed,
         fmt::format("pass_env has {}, which the agent would send to {}", name,
                     to_string(url.endpoint)),
         fmt::format("Remove it from pass_env. If the server is to have it, add --key {}.", name));
@@ -154,7 +155,7 @@ Result<std::optional<Secret>> find_paired_key(const Login& login, const Url& url
     std::optional<Secret> key = key_in(named, spec, environment);
     // A mistaken name may be the key itself, so it is not repeated.
     if (!key) {
-      return refuse("agent.no_key", "the variable that --key (agent.key) names is not set",
+      return refuse(ErrorCode::agent_no_key, "the variable that --key (agent.key) names is not set",
                     "Give the name of a variable that holds the key, not the key itself.");
     }
     // Inside, the placeholder has to be where the agent looks.

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "agents/preset.h"
-#include "model/spec.h"
+#include "model/spec/spec.h"
 
 namespace mayfly::agents {
 

@@ -4,7 +4,7 @@
 
 #include "os/path.h"
 #include "sandbox/mask.h"
-#include "sandbox/selection.h"
+#include "sandbox/path_selection.h"
 
 namespace mayfly::agents {
 namespace {
@@ -39,7 +39,7 @@ void move_to_real_paths(std::vector<Toolchain>& toolchains, Strings& granted) {
 
 bool find_mask(Toolchain& toolchain, const Strings& granted) {
   const bool is_own = toolchain.kind == Toolchain::Kind::copy_on_write;
-  Result<sandbox::Selection> parts = sandbox::select_parts(
+  Result<sandbox::PathSelection> parts = sandbox::select_parts(
       toolchain.path, toolchain.layout, {.granted = granted, .is_public_only = !is_own});
   if (!parts) return false;
   // A folder on PATH is mounted even if nothing of it is left, so that it stays on PATH.
@@ -52,15 +52,14 @@ bool find_mask(Toolchain& toolchain, const Strings& granted) {
              : toolchain.mask.hidden.size() <= max_hidden_in_toolchain;
 }
 
-bool shows(const Toolchain& toolchain, std::string_view path) {
+bool exposes_path(const Toolchain& toolchain, std::string_view path) {
   if (!os::is_within(path, toolchain.path)) return false;
   const std::string_view rest = path.substr(std::min(path.size(), toolchain.path.size() + 1));
   return std::ranges::none_of(toolchain.mask.hidden,
                               [&](const std::string& one) { return os::is_within(rest, one); });
 }
 
-void settle_masks(std::vector<Toolchain>& toolchains, Strings granted,
-                  const Strings& secret_files) {
+void merge_masks(std::vector<Toolchain>& toolchains, Strings granted, const Strings& secret_files) {
   move_to_real_paths(toolchains, granted);
   // An outer mask must not hide the way to an inner toolchain.
   for (Toolchain& outer : toolchains) {

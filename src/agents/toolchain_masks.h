@@ -1,11 +1,11 @@
-// What is left out of each folder that toolchains.h finds.
+// What is left out of each folder that toolchain_discovery.h finds.
 
 #pragma once
 
 #include <string_view>
 #include <vector>
 
-#include "agents/toolchains.h"
+#include "agents/toolchain.h"
 
 namespace mayfly::agents {
 
@@ -14,10 +14,10 @@ namespace mayfly::agents {
 bool find_mask(Toolchain& toolchain, const Strings& granted);
 
 // Whether the toolchain has `path` inside, as far as it exists.
-bool shows(const Toolchain& toolchain, std::string_view path);
+bool exposes_path(const Toolchain& toolchain, std::string_view path);
 
 // Makes each toolchain that lies in another a part of that one, and hides `secret_files`, which
 // are real paths, wherever they lie.
-void settle_masks(std::vector<Toolchain>& toolchains, Strings granted, const Strings& secret_files);
+void merge_masks(std::vector<Toolchain>& toolchains, Strings granted, const Strings& secret_files);
 
 }  // namespace mayfly::agents

@@ -7,7 +7,7 @@
 namespace mayfly::agents {
 namespace {
 
-using Kind = Happening::Kind;
+using Kind = AgentEvent::Kind;
 
 constexpr size_t max_step_size = 160;
 constexpr size_t max_failure_size = 400;
@@ -63,16 +63,16 @@ std::string Transcript::end_line() {
   if (std::exchange(is_cut_short_, false) && format_ != Format::text) {
     return show({Kind::trouble, "an event was too large to show"});
   }
-  const auto happenings = read_event(format_, line);
-  if (!happenings) return end_speech() + text_lines(line);
+  const auto events = read_event(format_, line);
+  if (!events) return end_speech() + text_lines(line);
   std::string shown;
-  for (const Happening& happening : *happenings) shown += show(happening);
+  for (const AgentEvent& event : *events) shown += show(event);
   return shown;
 }
 
-std::string Transcript::show(const Happening& happening) {
-  const std::string& text = happening.text;
-  switch (happening.kind) {
+std::string Transcript::show(const AgentEvent& event) {
+  const std::string& text = event.text;
+  switch (event.kind) {
     case Kind::session:
       if (session_.empty() && is_session_name(text)) session_ = text;
       return {};

@@ -15,7 +15,7 @@ inline constexpr size_t max_event_size = 4 * 1024 * 1024;
 inline constexpr size_t max_shown_line_size = 2000;
 
 // What one event means, in whichever format it came.
-struct Happening {
+struct AgentEvent {
   enum class Kind {
     speech,
     speech_part,  // More of it follows.
@@ -32,7 +32,7 @@ struct Happening {
 };
 
 // Nothing if the line is not a JSON object.
-std::optional<std::vector<Happening>> read_event(Format format, std::string_view line);
+std::optional<std::vector<AgentEvent>> read_event(Format format, std::string_view line);
 
 class Transcript {
  public:
@@ -41,7 +41,7 @@ class Transcript {
   // Each returns whole lines to show.
   std::string feed(std::string_view bytes);
   std::string finish();
-  std::string show(const Happening& happening);
+  std::string show(const AgentEvent& event);
 
   const std::string& session() const { return session_; }
 

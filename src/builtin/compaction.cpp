@@ -7,6 +7,7 @@
 
 #include "agents/prompt.h"
 #include "model/mcp_protocol.h"
+#include "os/text.h"
 
 namespace mayfly::builtin {
 namespace {

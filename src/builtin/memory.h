@@ -2,7 +2,8 @@
 // nothing here can alter them: the spec's instructions, and the plan and decisions that the model
 // has noted, which are in the task's record.
 //
-// A Memory is stored as os/wire.h encodes it. A new member needs a new first line in shelf.cpp.
+// A Memory is stored as os/wire.h encodes it. A new member needs a new first line in
+// agent_storage.cpp.
 
 #pragma once
 

@@ -7,8 +7,8 @@
 
 #include <fmt/core.h>
 
-#include "builtin/setback.h"
-#include "gateway/http1_head.h"
+#include "builtin/model_error.h"
+#include "gateway/http/http1_head.h"
 #include "model/version.h"
 #include "os/digest.h"
 #include "os/socket.h"
@@ -43,13 +43,14 @@ Result<std::string> read_to_close(const os::Fd& connection) {
   while (bytes.size() <= max_reply_size) {
     pollfd watched{connection.get(), POLLIN};
     if (os::retry([&] { return ::poll(&watched, 1, os::milliseconds_until(deadline)); }) <= 0) {
-      return fail("model.silent", "the model gave no reply in " + exact_duration(time_to_reply));
+      return fail(ErrorCode::model_silent,
+                  "the model gave no reply in " + exact_duration(time_to_reply));
     }
     const auto size = os::read_some(connection.get(), buffer, "the reply").value_or(size_t{0});
     if (size == size_t{0}) return bytes;
     bytes.append(buffer.data(), size.value_or(0));
   }
-  return fail("too_large", "the model's reply is over " + exact_size(max_reply_size));
+  return fail(ErrorCode::too_large, "the model's reply is over " + exact_size(max_reply_size));
 }
 
 Result<HttpReply> post(const os::Dir& task, const std::string& request) {
@@ -60,7 +61,7 @@ Result<HttpReply> post(const os::Dir& task, const std::string& request) {
   constexpr std::string_view gap = "\r\n\r\n";
   const size_t end = bytes.find(gap);
   if (end == std::string::npos) {
-    return fail("model.unreachable", "the connection to the model was cut");
+    return fail(ErrorCode::model_unreachable, "the connection to the model was cut");
   }
   const size_t body = end + gap.size();
   gateway::Head head = TRY(gateway::parse_response_head(bytes.substr(0, body))).head;
@@ -78,16 +79,17 @@ Result<ModelReply> ModelClient::ask(const Conversation& conversation) {
     if (answer->status == 200) {
       if (auto reply = parse_reply(access_.api, answer->body)) return std::move(*reply);
     }
-    const Setback setback = setback_of(*answer, os::unix_milliseconds());
+    const ModelError model_error = classify_error(*answer, os::unix_milliseconds());
     const double chance = static_cast<uint8_t>(os::random_bytes(1)[0]) / 255.0;
-    const std::optional<Duration> delay = delay_before_retry(setback, retries, chance);
+    const std::optional<Duration> delay = delay_before_retry(model_error, retries, chance);
     if (!delay || TRY(supervisor_.standing()).is_ending) {
-      return fail(setback.kind == Setback::Kind::too_long ? too_long_code : "model.failed",
-                  setback.message);
+      return fail(model_error.kind == ModelError::Kind::too_long ? ErrorCode::model_too_long
+                                                                 : ErrorCode::model_failed,
+                  model_error.message);
     }
-    TRY(supervisor_.show(agents::Happening::Kind::trouble,
+    TRY(supervisor_.show(agents::AgentEvent::Kind::trouble,
                          fmt::format("retry {} of {} in {}: {}", retries + 1, max_retries,
-                                     rough_duration(*delay), setback.message)));
+                                     rough_duration(*delay), model_error.message)));
     std::this_thread::sleep_for(*delay);
   }
 }

@@ -2,26 +2,25 @@
 
 #pragma once
 
-#include "builtin/dialect.h"
-#include "builtin/supervisor_line.h"
+#include "builtin/provider_format.h"
+#include "builtin/supervisor_channel.h"
 #include "os/dir.h"
 
 namespace mayfly::builtin {
 
-inline constexpr const char* too_long_code = "model.too_long";
-
 class ModelClient {
  public:
-  ModelClient(const os::Dir& task, const ModelAccess& access, SupervisorLine& supervisor)
+  ModelClient(const os::Dir& task, const ModelAccess& access, SupervisorChannel& supervisor)
       : task_(task), access_(access), supervisor_(supervisor) {}
 
-  // Tries again as setback.h says. The code is too_long_code if a shorter one might do.
+  // Tries again as model_error.h says. The code is ErrorCode::model_too_long if a shorter one might
+  // do.
   Result<ModelReply> ask(const Conversation& conversation);
 
  private:
   const os::Dir& task_;
   const ModelAccess& access_;
-  SupervisorLine& supervisor_;
+  SupervisorChannel& supervisor_;
 };
 
 }  // namespace mayfly::builtin

@@ -8,7 +8,7 @@
 
 #include "mcp/server.h"
 #include "model/mcp_protocol.h"
-#include "task/workbench_files.h"
+#include "task/rpc/workbench_files.h"
 
 namespace mayfly::builtin {
 namespace {
@@ -95,7 +95,7 @@ Result<> check_arguments(const OwnTool& tool, const Json& arguments) {
     const Json& value = mcp_protocol::member(arguments, one.name);
     const std::string_view type = value.is_number_integer() ? "integer" : value.type_name();
     if (type == one.type || (value.is_null() && !one.is_required)) continue;
-    return refuse("usage",
+    return refuse(ErrorCode::usage,
                   fmt::format("{} needs `{}`, of the type {}", tool.name, one.name, one.type));
   }
   return {};
@@ -108,7 +108,8 @@ int64_t number_in(const Json& arguments, const char* name, int64_t otherwise) {
 
 // After these, the call may have had its effect.
 bool leaves_in_doubt(const Error& error) {
-  constexpr auto codes = name_list("exec.lost", "call.unanswered", "task.ended", "tool.stopped");
+  constexpr auto codes = std::array{ErrorCode::exec_lost, ErrorCode::call_unanswered,
+                                    ErrorCode::task_ended, ErrorCode::tool_stopped};
   return std::ranges::count(codes, error.code) > 0;
 }
 
@@ -129,13 +130,18 @@ std::string lines_of(std::string_view content, int64_t first, int64_t count, siz
 
 }  // namespace
 
-Toolkit::Toolkit(const task::Remote& task, const Shelf& shelf, Memory& memory, Strings checks)
-    : task_(task), shelf_(shelf), memory_(memory), checks_(std::move(checks)), desk_(task) {
+Toolkit::Toolkit(const task::TaskClient& task, const AgentStorage& storage, Memory& memory,
+                 Strings checks)
+    : task_(task),
+      storage_(storage),
+      memory_(memory),
+      checks_(std::move(checks)),
+      guest_api_(task) {
   for (const OwnTool& tool : own_tools()) entries_.push_back(entry_of(tool));
 }
 
 Result<> Toolkit::add_host_tools() {
-  host_tools_ = TRY(desk_.tools());
+  host_tools_ = TRY(guest_api_.tools());
   for (HostTool& tool : host_tools_) {
     std::string& name = tool.entry.name;
     while (std::ranges::count(entries_, name, &ToolEntry::name) > 0) name.insert(0, "host_");
@@ -157,7 +163,7 @@ Result<> Toolkit::perform(Action& action, size_t room) {
   room_ = room;
   Result<ToolResult> result = dispatch(action.call);
   // It came just after a pause, and nothing has run.
-  while (!result && result.error().code == "task.paused") {
+  while (!result && result.error().code == ErrorCode::task_paused) {
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
     result = dispatch(action.call);
   }
@@ -169,7 +175,7 @@ Result<> Toolkit::perform(Action& action, size_t room) {
     result = ToolResult{.text = std::string(failure_opening) + mcp::reply_for(result.error()).text,
                         .failed = true};
   }
-  TRY(shelf_.shorten(*result, room));
+  TRY(storage_.shorten(*result, room));
   if (const std::string& name = result->stored_as; !name.empty()) {
     memory_.add_artifact(name, fmt::format("{}: from {}", name, call_text(action.call, 80)));
   }
@@ -179,13 +185,14 @@ Result<> Toolkit::perform(Action& action, size_t room) {
 
 Result<ToolResult> Toolkit::dispatch(const ToolCall& call) {
   const Json arguments = mcp_protocol::parse(call.arguments);
-  if (!arguments.is_object()) return refuse("usage", "its arguments are not a JSON object");
+  if (!arguments.is_object())
+    return refuse(ErrorCode::usage, "its arguments are not a JSON object");
   for (const HostTool& tool : host_tools_) {
     if (tool.entry.name == call.name) return call_host(tool, call, arguments);
   }
   const auto tool = std::ranges::find(own_tools(), call.name, &OwnTool::name);
   if (tool == own_tools().end()) {
-    return refuse("usage", "there is no tool " + shortened(call.name, 60));
+    return refuse(ErrorCode::usage, "there is no tool " + shortened(call.name, 60));
   }
   TRY(check_arguments(*tool, arguments));
   if (call.name == "shell") return shell(arguments);
@@ -251,7 +258,7 @@ Result<ToolResult> Toolkit::edit(const Json& arguments) {
 }
 
 Result<ToolResult> Toolkit::recall(const Json& arguments) {
-  std::string text = TRY(shelf_.recall(mcp_protocol::text_of(arguments, "name")));
+  std::string text = TRY(storage_.recall(mcp_protocol::text_of(arguments, "name")));
   if (const std::string wanted = mcp_protocol::text_of(arguments, "find"); !wanted.empty()) {
     std::string found;
     for (const std::string_view line : split(text, '\n')) {
@@ -270,29 +277,31 @@ Result<ToolResult> Toolkit::recall(const Json& arguments) {
 Result<ToolResult> Toolkit::finish(const Json& arguments) {
   const std::string summary = mcp_protocol::text_of(arguments, "summary");
   // The work stands without it.
-  (void)desk_.say({"note", "done", shortened(summary, max_closing_note_size)});
+  (void)guest_api_.say(
+      task::guest_request::Note{{{"done", shortened(summary, max_closing_note_size)}}});
   return ToolResult{.text = "Your work is now checked.", .is_data = false};
 }
 
 Result<ToolResult> Toolkit::note(const Json& arguments) {
-  Strings words{"note"};
+  task::guest_request::Note request;
   for (const auto& [kind, text] : arguments.items()) {
     const std::string said = text.is_string() ? text.get<std::string>() : "";
-    if (!said.empty()) words.insert(words.end(), {kind, said});
+    if (!said.empty()) request.parts.push_back({kind, said});
   }
-  TRY(desk_.say(words));
+  TRY(guest_api_.say(request));
   return ToolResult{.text = "Noted.", .is_data = false};
 }
 
 Result<ToolResult> Toolkit::blocked(const Json& arguments) {
   const std::string reason = mcp_protocol::text_of(arguments, "reason");
-  const task::Response said = TRY(desk_.say({"blocked", shortened(reason, max_closing_note_size)}));
+  const task::Response said =
+      TRY(guest_api_.say(task::guest_request::Blocked{shortened(reason, max_closing_note_size)}));
   return ToolResult{.text = said.text, .is_data = false};
 }
 
 Result<ToolResult> Toolkit::call_host(const HostTool& tool, const ToolCall& call,
                                       const Json& arguments) {
-  const std::string output = TRY(desk_.call(tool, arguments));
+  const std::string output = TRY(guest_api_.call(tool, arguments));
   memory_.add_fact(
       call_text(call, max_entry_size),
       fmt::format("At step {} the host took this call: {}", memory_.steps, call_text(call, 200)));

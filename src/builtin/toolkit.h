@@ -3,8 +3,8 @@
 
 #pragma once
 
-#include "builtin/desk_client.h"
-#include "builtin/shelf.h"
+#include "builtin/agent_storage.h"
+#include "builtin/guest_api_client.h"
 
 namespace mayfly::builtin {
 
@@ -15,7 +15,8 @@ inline constexpr std::string_view blocked_tool = "blocked";
 class Toolkit {
  public:
   // `checks` are the commands of the spec's. `memory` gets the facts and artifacts.
-  Toolkit(const task::Remote& task, const Shelf& shelf, Memory& memory, Strings checks);
+  Toolkit(const task::TaskClient& task, const AgentStorage& storage, Memory& memory,
+          Strings checks);
 
   // Once the workbench is ready.
   Result<> add_host_tools();
@@ -42,11 +43,11 @@ class Toolkit {
   Result<std::string> content_of(const std::string& path);
   Result<ToolResult> put(const std::string& path, std::string_view content);
 
-  const task::Remote& task_;
-  const Shelf& shelf_;
+  const task::TaskClient& task_;
+  const AgentStorage& storage_;
   Memory& memory_;
   Strings checks_;
-  DeskClient desk_;
+  GuestApiClient guest_api_;
   std::vector<ToolEntry> entries_;
   std::vector<HostTool> host_tools_;
   size_t room_ = 0;

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "cli/output.h"
-#include "model/record.h"
+#include "model/record/task_record.h"
 #include "os/process.h"
-#include "task/admission.h"
+#include "task/admission/task_plan.h"
 
 namespace mayfly::cli {
 
@@ -14,7 +14,7 @@ namespace mayfly::cli {
 class CheckoutNotice {
  public:
   // Call this before the store is opened.
-  CheckoutNotice(const Output& output, const task::Proposal& proposal);
+  CheckoutNotice(const Output& output, const task::TaskPlan& task_plan);
   CheckoutNotice(const CheckoutNotice&) = delete;
   CheckoutNotice& operator=(const CheckoutNotice&) = delete;
   ~CheckoutNotice();

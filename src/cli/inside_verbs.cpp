@@ -9,11 +9,12 @@
 #include "cli/verb.h"
 #include "mcp/inside.h"
 #include "model/mcp_protocol.h"
-#include "task/desk.h"
+#include "task/rpc/guest_client.h"
 
 namespace mayfly::cli {
 namespace {
 
+namespace asked = task::guest_request;
 using Kind = Parameter::Kind;
 
 constexpr const char* inside_group = "Inside a workbench";
@@ -34,42 +35,42 @@ constexpr auto note_kinds = std::to_array<NoteKind>({
     {Kind::value, "--next", "next", "The next action; replaces the last one"},
 });
 
-Result<Exit> ask_desk(const Invocation& invocation, const Strings& words) {
-  const task::Response response = TRY(task::call_desk(words));
+Result<Exit> call_guest_api(const Invocation& invocation, const task::GuestRequest& request) {
+  const task::Response response = TRY(task::ask_from_inside(request));
   TRY(Output::print(invocation.output.json() ? response.json + "\n" : response.text));
   return Exit::success;
 }
 
 Result<Exit> note(const Invocation& invocation) {
-  Strings words{"note"};
+  asked::Note request;
   for (const NoteKind& kind : note_kinds) {
     if (!invocation.has(kind.flag)) continue;
     for (const std::string& text : invocation.given.at(kind.flag)) {
-      words.insert(words.end(), {kind.name, text});
+      request.parts.push_back({kind.name, text});
     }
   }
-  return ask_desk(invocation, words);
+  return call_guest_api(invocation, request);
 }
 
 Result<Exit> call_tool(const Invocation& invocation) {
-  Strings words{"call", invocation.value("TOOL"), invocation.value("--key")};
+  asked::CallTool request{invocation.value("TOOL"), invocation.value("--key")};
   if (const auto given = invocation.given.find("KEY=VALUE"); given != invocation.given.end()) {
-    words.insert(words.end(), given->second.begin(), given->second.end());
+    request.assignments = given->second;
   }
-  const task::Response response = TRY(task::call_desk(words));
+  const task::Response response = TRY(task::ask_from_inside(request));
   const Json result = mcp_protocol::parse(response.json);
   const std::string message = mcp_protocol::text_of(result, "message");
   if (invocation.output.json()) {
     TRY(Output::print(response.json + "\n"));
   } else {
     TRY(Output::print(mcp_protocol::text_of(result, "output")));
-    if (!message.empty()) invocation.output.remark("mayfly: " + message + "\n");
+    if (!message.empty()) invocation.output.print_notice("mayfly: " + message + "\n");
   }
   return mcp_protocol::text_of(result, "status") == "failed" ? Exit::fault : Exit::success;
 }
 
 Result<Exit> serve_inside(const Invocation& /*invocation*/) {
-  TRY(mcp::serve(STDIN_FILENO, STDOUT_FILENO, mcp::inside_offer()));
+  TRY(mcp::serve(STDIN_FILENO, STDOUT_FILENO, mcp::inside_provider()));
   return Exit::success;
 }
 
@@ -88,36 +89,38 @@ std::vector<Parameter> note_parameters() {
 std::vector<Verb> inside_verbs() {
   return {
       {"task status", inside_group, "Show the objective, what is left of the budget, and the notes",
-       [](const Invocation& invocation) { return ask_desk(invocation, {"status"}); }},
+       [](const Invocation& invocation) { return call_guest_api(invocation, asked::Status()); }},
       {"task note", inside_group, "Record progress, for a resume and for the report", note,
        note_parameters()},
       {"task checkpoint", inside_group, "Save the files and the conversation now",
-       [](const Invocation& invocation) { return ask_desk(invocation, {"checkpoint"}); }},
+       [](const Invocation& invocation) {
+         return call_guest_api(invocation, asked::TakeCheckpoint());
+       }},
       {"task ask",
        inside_group,
        "Ask a person to allow a host, and wait for the answer",
        [](const Invocation& invocation) {
-         return ask_desk(invocation, {"ask", invocation.value("HOST")});
+         return call_guest_api(invocation, asked::AskForHost{invocation.value("HOST")});
        },
        {{Kind::positional, "HOST", "", "HOST[:PORT][,read]"}}},
       {"task blocked",
        inside_group,
        "End the task and ask for a person",
        [](const Invocation& invocation) {
-         return ask_desk(invocation, {"blocked", invocation.value("REASON")});
+         return call_guest_api(invocation, asked::Blocked{invocation.value("REASON")});
        },
        {{Kind::positional, "REASON", "", "What is in the way"}}},
-      {"task tools", inside_group, "List the tools that the host performs for this task",
-       [](const Invocation& invocation) { return ask_desk(invocation, {"tools"}); }},
+      {"task tools", inside_group, "List the host tools that this task may call",
+       [](const Invocation& invocation) { return call_guest_api(invocation, asked::ListTools()); }},
       {"task call",
        inside_group,
-       "Have the host perform a tool, and print its output",
+       "Run a tool on the host, and print its output",
        call_tool,
-       {{Kind::positional, "TOOL", "", "One from `mayfly task tools`"},
-        {Kind::positionals, "KEY=VALUE", "", "Its arguments"},
+       {{Kind::positional, "TOOL", "", "A tool listed by `mayfly task tools`"},
+        {Kind::positionals, "KEY=VALUE", "", "The arguments of the tool"},
         {Kind::value, "--key", "KEY",
          "The call's idempotency key; by default, from its arguments"}},
-       "A write that was made before gives its recorded result. A new --key makes it anew."},
+       "Repeating a write returns its recorded result. To run it again, pass a new --key."},
       {"task mcp", inside_group, "Offer the tools and these commands to an agent, over MCP",
        serve_inside},
   };

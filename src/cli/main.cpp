@@ -1,30 +1,32 @@
 #include <fcntl.h>
 
+#include <array>
 #include <csignal>
+#include <type_traits>
 
-#include "builtin/loop.h"
+#include "builtin/agent_loop.h"
 #include "cli/manual.h"
 #include "cli/parser.h"
 #include "cluster/protocol.h"
-#include "drill/actors.h"
-#include "gateway/errand.h"
-#include "gateway/serve.h"
-#include "pod/keeper.h"
+#include "drill/guest_programs.h"
+#include "gateway/helper_process.h"
+#include "gateway/process.h"
+#include "pod/entrypoint.h"
 #include "pod/relay.h"
-#include "sandbox/guest.h"
+#include "sandbox/gvisor_guest.h"
 #include "sandbox/init.h"
-#include "server/chores.h"
-#include "task/apply_recovery.h"
-#include "task/builtin_protocol.h"
-#include "task/reattach.h"
-#include "task/tool_runner.h"
-#include "workspace/quick_index.h"
+#include "server/internal_jobs.h"
+#include "task/commands/apply_recovery.h"
+#include "task/rpc/builtin_protocol.h"
+#include "task/supervisor/reattach.h"
+#include "task/tools/tool_runner.h"
+#include "workspace/fsmonitor_index.h"
 
 namespace mayfly::cli {
 namespace {
 
 // Undoes what a careless parent may have left, before anything is opened.
-void settle_process() {
+void reset_process_state() {
   for (int fd = 0; fd < 3; ++fd) {
     if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
   }
@@ -35,9 +37,9 @@ void settle_process() {
 
 std::vector<Verb> all_verbs() {
   std::vector<Verb> verbs;
-  for (const auto group :
-       {start_verbs, setup_verbs, look_verbs, take_verbs, drive_verbs, continue_verbs, decide_verbs,
-        stop_verbs, proof_verbs, mcp_verbs, serve_verbs, tidy_verbs, inside_verbs}) {
+  for (const auto group : {start_verbs, setup_verbs, query_verbs, export_verbs, workbench_verbs,
+                           checkpoint_verbs, approval_verbs, stop_verbs, audit_verbs, mcp_verbs,
+                           serve_verbs, cleanup_verbs, inside_verbs}) {
     for (Verb& verb : group()) verbs.push_back(std::move(verb));
   }
   return verbs;
@@ -45,13 +47,6 @@ std::vector<Verb> all_verbs() {
 
 Result<Exit> dispatch(const Strings& arguments, os::Environment environment, const Output& output) {
   const std::vector<Verb> verbs = all_verbs();
-  const std::string first = arguments.empty() ? "" : arguments.front();
-  if (first == manual_argument || first == complete_argument) {
-    const Strings words(arguments.begin() + 1, arguments.end());
-    TRY(Output::print(first == manual_argument ? manual_page(verbs)
-                                               : completions(verbs, words, environment)));
-    return Exit::success;
-  }
   Parsed parsed = TRY(parse(verbs, arguments));
   if (parsed.verb == nullptr) {
     TRY(Output::print(parsed.text));
@@ -65,7 +60,7 @@ Result<Exit> dispatch(const Strings& arguments, os::Environment environment, con
   const task::Host host = TRY(task::Host::from(std::move(environment), directory));
   const auto settle_applies = [&] {
     for (const std::string& line : task::settle_interrupted_applies(host))
-      output.remark("mayfly: " + printable(line) + "\n");
+      output.print_notice("mayfly: " + printable(line) + "\n");
   };
   const bool is_urgent = parsed.verb->group == "Stop";  // The kill switch waits for nothing.
   if (!is_urgent) settle_applies();
@@ -75,25 +70,83 @@ Result<Exit> dispatch(const Strings& arguments, os::Environment environment, con
   return exit;
 }
 
-// The executable is also each of the processes that Mayfly starts, by a hidden first argument.
-std::optional<int> play_role(std::string_view role) {
-  if (role == sandbox::init_argument) return sandbox::init_main();
-  if (role == sandbox::guest_argument) return sandbox::guest_main();
-  if (role == gateway::gateway_argument) gateway::gateway_main();
-  if (role == gateway::errand_argument) return gateway::errand_main(os::current_environment());
-  if (role == task::tool_runner_argument) return task::tool_runner_main(os::current_environment());
-  if (role == task::builtin_protocol::agent_argument) return builtin::agent_main();
-  settle_process();
-  if (role == server::chore_argument) return server::chore_main(os::current_environment());
-  if (role == task::reattach_argument) return task::reattach_main(os::current_environment());
-  if (role == cluster::keeper_argument) return pod::keeper_main(os::current_environment());
-  if (role == cluster::relay_argument) return pod::relay_main(os::current_environment());
-  if (role == cluster::halt_argument) return pod::halt_main(os::current_environment());
+int print_or_fail(std::string_view text) {
+  const Result<> printed = Output::print(text);
+  if (printed) return static_cast<int>(Exit::success);
+  Output(false, os::current_environment()).error(printed.error());
+  return static_cast<int>(exit_for(printed.error()));
+}
+
+int manual_main() {
+  return print_or_fail(manual_page(all_verbs()));
+}
+
+int complete_main(const Strings& arguments, const os::Environment& environment) {
+  const Strings words(arguments.begin() + 1, arguments.end());
+  return print_or_fail(completions(all_verbs(), words, environment));
+}
+
+// Calls a role's entry point with whichever of the arguments and the environment it takes.
+template <auto entry>
+int enter(const Strings& arguments) {
+  if constexpr (std::is_invocable_v<decltype(entry), const Strings&, os::Environment>) {
+    return entry(arguments, os::current_environment());
+  } else if constexpr (std::is_invocable_v<decltype(entry), os::Environment>) {
+    return entry(os::current_environment());
+  } else {
+    return entry();
+  }
+}
+
+// The executable is also each of the helper processes that Mayfly starts. A hidden first argument
+// selects the role.
+struct Role {
+  enum class Operands { none, required, any };
+  // A role that inherits keeps the descriptors and signal dispositions that its parent set up.
+  enum class Process { inherit, reset };
+
+  std::string_view argument;
+  Operands operands;
+  Process process;
+  int (*run)(const Strings& arguments);
+
+  bool matches(const Strings& arguments) const {
+    if (arguments.empty() || arguments.front() != argument) return false;
+    return operands == Operands::any || (arguments.size() > 1) == (operands == Operands::required);
+  }
+};
+
+std::optional<int> run_hidden_role(const Strings& arguments) {
+  using enum Role::Operands;
+  using enum Role::Process;
+  static constexpr auto roles = std::to_array<Role>({
+      {sandbox::init_argument, none, inherit, enter<sandbox::init_main>},
+      {sandbox::guest_argument, none, inherit, enter<sandbox::guest_main>},
+      {gateway::gateway_argument, none, inherit,
+       [](const Strings&) -> int { gateway::gateway_main(); }},
+      {gateway::helper_argument, none, inherit, enter<gateway::helper_main>},
+      {task::tool_runner_argument, none, inherit, enter<task::tool_runner_main>},
+      {task::builtin_protocol::agent_argument, none, inherit, enter<builtin::agent_main>},
+      {drill::guest_program_argument, required, inherit, enter<drill::guest_program_main>},
+      {workspace::change_hook_argument, required, inherit, enter<workspace::change_hook_main>},
+      {server::internal_job_argument, none, reset, enter<server::internal_job_main>},
+      {task::reattach_argument, none, reset, enter<task::reattach_main>},
+      {cluster::pod_argument, none, reset, enter<pod::pod_main>},
+      {cluster::relay_argument, none, reset, enter<pod::relay_main>},
+      {cluster::halt_argument, none, reset, enter<pod::halt_main>},
+      {manual_argument, any, reset, enter<manual_main>},
+      {complete_argument, any, reset, enter<complete_main>},
+  });
+  for (const Role& role : roles) {
+    if (!role.matches(arguments)) continue;
+    if (role.process == reset) reset_process_state();
+    return role.run(arguments);
+  }
   return std::nullopt;
 }
 
 int run_command_line(const Strings& arguments) {
-  settle_process();
+  reset_process_state();
   os::Environment environment = os::current_environment();
   const Output output(wants_json(arguments), environment);
   const Result<Exit> exit = dispatch(arguments, std::move(environment), output);
@@ -108,14 +161,6 @@ int run_command_line(const Strings& arguments) {
 // recovery.
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const mayfly::Strings arguments(argv + (argc > 0 ? 1 : 0), argv + argc);
-  if (argc == 2) {
-    if (const std::optional<int> status = mayfly::cli::play_role(arguments[0])) return *status;
-  }
-  if (argc > 2 && arguments[0] == mayfly::drill::actor_argument) {
-    return mayfly::drill::actor_main(arguments, mayfly::os::current_environment());
-  }
-  if (argc > 2 && arguments[0] == mayfly::workspace::change_hook_argument) {
-    return mayfly::workspace::change_hook_main(arguments, mayfly::os::current_environment());
-  }
+  if (const std::optional<int> status = mayfly::cli::run_hidden_role(arguments)) return *status;
   return mayfly::cli::run_command_line(arguments);
 }

@@ -6,54 +6,57 @@
 
 #include "cli/spec_flags.h"
 #include "mcp/outside.h"
-#include "task/driving.h"
-#include "task/recovery.h"
+#include "task/commands/recovery.h"
+#include "task/rpc/task_client.h"
+#include "task/supervisor/admit.h"
 
 namespace mayfly::cli {
 namespace {
 
 constexpr const char* mcp_help =
-    R"(An agent starts this, and speaks MCP on its standard streams. For example:
+    R"(An agent starts this command and speaks MCP over its standard input and output:
 
   claude mcp add mayfly -- mayfly mcp --check 'make test'
 
-The spec and these flags are read once, and a client can only narrow them.)";
+The spec and these flags are read once, at startup. A client can restrict them further, but
+cannot grant itself more access.)";
 
-constexpr const char* most_workbenches_flag = "--max-workbenches";
+constexpr const char* max_workbenches_flag = "--max-workbenches";
 constexpr int64_t most_workbenches = 1000;
 
-Result<int64_t> read_most_workbenches(const Invocation& invocation) {
-  if (!invocation.has(most_workbenches_flag)) return mcp::default_max_workbenches;
-  const int64_t count = parse_integer<int64_t>(invocation.value(most_workbenches_flag)).value_or(0);
+Result<int64_t> read_max_workbenches(const Invocation& invocation) {
+  if (!invocation.has(max_workbenches_flag)) return mcp::default_max_workbenches;
+  const int64_t count = parse_integer<int64_t>(invocation.value(max_workbenches_flag)).value_or(0);
   if (count >= 1 && count <= most_workbenches) return count;
   return refuse(
-      "usage",
-      fmt::format("{} takes a number from 1 to {}", most_workbenches_flag, most_workbenches),
-      fmt::format("For example: {} 2", most_workbenches_flag));
+      ErrorCode::usage,
+      fmt::format("{} takes a number from 1 to {}", max_workbenches_flag, most_workbenches),
+      fmt::format("For example: {} 2", max_workbenches_flag));
 }
 
 // Standard input is the client's, so nobody can be asked to trust the spec.
-Result<task::Proposal> read_mcp_ceiling(const Invocation& invocation) {
+Result<task::TaskPlan> read_mcp_ceiling(const Invocation& invocation) {
   task::Request request = TRY(read_request(invocation));
   request.flags.push_back(task::driven_flag());
-  task::Proposal ceiling = TRY(task::propose(invocation.host, request));
+  task::TaskPlan ceiling = TRY(task::plan_task(invocation.host, request));
   store::Store store = TRY(task::open_store(invocation.host));
   const std::string digest = invocation.value("--trust");
   if (!TRY(task::is_trusted(store, ceiling, digest))) return task::untrusted(ceiling, digest);
-  task::Proposal trial = ceiling;
+  task::TaskPlan trial = ceiling;
   TRY(task::admit_spec(invocation.host, trial, false));
   return ceiling;
 }
 
 Result<Exit> serve_mcp(const Invocation& invocation) {
-  const int64_t most = TRY(read_most_workbenches(invocation));
-  task::Proposal ceiling = TRY(read_mcp_ceiling(invocation));
-  const mcp::Custody custody = TRY(mcp::Custody::open(invocation.host, std::move(ceiling), most));
-  const mcp::Offer offer = TRY(mcp::outside_offer(custody));
+  const int64_t most = TRY(read_max_workbenches(invocation));
+  task::TaskPlan ceiling = TRY(read_mcp_ceiling(invocation));
+  const mcp::WorkbenchRegistry registry =
+      TRY(mcp::WorkbenchRegistry::open(invocation.host, std::move(ceiling), most));
+  const mcp::ToolProvider provider = TRY(mcp::outside_provider(registry));
   if (os::is_terminal(STDIN_FILENO)) {
-    invocation.output.remark("mayfly: waiting for an MCP client; see `mayfly mcp --help`\n");
+    invocation.output.print_notice("mayfly: waiting for an MCP client; see `mayfly mcp --help`\n");
   }
-  TRY(mcp::serve(STDIN_FILENO, STDOUT_FILENO, offer));
+  TRY(mcp::serve(STDIN_FILENO, STDOUT_FILENO, provider));
   return Exit::success;
 }
 
@@ -64,17 +67,17 @@ std::vector<Parameter> mcp_parameters() {
                         "--base-url", "--detach", "--attempts"};
     return std::ranges::count(unfit, parameter.name) > 0;
   });
-  parameters.push_back(
-      {Parameter::Kind::value, most_workbenches_flag, "N",
-       fmt::format("So many may be live at once; by default {}", mcp::default_max_workbenches)});
+  parameters.push_back({Parameter::Kind::value, max_workbenches_flag, "N",
+                        fmt::format("The maximum number of live workbenches (default: {})",
+                                    mcp::default_max_workbenches)});
   return parameters;
 }
 
 }  // namespace
 
 std::vector<Verb> mcp_verbs() {
-  return {{"mcp", "Serve", "Offer workbenches to an agent outside, over MCP", serve_mcp,
-           mcp_parameters(), mcp_help}};
+  return {{"mcp", "Serve", "Run an MCP server through which an external agent uses workbenches",
+           serve_mcp, mcp_parameters(), mcp_help}};
 }
 
 }  // namespace mayfly::cli

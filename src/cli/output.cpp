@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "model/json.h"
+#include "model/record/json.h"
 #include "os/terminal.h"
 
 namespace mayfly::cli {
@@ -44,7 +44,7 @@ Result<> Output::print(std::string_view text) {
   return written;
 }
 
-void Output::remark(std::string_view text) const {
+void Output::print_notice(std::string_view text) const {
   progress("");
   write_error_stream(text);
 }
@@ -64,7 +64,7 @@ void Output::error(const Error& error) const {
   std::string text =
       fmt::format("{} {}\n", err_colours_(Tone::bad, "mayfly:"), printable(error.message));
   if (!error.hint.empty()) text += fmt::format("  {}\n", printable(error.hint));
-  remark(text);
+  print_notice(text);
 }
 
 }  // namespace mayfly::cli

@@ -36,7 +36,7 @@ class Output {
   static Result<> print(std::string_view text);
 
   // To standard error.
-  void remark(std::string_view text) const;
+  void print_notice(std::string_view text) const;
 
   // At a terminal, shows a step on the current line until the next; empty for none.
   void progress(std::string_view step) const;

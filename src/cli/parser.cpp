@@ -19,7 +19,7 @@ result in a fresh one, and hands it back as a branch.
 Usage: mayfly COMMAND [OPTIONS]
 
   mayfly run --agent claude --check 'npm test' "Fix the bug"
-  mayfly run --check 'make test' -- sh -c 'patch -p1 < fix.diff'
+  mayfly run --check 'make test' -- sed -i 's/teh/the/g' README.md
 )";
 
 std::string verb_list(std::span<const Verb> verbs, std::string_view prefix) {
@@ -80,7 +80,7 @@ Result<Parsed> parse_verb(const Verb& verb, Strings arguments, Strings command) 
   } catch (const CLI::CallForHelp&) {
     return Parsed{.text = app.help()};
   } catch (const CLI::Error& error) {
-    return refuse("usage", shortened(error.what(), 300),
+    return refuse(ErrorCode::usage, shortened(error.what(), 300),
                   fmt::format("{}See `mayfly {} --help`.",
                               verb.takes_command ? "A command goes after `--`. " : "", verb.name));
   }
@@ -116,7 +116,7 @@ Result<Parsed> parse(std::span<const Verb> verbs, const Strings& arguments) {
 
   const auto verb = std::ranges::find(verbs, name, &Verb::name);
   if (verb == verbs.end()) {
-    return refuse("usage",
+    return refuse(ErrorCode::usage,
                   fmt::format("there is no command {} in this version", shortened(name, 60)),
                   "`mayfly --help` lists the commands.");
   }

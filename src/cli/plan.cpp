@@ -3,34 +3,35 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "cli/key_value_table.h"
 #include "cli/plan_agent.h"
-#include "cli/sheet.h"
 #include "cluster/manifest.h"
-#include "model/json.h"
+#include "model/record/json.h"
 #include "os/path.h"
-#include "task/credential_masks.h"
-#include "task/furnishing.h"
-#include "task/redacting.h"
-#include "task/resources.h"
+#include "task/admission/credential_masks.h"
+#include "task/admission/redaction.h"
+#include "task/runner/resources.h"
+#include "task/session/sandbox_builder.h"
+#include "task/supervisor/executors.h"
 
 namespace mayfly::cli {
 namespace {
 
 // Names only: a passed variable's value may be a secret.
 Strings variable_names(const Plan& plan) {
-  Strings names = agent_variable_names(plan.proposal);
+  Strings names = agent_variable_names(plan.task_plan);
   for (const auto& [name, value] :
-       task::task_environment(plan.host, plan.proposal.repository, plan.proposal.spec,
-                              plan.proposal.equipment.toolchains)) {
+       task::task_environment(plan.host, plan.task_plan.repository, plan.task_plan.spec,
+                              plan.task_plan.host_tools.toolchains)) {
     names.push_back(name);
   }
   return names;
 }
 
 // The credential files in mounts and inputs.
-Strings masked_paths(const task::Proposal& proposal) {
+Strings masked_paths(const task::TaskPlan& task_plan) {
   Strings paths;
-  for (const auto& [folder, mask] : proposal.equipment.masks) {
+  for (const auto& [folder, mask] : task_plan.host_tools.masks) {
     for (const std::string& path : task::paths_of(mask)) paths.push_back(os::join(folder, path));
   }
   return paths;
@@ -51,127 +52,128 @@ std::string budget_text(const BudgetSpec& limits) {
   Strings parts;
   for (const std::string_view name : names_of(Budget{})) {
     const Budget budget = *from_name<Budget>(name);
-    if (const std::optional<double> limit = allowance_of(budget, limits, {}).limit) {
+    if (const std::optional<double> limit = budget_status(budget, limits, {}).limit) {
       parts.push_back(fmt::format("{} {}", name, exact_amount(budget, *limit)));
     }
   }
   return joined(parts, ", ");
 }
 
-void add_reach(Sheet& sheet, const Plan& plan) {
-  const Spec& spec = plan.proposal.spec;
+void add_access(KeyValueTable& table, const Plan& plan) {
+  const Spec& spec = plan.task_plan.spec;
   const WorkspaceSpec& workspace = spec.workspace;
-  const bool travels = spec.on == Place::kubernetes;
-  sheet.add("sees",
-            printable(fmt::format("a copy of {} at {} ({}){}", plan.proposal.repository.root,
+  const bool is_remote = !task::make_executor(spec.on)->runs_here();
+  table.add("sees",
+            printable(fmt::format("a copy of {} at {} ({}){}", plan.task_plan.repository.root,
                                   workspace.ref, plan.base.substr(0, 12),
                                   workspace.dirty ? ", with your uncommitted changes" : "")));
-  sheet.add("sees", workspace.history == full_history
+  table.add("sees", workspace.history == full_history
                         ? "its whole history"
                         : "up to " + counted(static_cast<uint64_t>(workspace.history), "commit") +
                               " of its history");
   if (const std::optional<ImageSource>& image = spec.environment.image) {
-    const std::string& digest = plan.proposal.equipment.image_digest;
-    sheet.add("sees", "the image (writes stay inside), and a home and /tmp of its own");
-    sheet.add("image", printable(to_string(*image)));
-    sheet.add("image", digest.empty() ? "its digest is learned when the task starts" : digest);
-  } else if (travels) {
-    sheet.add("sees", printable(fmt::format("the programs of {}, read-only, in a pod on Kubernetes",
+    const std::string& digest = plan.task_plan.host_tools.image_digest;
+    table.add("sees", "the image (writes stay inside), and a home and /tmp of its own");
+    table.add("image", printable(to_string(*image)));
+    table.add("image", digest.empty() ? "its digest is learned when the task starts" : digest);
+  } else if (is_remote) {
+    table.add("sees", printable(fmt::format("the programs of {}, read-only, in a pod on Kubernetes",
                                             cluster::image_for(spec.kubernetes))));
   } else {
-    sheet.add("sees", "the host's programs, read-only, and a home and /tmp of its own");
+    table.add("sees", "the host's programs, read-only, and a home and /tmp of its own");
   }
   for (const std::string& path : spec.environment.mounts) {
-    sheet.add("sees", printable(path) + " (writes stay inside)");
+    table.add("sees", printable(path) + " (writes stay inside)");
   }
   for (const std::string& path : spec.inputs) {
-    sheet.add("sees", printable(path) + " (read-only, in $MAYFLY_IN)");
+    table.add("sees", printable(path) + " (read-only, in $MAYFLY_IN)");
   }
-  for (const auto& [path, mask] : plan.proposal.equipment.masks) {
-    if (!mask.empty()) sheet.add("masked", printable(task::masking_notice(path, mask, "--mount")));
+  for (const auto& [path, mask] : plan.task_plan.host_tools.masks) {
+    if (!mask.empty()) table.add("masked", printable(task::masking_notice(path, mask, "--mount")));
   }
-  if (!travels) add_toolchains(sheet, plan.proposal);
+  if (!is_remote) add_toolchains(table, plan.task_plan);
   for (const std::string& path : workspace.carry.value_or(Strings())) {
-    sheet.add("sees", printable(path) + " from your checkout (writes stay inside)");
+    table.add("sees", printable(path) + " from your checkout (writes stay inside)");
   }
-  if (!workspace.carry && spec.setup.run.empty() && !travels) {
-    sheet.add("sees",
+  if (!workspace.carry && spec.setup.run.empty() && !is_remote) {
+    table.add("sees",
               "your node_modules and .venv beside a tracked manifest, if any (writes stay inside)");
   }
-  sheet.add_all("hidden", workspace.hide);
-  sheet.add_all("decoded", workspace.filters);
-  sheet.add("variables", joined(variable_names(plan), " "));
-  sheet.add_all("network", plan.network, "none");
-  add_tools(sheet, spec);
-  if (spec.environment.nesting) sheet.add("nesting", "it may make namespaces of its own");
-  sheet.add("budget", budget_text(spec.budget));
-  sheet.add("enforced", travels ? "by the supervisor in the pod, and by the pod's limits"
-                                : task::enforcement_text(
-                                      task::foresee_enforcement(plan.host, plan.proposal.spec)));
+  table.add_all("hidden", workspace.hide);
+  table.add_all("decoded", workspace.filters);
+  table.add("variables", joined(variable_names(plan), " "));
+  table.add_all("network", plan.network, "none");
+  add_tools(table, spec);
+  if (spec.environment.nesting) table.add("nesting", "it may make namespaces of its own");
+  table.add("budget", budget_text(spec.budget));
+  table.add("enforced", is_remote ? "by the supervisor in the pod, and by the pod's limits"
+                                  : task::enforcement_text(
+                                        task::foresee_enforcement(plan.host, plan.task_plan.spec)));
 }
 
-void add_conditions(Sheet& sheet, const Spec& spec) {
-  sheet.add_all("may change", spec.workspace.write.value_or(Strings()),
+void add_conditions(KeyValueTable& table, const Spec& spec) {
+  table.add_all("may change", spec.workspace.write.value_or(Strings()),
                 spec.workspace.write ? "nothing" : "any file");
-  sheet.add_all("protected", spec.workspace.protect);
+  table.add_all("protected", spec.workspace.protect);
   Strings checks;
   for (const CheckSpec& check : spec.checks) checks.push_back(command_text(check.run));
-  sheet.add_all("checks", checks, "none: any work that passes the gates is accepted");
-  sheet.add_all("artifacts", spec.artifacts.expect);
-  sheet.add("delivers", "the branch mayfly/" + (spec.name.empty() ? "<id>" : spec.name));
+  table.add_all("checks", checks, "none: any work that passes the gates is accepted");
+  table.add_all("artifacts", spec.artifacts.expect);
+  table.add("delivers", "the branch mayfly/" + (spec.name.empty() ? "<id>" : spec.name));
 }
 
 }  // namespace
 
 std::string plan_text(const Plan& plan, const Palette& colours) {
-  const task::Proposal& proposal = plan.proposal;
-  Sheet sheet(colours);
-  sheet.add_all("spec", proposal.spec_files);
-  if (const Argv& setup = proposal.spec.setup.run; !setup.empty())
-    sheet.add("set-up", printable(command_text(setup)));
-  const Argv& command = proposal.spec.agent.command;
-  if (proposal.equipment.agent) {
-    add_agent(sheet, proposal);
+  const task::TaskPlan& task_plan = plan.task_plan;
+  KeyValueTable table(colours);
+  table.add_all("spec", task_plan.spec_files);
+  if (const Argv& setup = task_plan.spec.setup.run; !setup.empty())
+    table.add("set-up", printable(command_text(setup)));
+  const Argv& command = task_plan.spec.agent.command;
+  if (task_plan.host_tools.agent) {
+    add_agent(table, task_plan);
   } else {
-    sheet.add("runs", command.empty() ? "no command yet" : printable(command_text(command)));
+    table.add("runs", command.empty() ? "no command yet" : printable(command_text(command)));
   }
-  add_reach(sheet, plan);
-  add_conditions(sheet, proposal.spec);
+  add_access(table, plan);
+  add_conditions(table, task_plan.spec);
   // What follows is shown as it is: a person has to see all that they are asked to trust.
-  const std::string shown = task::redaction_for(proposal.spec, plan.host.environment)(sheet.text());
-  for (const SecretPattern& pattern : proposal.spec.gates.patterns)
-    sheet.add("pattern", printable(pattern.name + ": " + pattern.regex));
-  if (!proposal.trust.grants.empty()) {
-    for (const Grant& grant : proposal.trust.grants) {
-      sheet.add("grants", printable(grant.key + " = " + grant.value));
+  const std::string shown =
+      task::redaction_for(task_plan.spec, plan.host.environment)(table.text());
+  for (const SecretPattern& pattern : task_plan.spec.gates.patterns)
+    table.add("pattern", printable(pattern.name + ": " + pattern.regex));
+  if (!task_plan.trust.grants.empty()) {
+    for (const Grant& grant : task_plan.trust.grants) {
+      table.add("grants", printable(grant.key + " = " + grant.value));
     }
-    sheet.add("trust",
+    table.add("trust",
               plan.trusted
                   ? colours(Tone::good, "trusted")
                   : colours(Tone::bad, "not trusted: `run` refuses it until `mayfly trust`"));
-    sheet.add("trust", "for CI: --trust " + proposal.trust.digest);
+    table.add("trust", "for CI: --trust " + task_plan.trust.digest);
   }
-  return shown + sheet.text().substr(shown.size());
+  return shown + table.text().substr(shown.size());
 }
 
 std::string plan_json(const Plan& plan) {
-  const std::string& digest = plan.proposal.equipment.image_digest;
-  const Redact redact = task::redaction_for(plan.proposal.spec, plan.host.environment);
+  const std::string& digest = plan.task_plan.host_tools.image_digest;
+  const Redact redact = task::redaction_for(plan.task_plan.spec, plan.host.environment);
   const auto shown = [&](const std::string& json) {
     return Json::parse(redacted_json(json, redact), nullptr, false);
   };
-  return json_text({{"repository", plan.proposal.repository.root},
+  return json_text({{"repository", plan.task_plan.repository.root},
                     {"base", plan.base},
-                    {"spec_files", plan.proposal.spec_files},
-                    {"spec", shown(spec_to_json(plan.proposal.spec))},
-                    {"agent", shown(json_text(agent_document(plan.proposal)))},
-                    {"toolchains", toolchains_document(plan.proposal)},
-                    {"masked", masked_paths(plan.proposal)},
+                    {"spec_files", plan.task_plan.spec_files},
+                    {"spec", shown(spec_to_json(plan.task_plan.spec))},
+                    {"agent", shown(json_text(agent_document(plan.task_plan)))},
+                    {"toolchains", toolchains_document(plan.task_plan)},
+                    {"masked", masked_paths(plan.task_plan)},
                     {"image_digest", digest.empty() ? Json() : Json(digest)},
                     {"variables", variable_names(plan)},
                     {"network", shown(json_text(plan.network))},
-                    {"enforcement", task::foresee_enforcement(plan.host, plan.proposal.spec)},
-                    {"trust", trust_document(plan.proposal.trust, plan.trusted)}});
+                    {"enforcement", task::foresee_enforcement(plan.host, plan.task_plan.spec)},
+                    {"trust", trust_document(plan.task_plan.trust, plan.trusted)}});
 }
 
 std::string grants_text(const task::TrustQuestion& question) {

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "cli/output.h"
-#include "task/admission.h"
+#include "task/admission/task_plan.h"
 
 namespace mayfly::cli {
 
 struct Plan {
   const task::Host& host;
-  const task::Proposal& proposal;
+  const task::TaskPlan& task_plan;
   workspace::Oid base;
   bool trusted = false;
   Strings network;

@@ -6,12 +6,12 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/spec_flags.h"
-#include "model/json.h"
-#include "model/network_address.h"
+#include "model/network/address.h"
+#include "model/record/json.h"
 #include "os/digest.h"
 #include "os/path.h"
 #include "server/server.h"
-#include "task/recovery.h"
+#include "task/commands/recovery.h"
 
 namespace mayfly::cli {
 namespace {
@@ -20,19 +20,19 @@ constexpr size_t min_token_size = 16;
 constexpr size_t max_token_size = 512;
 
 constexpr const char* serve_help =
-    R"(The spec and its flags are the most that a submitted task may have.
+    R"(The spec and these flags set the maximum access that a submitted task can have.
 
   mayfly serve --agent claude --check 'make test'
 
-The token is $MAYFLY_TOKEN, and that of viewers $MAYFLY_READ_TOKEN. Without the first,
-both are made at the start and printed.)";
+The API token is read from $MAYFLY_TOKEN, and the read-only token from $MAYFLY_READ_TOKEN.
+If $MAYFLY_TOKEN is not set, both are generated at startup and printed.)";
 
 Result<int64_t> read_serve_count(const Invocation& invocation, const char* flag, int64_t fallback) {
   constexpr int64_t most = 1'000'000;
   if (!invocation.has(flag)) return fallback;
   const int64_t count = parse_integer<int64_t>(invocation.value(flag)).value_or(0);
   if (count >= 1 && count <= most) return count;
-  return refuse("usage", fmt::format("{} takes a number from 1 to {}", flag, most),
+  return refuse(ErrorCode::usage, fmt::format("{} takes a number from 1 to {}", flag, most),
                 fmt::format("The default is {}.", fallback));
 }
 
@@ -44,7 +44,7 @@ Result<Endpoint> read_listen_address(const Invocation& invocation) {
   const std::string address = host == "localhost" ? "127.0.0.1" : canonical_host(host).value_or("");
   const std::optional<uint16_t> port = parse_integer<uint16_t>(text.substr(colon + 1));
   if (port && is_address(address)) return Endpoint{address, *port};
-  return refuse("usage", "--listen takes a port, or an IP address and a port",
+  return refuse(ErrorCode::usage, "--listen takes a port, or an IP address and a port",
                 "For example: 7420, 0.0.0.0:7420 or [::1]:7420. Port 0 takes a free one.");
 }
 
@@ -57,7 +57,7 @@ Result<std::string> take_token(os::Environment& environment, const char* variabl
                         std::ranges::all_of(token, is_visible))) {
     return token;
   }
-  return refuse("serve.token",
+  return refuse(ErrorCode::serve_token,
                 fmt::format("{} has to be {} to {} visible ASCII characters", variable,
                             min_token_size, max_token_size),
                 "Make one with: openssl rand -hex 32");
@@ -72,12 +72,13 @@ Result<server::Settings> read_serve_settings(const Invocation& invocation, task:
        invocation.has("--host") ? invocation.given.at("--host") : Strings()) {
     const std::optional<std::string> canonical = canonical_host(name);
     if (!canonical)
-      return refuse("usage", "--host takes a name, with no port",
+      return refuse(ErrorCode::usage, "--host takes a name, with no port",
                     "For example: mayfly.example.com");
     settings.names.push_back(*canonical);
   }
   if (invocation.has("--tls-cert") != invocation.has("--tls-key")) {
-    return refuse("usage", "--tls-cert and --tls-key go together", "They may name the same file.");
+    return refuse(ErrorCode::usage, "--tls-cert and --tls-key go together",
+                  "They may name the same file.");
   }
   if (invocation.has("--tls-cert")) {
     settings.certificate_file = os::absolute(invocation.value("--tls-cert"), host.directory);
@@ -86,17 +87,18 @@ Result<server::Settings> read_serve_settings(const Invocation& invocation, task:
   settings.token = TRY(take_token(host.environment, task::token_variable));
   settings.read_token = TRY(take_token(host.environment, task::read_token_variable));
   if (!settings.token.empty() && settings.token == settings.read_token) {
-    return refuse("serve.token", "the two tokens are the same", "Give viewers one of their own.");
+    return refuse(ErrorCode::serve_token, "the two tokens are the same",
+                  "Give viewers one of their own.");
   }
   return settings;
 }
 
 // Nothing outside a repository, unless a spec was asked for.
-Result<std::optional<task::Proposal>> read_ceiling(const Invocation& invocation,
+Result<std::optional<task::TaskPlan>> read_ceiling(const Invocation& invocation,
                                                    const task::Host& host) {
   const task::Request request = TRY(read_request(invocation));
-  Result<task::Proposal> ceiling = task::propose(host, request);
-  if (!ceiling && ceiling.error().code == "repository.missing" && request.flags.empty() &&
+  Result<task::TaskPlan> ceiling = task::plan_task(host, request);
+  if (!ceiling && ceiling.error().code == ErrorCode::repository_missing && request.flags.empty() &&
       request.spec_file.empty() && request.command.empty()) {
     return std::nullopt;
   }
@@ -153,7 +155,8 @@ Result<Exit> serve_api(const Invocation& invocation) {
         return Output::print(serving_text(output, settings, url, made));
       },
       [&](const Error& error) {
-        output.remark(printable(fmt::format("mayfly: {}. {}", error.message, error.hint)) + "\n");
+        output.print_notice(printable(fmt::format("mayfly: {}. {}", error.message, error.hint)) +
+                            "\n");
       }};
   TRY(server::serve(host, settings, hooks));
   return Exit::success;
@@ -164,14 +167,16 @@ Result<Exit> serve_api(const Invocation& invocation) {
 std::vector<Verb> serve_verbs() {
   std::vector<Parameter> parameters{
       {Parameter::Kind::value, "--listen", "ADDR",
-       "Where: 127.0.0.1:7420. Any but loopback needs TLS"},
+       "Address to listen on (default: 127.0.0.1:7420); TLS is required off loopback"},
       {Parameter::Kind::value, "--tls-cert", "FILE",
        "Serve HTTPS with this certificate chain, in PEM"},
-      {Parameter::Kind::value, "--tls-key", "FILE", "Its key"},
-      {Parameter::Kind::repeated, "--host", "NAME", "A name by which clients know this server"},
+      {Parameter::Kind::value, "--tls-key", "FILE", "The certificate's private key"},
+      {Parameter::Kind::repeated, "--host", "NAME",
+       "A host name that clients use to reach this server"},
       {Parameter::Kind::value, "--max-live", "N",
-       "Queue submissions while so many tasks are live: 8"},
-      {Parameter::Kind::value, "--rate", "N", "Requests a second, for each token: 100"}};
+       "Queue submissions while N tasks are live (default: 8)"},
+      {Parameter::Kind::value, "--rate", "N",
+       "Requests allowed per second for each token (default: 100)"}};
   for (Parameter& one : spec_parameters()) {
     constexpr auto of_one_task = name_list("OBJECTIVE", "--name", "--detach", "--attempts");
     if (std::ranges::count(of_one_task, one.name) == 0) parameters.push_back(std::move(one));

@@ -5,14 +5,14 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "cli/key_value_table.h"
 #include "cli/plan.h"
-#include "cli/sheet.h"
 #include "cli/verb.h"
 #include "drill/drill.h"
-#include "model/json.h"
-#include "task/doctor.h"
-#include "task/recovery.h"
-#include "task/starter_spec.h"
+#include "model/record/json.h"
+#include "task/commands/doctor.h"
+#include "task/commands/recovery.h"
+#include "task/commands/starter_spec.h"
 
 namespace mayfly::cli {
 namespace {
@@ -25,7 +25,7 @@ Result<Exit> init(const Invocation& invocation) {
   const os::Dir root = TRY(os::Dir::open(repository.root));
   const std::string path = root.path("mayfly.toml");
   if (root.contains("mayfly.toml")) {
-    return refuse("spec.exists", path + " exists already",
+    return refuse(ErrorCode::spec_exists, path + " exists already",
                   "Edit it, or remove it and run this again.");
   }
   const task::StarterSpec spec = task::starter_spec(root);
@@ -37,23 +37,23 @@ Result<Exit> init(const Invocation& invocation) {
                       "\n"));
     return Exit::success;
   }
-  Sheet sheet(invocation.output.out_colours());
-  if (!spec.setup.empty()) sheet.add("set-up", spec.setup);
-  sheet.add_all("checks", spec.checks, "none found; add your test command to the file");
-  if (!spec.setup.empty()) sheet.add("next", "mayfly trust");
-  sheet.add("next", "mayfly run -- COMMAND");
-  TRY(Output::print(fmt::format("Wrote {}\n{}", printable(path), sheet.text())));
+  KeyValueTable table(invocation.output.out_colours());
+  if (!spec.setup.empty()) table.add("set-up", spec.setup);
+  table.add_all("checks", spec.checks, "none found; add your test command to the file");
+  if (!spec.setup.empty()) table.add("next", "mayfly trust");
+  table.add("next", "mayfly run -- COMMAND");
+  TRY(Output::print(fmt::format("Wrote {}\n{}", printable(path), table.text())));
   return Exit::success;
 }
 
 Result<Exit> trust(const Invocation& invocation) {
-  const task::Proposal proposal =
-      TRY(task::propose(invocation.host, {.spec_file = invocation.value("--file")}));
-  const task::TrustQuestion& question = proposal.trust;
+  const task::TaskPlan task_plan =
+      TRY(task::plan_task(invocation.host, {.spec_file = invocation.value("--file")}));
+  const task::TrustQuestion& question = task_plan.trust;
   const bool revoke = invocation.has("--revoke");
   store::Store store = TRY(task::open_store(invocation.host));
   if (revoke || !question.grants.empty()) {
-    TRY(store.set_trust(proposal.repository.root, question.file,
+    TRY(store.set_trust(task_plan.repository.root, question.file,
                         revoke ? std::nullopt : std::optional(question.digest)));
   }
   std::string text = fmt::format("Trusted, until one of these values in {} changes:\n{}",
@@ -65,20 +65,20 @@ Result<Exit> trust(const Invocation& invocation) {
   return Exit::success;
 }
 
-Result<Exit> play_drills(const Invocation& invocation) {
+Result<Exit> run_drills(const Invocation& invocation) {
   const Output& output = invocation.output;
   const Result<drill::Report> report =
-      drill::play_all(invocation.host, [&](std::string_view step) { output.progress(step); });
+      drill::run_all(invocation.host, [&](std::string_view step) { output.progress(step); });
   output.progress("");
   if (!report) return Failure(report.error());
 
   size_t failures = 0;
   Json drills = Json::array();
-  Sheet sheet(output.out_colours());
-  for (const drill::Played& played : report->drills) {
+  KeyValueTable table(output.out_colours());
+  for (const drill::DrillResult& played : report->drills) {
     const auto add = [&](std::string_view prefix, const drill::Outcome& outcome) {
       const Status status = outcome.passed ? Status::passed : Status::failed;
-      sheet.add(played.name,
+      table.add(played.name,
                 fmt::format("{}  {}{}: {}", output.out_colours()(tone_of(status), to_name(status)),
                             prefix, outcome.tried, printable(outcome.happened)));
       return Json{
@@ -96,33 +96,33 @@ Result<Exit> play_drills(const Invocation& invocation) {
                         failures, drills.size());
   const Json document{
       {"ok", failures == 0}, {"own_network", report->had_own_network}, {"drills", drills}};
-  TRY(Output::print(output.json() ? json_text(document) + "\n" : sheet.text() + summary));
+  TRY(Output::print(output.json() ? json_text(document) + "\n" : table.text() + summary));
   return failures == 0 ? Exit::success : Exit::fault;
 }
 
 Result<Exit> doctor(const Invocation& invocation) {
-  if (invocation.has("--drill")) return play_drills(invocation);
+  if (invocation.has("--drill")) return run_drills(invocation);
   const Output& output = invocation.output;
   const std::vector<task::Diagnosis> found =
       task::diagnose(invocation.host, invocation.has("--repair"));
   const bool ok =
       std::ranges::none_of(found, [](const auto& one) { return one.status == Status::failed; });
   Json checks = Json::array();
-  Sheet sheet(output.out_colours());
+  KeyValueTable table(output.out_colours());
   for (const task::Diagnosis& one : found) {
     checks.push_back({{"name", one.name},
                       {"status", to_name(one.status)},
                       {"detail", one.detail},
                       {"hint", one.hint.empty() ? Json() : Json(one.hint)}});
-    sheet.add(one.name, output.out_colours()(tone_of(one.status), to_name(one.status)) + "  " +
+    table.add(one.name, output.out_colours()(tone_of(one.status), to_name(one.status)) + "  " +
                             printable(one.detail));
-    if (!one.hint.empty()) sheet.add(one.name, printable(one.hint));
+    if (!one.hint.empty()) table.add(one.name, printable(one.hint));
   }
   const char* summary =
       ok ? "Mayfly works here. To see it meet attacks and mishaps: mayfly doctor --drill\n"
          : "Mayfly does not work here yet.\n";
   TRY(Output::print(output.json() ? json_text({{"ok", ok}, {"checks", checks}}) + "\n"
-                                  : sheet.text() + summary));
+                                  : table.text() + summary));
   return ok ? Exit::success : Exit::fault;
 }
 
@@ -133,17 +133,19 @@ std::vector<Verb> setup_verbs() {
       {"init", "Start", "Write a mayfly.toml from the build files in this repository", init},
       {"trust",
        "Start",
-       "Agree to what this repository's own spec asks for",
+       "Approve the access that this repository's spec asks for",
        trust,
-       {{Kind::value, "-f,--file", "SPEC", "This spec, not mayfly.toml at the repository's root"},
+       {{Kind::value, "-f,--file", "SPEC",
+         "Use this spec, not mayfly.toml at the repository's root"},
         {Kind::flag, "--revoke", "", "Withdraw all trust in this repository"}},
-       "Trust binds to the repository's path and to the values that widen a task. To read them\n"
-       "first, run `mayfly plan`."},
+       "Trust covers this repository's path and the spec values that grant extra access.\n"
+       "To review those values first, run `mayfly plan`."},
       {"doctor",
        "Start",
-       "Run a real task beside a planted secret, to show that Mayfly works here",
+       "Test that the sandbox works here, with a real task and a planted secret",
        doctor,
-       {{Kind::flag, "--drill", "", "Play eleven incidents instead, each beside a control"},
+       {{Kind::flag, "--drill", "",
+         "Instead, simulate eleven incidents, each with a harmless control case"},
         {Kind::flag, "--repair", "", "Restore damaged tasks from their folders"}},
        "The drill uses a scripted agent, made-up files and secrets, and servers of its own on\n"
        "loopback. It takes a few seconds."},

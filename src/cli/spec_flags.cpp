@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/supervising.h"
+#include "cli/supervisor_launch.h"
 
 namespace mayfly::cli {
 namespace {
@@ -26,29 +26,34 @@ constexpr auto spec_flags = std::to_array<SpecFlag>({
      "Run this agent: claude, codex, gemini, opencode, builtin or a preset of yours"},
     {Kind::value, "--model", "NAME", "agent.model", "The model that the agent is to use"},
     {Kind::value, "--base-url", "URL", "agent.base_url",
-     "The model's server, if not the usual one"},
-    {Kind::value, "--key", "VAR", "agent.key", "Send the key in this variable to that server"},
+     "The model API's base URL, if not the provider's default"},
+    {Kind::value, "--key", "VAR", "agent.key",
+     "The environment variable that holds the key for that API"},
     {Kind::flag, "--web", "", "agent.web",
      "Let the model's provider search, fetch URLs and run code"},
-    {Kind::repeated, "--check", "CMD", "check", "Must pass on the result, in a fresh workbench"},
+    {Kind::repeated, "--check", "CMD", "check",
+     "A command that must pass on the result, in a fresh workbench"},
     {Kind::value, "--name", "NAME", "name", "Call the task NAME, and its branch mayfly/NAME"},
-    {Kind::value, "--class", "CLASS", "class", "Label the task"},
+    {Kind::value, "--class", "CLASS", "class",
+     "Label the task, so that `halt --class` can select it"},
     {Kind::value, "--ref", "REF", "workspace.ref", "Start from this commit, not from HEAD"},
-    {Kind::flag, "--dirty", "", "workspace.dirty", "Bring uncommitted changes along, as a commit"},
+    {Kind::flag, "--dirty", "", "workspace.dirty", "Include uncommitted changes, as a commit"},
     {Kind::repeated, "--protect", "GLOB", "workspace.protect", "Reject a change to these paths"},
     {Kind::flag, "--require-change", "", "require_change", "Reject a task that changes nothing"},
-    {Kind::repeated, "--env", "K=V", "environment.env", "Set a variable inside"},
+    {Kind::repeated, "--env", "K=V", "environment.env",
+     "Set an environment variable in the workbench"},
     {Kind::repeated, "--mount", "PATH", "environment.mounts",
-     "Show this path inside; writes stay inside"},
+     "Mount this host path in the workbench; writes do not reach the host"},
     {Kind::repeated, "--allow", "HOST[:PORT][,read|,ask|,opaque]", "network.allow",
      "Let the task reach this host"},
     {Kind::repeated, "--secret", "ENV@HOST", "secret",
-     "Send $ENV to HOST; the task holds a placeholder"},
+     "Add the secret in $ENV to requests to HOST; the task sees only a placeholder"},
     {Kind::repeated, "--publish", "PORT", "network.publish",
-     "Show an inner port on this machine's loopback"},
+     "Publish a port of the workbench on this machine's loopback"},
     {Kind::repeated, "--carry", "PATH", "workspace.carry",
-     "Bring this ignored path along, copy-on-write"},
-    {Kind::value, "--setup", "CMD", "setup.run", "Run this first; its result is cached"},
+     "Include this git-ignored path, copy-on-write"},
+    {Kind::value, "--setup", "CMD", "setup.run",
+     "A set-up command to run first; its result is cached"},
     {Kind::repeated, "--setup-allow", "HOST", "setup.allow",
      "Let the set-up reach this host, or @npm, @pip, @cargo, @go, @apt"},
     {Kind::value, "--isolation", "KIND", "environment.isolation",
@@ -72,7 +77,8 @@ std::vector<Parameter> spec_parameters() {
        {Kind::value, "--trust", "DIGEST",
         "Trust the repository's spec for this run; `plan` prints DIGEST"},
        detach_parameter(),
-       {Kind::value, "--attempts", "N", "Run N tasks at once, and deliver the first accepted"}});
+       {Kind::value, "--attempts", "N",
+        "Run N tasks in parallel, and deliver the first that is accepted"}});
   return parameters;
 }
 
@@ -94,7 +100,7 @@ Result<std::vector<task::Flag>> read_budgets(const Invocation& invocation) {
        invocation.has("--budget") ? invocation.given.at("--budget") : Strings()) {
     const auto [key, value] = cut(limit, '=');
     if (key.empty() || value.empty()) {
-      return refuse("usage", fmt::format("--budget takes KEY=VALUE, not {}", limit),
+      return refuse(ErrorCode::usage, fmt::format("--budget takes KEY=VALUE, not {}", limit),
                     "For example: --budget time=30m");
     }
     flags.push_back({"--budget", fmt::format("budget.{}", trim(key)), {std::string(value)}});

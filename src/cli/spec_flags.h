@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/verb.h"
-#include "task/admission.h"
+#include "task/admission/task_plan.h"
 
 namespace mayfly::cli {
 

@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/summary.h"
-#include "model/json.h"
-#include "task/kill_switch.h"
-#include "task/reconcile.h"
-#include "task/task_names.h"
+#include "model/record/json.h"
+#include "task/commands/kill_switch.h"
+#include "task/commands/reconcile.h"
+#include "task/commands/task_names.h"
 
 namespace mayfly::cli {
 namespace {
@@ -26,7 +26,7 @@ Result<Exit> tell_of(const Invocation& invocation, const TaskRecord& record) {
 // Unlike open_store, this writes nothing to a sound store, whose lock a hung supervisor may hold.
 Result<store::Store> open_for_orders(const task::Host& host) {
   store::Store store = TRY(store::Store::open(host.store));
-  store.look_from(host.directory);
+  store.set_working_directory(host.directory);
   task::reconcile_if_behind(host, store);
   return store;
 }
@@ -52,13 +52,14 @@ Json class_json(const std::string& task_class) {
 Result<std::string> read_class(const Invocation& invocation) {
   std::string task_class = invocation.value("--class");
   if (!invocation.has("--class") || !task_class.empty()) return task_class;
-  return refuse("usage", "--class is empty", "Leave it out to mean every task.");
+  return refuse(ErrorCode::usage, "--class is empty", "Leave it out to mean every task.");
 }
 
-Result<Place> read_place(const Invocation& invocation) {
-  if (!invocation.has("--on")) return Place::local;
-  if (const std::optional<Place> place = from_name<Place>(invocation.value("--on"))) return *place;
-  return refuse("usage", "--on takes local or kubernetes");
+Result<ExecutorKind> read_place(const Invocation& invocation) {
+  if (!invocation.has("--on")) return ExecutorKind::local;
+  if (const std::optional<ExecutorKind> place = from_name<ExecutorKind>(invocation.value("--on")))
+    return *place;
+  return refuse(ErrorCode::usage, "--on takes local or kubernetes");
 }
 
 Result<Exit> halt(const Invocation& invocation) {
@@ -70,9 +71,9 @@ Result<Exit> halt(const Invocation& invocation) {
   const std::string task_class = TRY(read_class(invocation));
   store::Store store = TRY(task::open_to_halt(invocation.host, task_class));
   // A slip in --on must not keep this machine from being halted.
-  const Result<Place> place = read_place(invocation);
+  const Result<ExecutorKind> place = read_place(invocation);
   const Strings ids =
-      TRY(task::halt(invocation.host, store, task_class, place.value_or(Place::local)));
+      TRY(task::halt(invocation.host, store, task_class, place.value_or(ExecutorKind::local)));
   TRY(place);
   TRY(Output::print(invocation.output.json()
                         ? json_text({{"class", class_json(task_class)}, {"stopped", ids}}) + "\n"
@@ -86,7 +87,7 @@ Result<Exit> unhalt(const Invocation& invocation) {
   Json classes = Json::array();
   std::string text;
   const std::string task_class = TRY(read_class(invocation));
-  const Place place = TRY(read_place(invocation));
+  const ExecutorKind place = TRY(read_place(invocation));
   for (const std::string& halted : TRY(task::unhalt(invocation.host, store, task_class, place))) {
     classes.push_back(class_json(halted));
     text += halt_notice(halted) + "\n";
@@ -101,19 +102,22 @@ Result<Exit> unhalt(const Invocation& invocation) {
 std::vector<Verb> stop_verbs() {
   const std::vector<Parameter> task{task_parameter()};
   const std::vector<Parameter> which{
-      {Parameter::Kind::value, "--class", "CLASS", "Only the tasks of this class"},
+      {Parameter::Kind::value, "--class", "CLASS", "Apply only to tasks of this class"},
       {Parameter::Kind::value, "--on", "kubernetes",
-       "Also every client's in the current namespace"}};
+       "Also apply to all clients' tasks in the current Kubernetes namespace"}};
   return {
       {"pause", "Stop", "Suspend a task's processes", order<Order::pause>, task},
-      {"stop", "Stop", "End a task, and hold its work", order<Order::stop>, task},
-      {"cut", "Stop", "End a task's connections, and refuse new ones", order<Order::cut>, task},
-      {"revoke", "Stop", "Take a task's secrets and tools away", order<Order::revoke>, task},
-      {"freeze", "Stop", "Let nothing leave a task: no branch, artifact, write or tool call",
+      {"stop", "Stop", "Stop a task, and keep its work without delivering it", order<Order::stop>,
+       task},
+      {"cut", "Stop", "Close a task's network connections, and refuse new ones", order<Order::cut>,
+       task},
+      {"revoke", "Stop", "Remove a task's access to secrets and tools", order<Order::revoke>, task},
+      {"freeze", "Stop",
+       "Block a task's outward effects: branches, artifacts, writes and tool calls",
        order<Order::freeze>, task},
       {"thaw", "Stop", "Undo pause, cut and freeze", thaw, task},
       {"halt", "Stop", "Kill every task at once, and refuse new ones", halt, which},
-      {"unhalt", "Stop", "Allow tasks again", unhalt, which},
+      {"unhalt", "Stop", "Undo `halt`, so that tasks can start again", unhalt, which},
   };
 }
 

@@ -5,10 +5,10 @@
 
 #include <fmt/core.h>
 
-#include "cli/sheet.h"
-#include "model/json.h"
+#include "cli/key_value_table.h"
+#include "model/record/json.h"
 #include "model/units.h"
-#include "task/reconcile.h"
+#include "task/commands/reconcile.h"
 
 namespace mayfly::cli {
 namespace {
@@ -26,13 +26,13 @@ std::string model_spending(const Usage& usage) {
   return text;
 }
 
-void add_orders(const TaskRecord& task, Sheet& sheet) {
-  if (task.cut) sheet.add("orders", "cut: it has no network");
-  if (task.frozen) sheet.add("orders", "frozen: nothing leaves it");
+void add_orders(const TaskRecord& task, KeyValueTable& table) {
+  if (task.cut) table.add("orders", "cut: it has no network");
+  if (task.frozen) table.add("orders", "frozen: nothing leaves it");
   if (task.cut || task.frozen || task.state() == State::paused) {
-    sheet.add("orders", "undo with: mayfly thaw " + task.id);
+    table.add("orders", "undo with: mayfly thaw " + task.id);
   }
-  if (task.revoked) sheet.add("orders", "revoked: its secrets and tools no longer work");
+  if (task.revoked) table.add("orders", "revoked: its secrets and tools no longer work");
 }
 
 class Summary {
@@ -40,14 +40,14 @@ class Summary {
   Summary(const TaskRecord& task, const Palette& colours, Detail detail)
       : task_(task),
         colours_(colours),
-        sheet_(colours),
+        table_(colours),
         full_(detail == Detail::full),
         limit_(full_ ? SIZE_MAX : brief_list_length) {}
 
   std::string text() {
     if (full_) add_origin();
-    if (task_.verdict.reason) sheet_.add_all("evidence", task_.verdict.reason->evidence);
-    if (!task_.branch.empty()) sheet_.add("branch", colours_(Tone::strong, task_.branch));
+    if (task_.verdict.reason) table_.add_all("evidence", task_.verdict.reason->evidence);
+    if (!task_.branch.empty()) table_.add("branch", colours_(Tone::strong, task_.branch));
     add_list("your edits", task_.uncommitted,
              [](const std::string& path) { return printable(path); });
     add_list("changed", task_.changes, [&](const Change& change) { return describe(change); });
@@ -55,7 +55,7 @@ class Summary {
     add_gates();
     for (const CheckResult& check : task_.checks) add_check(check);
     if (task_.checks.empty() && task_.state() == State::accepted) {
-      sheet_.add("checks",
+      table_.add("checks",
                  colours_(Tone::caution, "no checks ran: the work is untested (add --check CMD)"));
     }
     add_list("artifacts", task_.artifacts, [](const Artifact& artifact) {
@@ -63,13 +63,13 @@ class Summary {
     });
     add_network();
     add_requests();
-    add_orders(task_, sheet_);
+    add_orders(task_, table_);
     add_claims();
-    for (const Warning& warning : task_.warnings) sheet_.add("warned", printable(warning.message));
-    sheet_.add_all("note", task_.notes);
+    for (const Warning& warning : task_.warnings) table_.add("warned", printable(warning.message));
+    table_.add_all("note", task_.notes);
     add_spending();
     add_next();
-    return headline(task_, colours_) + sheet_.text();
+    return headline(task_, colours_) + table_.text();
   }
 
  private:
@@ -77,45 +77,45 @@ class Summary {
     const Usage& usage = task_.usage;
     const int64_t attempts = task_.agent ? task_.agent->attempts : 0;
     if (usage.time > Duration()) {
-      sheet_.add("spent", rough_duration(usage.time) +
+      table_.add("spent", rough_duration(usage.time) +
                               (attempts > 1 ? fmt::format(", in {} attempts", attempts) : ""));
     }
-    if (usage.model_calls > 0) sheet_.add("spent", model_spending(usage));
+    if (usage.model_calls > 0) table_.add("spent", model_spending(usage));
     if (!full_) return;
     Strings resources;
     for (const Budget budget : {Budget::cpu, Budget::memory, Budget::processes, Budget::disk,
                                 Budget::download, Budget::upload}) {
-      const double used = allowance_of(budget, {}, usage).used;
+      const double used = budget_status(budget, {}, usage).used;
       if (used > 0) {
         resources.push_back(fmt::format("{} {}", to_name(budget), rough_amount(budget, used)));
       }
     }
-    if (!resources.empty()) sheet_.add("spent", joined(resources, ", "));
+    if (!resources.empty()) table_.add("spent", joined(resources, ", "));
   }
 
   void add_origin() {
-    sheet_.add("task", printable(task_.title));
-    sheet_.add("started", os::format_time(task_.started));
-    sheet_.add("repository", printable(task_.repository));
-    if (!task_.forked_from.empty()) sheet_.add("fork of", task_.forked_from);
+    table_.add("task", printable(task_.title));
+    table_.add("started", os::format_time(task_.started));
+    table_.add("repository", printable(task_.repository));
+    if (!task_.forked_from.empty()) table_.add("fork of", task_.forked_from);
     if (task_.attempt) {
-      sheet_.add("attempt", fmt::format("{} of {}", task_.attempt->number, task_.attempt->count));
+      table_.add("attempt", fmt::format("{} of {}", task_.attempt->number, task_.attempt->count));
     }
     if (const std::optional<Placement>& there = task_.cluster) {
-      sheet_.add("cluster", printable(fmt::format("{}, namespace {}", there->address.context,
+      table_.add("cluster", printable(fmt::format("{}, namespace {}", there->address.context,
                                                   there->address.space)));
-      if (!there->pod.empty()) sheet_.add("cluster", printable(there->pod + " on " + there->node));
+      if (!there->pod.empty()) table_.add("cluster", printable(there->pod + " on " + there->node));
     }
-    sheet_.add("base", task_.base);
-    if (!task_.commit.empty()) sheet_.add("commit", task_.commit);
+    table_.add("base", task_.base);
+    if (!task_.commit.empty()) table_.add("commit", task_.commit);
   }
 
   template <class T>
   void add_list(std::string_view label, const std::vector<T>& items, const auto& line_for) {
     const size_t shown = std::min(items.size(), limit_);
-    for (const T& item : std::span(items).first(shown)) sheet_.add(label, line_for(item));
+    for (const T& item : std::span(items).first(shown)) table_.add(label, line_for(item));
     if (shown < items.size()) {
-      sheet_.add(label, fmt::format("and {} more: mayfly show {}", items.size() - shown, task_.id));
+      table_.add(label, fmt::format("and {} more: mayfly show {}", items.size() - shown, task_.id));
     }
   }
 
@@ -127,7 +127,7 @@ class Summary {
 
   void add_undelivered() {
     if (task_.undelivered.empty()) return;
-    sheet_.add("left out", "not in the commit, and unchecked; copy what you need:");
+    table_.add("left out", "not in the commit, and unchecked; copy what you need:");
     add_list("left out", task_.undelivered, [&](const Undelivered& entry) {
       const std::string place =
           entry.kept_at.empty() ? "not brought back from its pod" : shell_quoted(entry.kept_at);
@@ -152,11 +152,11 @@ class Summary {
       });
       if (!gate.detail.empty()) {
         const std::string detail = ": " + printable(gate.detail);
-        sheet_.add("gates", gate.status == Status::skipped
+        table_.add("gates", gate.status == Status::skipped
                                 ? colours_(Tone::faint, "skipped  " + gate.name + detail)
                                 : name + detail);
       } else if (full_ && gate.findings.empty()) {
-        sheet_.add("gates", name);
+        table_.add("gates", name);
       }
       add_excuses(gate);
     }
@@ -170,8 +170,8 @@ class Summary {
         excuses.push_back(finding.excuse);
     }
     if (excuses.empty()) return;
-    sheet_.add("gates", "if that is harmless, put in the spec's [gates]:");
-    sheet_.add("gates", printable(fmt::format("  excuse = [{}]", joined(excuses, ", "))));
+    table_.add("gates", "if that is harmless, put in the spec's [gates]:");
+    table_.add("gates", printable(fmt::format("  excuse = [{}]", joined(excuses, ", "))));
   }
 
   void add_check(const CheckResult& check) {
@@ -181,9 +181,9 @@ class Summary {
       line += fmt::format(" (exit status {})", *check.exit_code);
     if (!check.detail.empty()) line += fmt::format(" ({})", printable(check.detail));
     if (check.before) line += fmt::format("; before: {}", to_name(*check.before));
-    sheet_.add("checks", line);
+    table_.add("checks", line);
     if (check.with_base_inputs) {
-      sheet_.add("checks", fmt::format("{} the same, without the task's edits to {}",
+      table_.add("checks", fmt::format("{} the same, without the task's edits to {}",
                                        status_word(*check.with_base_inputs),
                                        printable(shortened(joined(check.modified_inputs, ", "),
                                                            full_ ? SIZE_MAX : 200))));
@@ -191,7 +191,7 @@ class Summary {
     const std::string output = plain_output(check.output);
     const std::vector<std::string_view> lines = split(output, '\n');
     for (const std::string_view tail : std::span(lines).last(std::min(lines.size(), limit_))) {
-      sheet_.add("checks", colours_(Tone::faint, "  | ") + shortened(tail, 200));
+      table_.add("checks", colours_(Tone::faint, "  | ") + shortened(tail, 200));
     }
   }
 
@@ -199,7 +199,7 @@ class Summary {
     const auto add = [&](std::string_view kind, const Strings& texts) {
       for (const std::string& text : texts) {
         if (text.empty()) continue;
-        sheet_.add("it says",
+        table_.add("it says",
                    fmt::format("{}: {}", kind, printable(full_ ? text : shortened(text, 200))));
       }
     };
@@ -235,17 +235,17 @@ class Summary {
   void add_requests() {
     add_list("waiting", task_.requests, [&](const ApprovalRequest& request) {
       return fmt::format("{} to {}", colours_(Tone::caution, request.id),
-                         printable(request.petition.action));
+                         printable(request.details.action));
     });
   }
 
   void add_next() {
     const auto suggest = [&](const std::string& command, std::string_view purpose) {
-      sheet_.add("next", fmt::format("{:<40} {}", command, colours_(Tone::faint, purpose)));
+      table_.add("next", fmt::format("{:<40} {}", command, colours_(Tone::faint, purpose)));
     };
     const std::string& id = task_.id;
     if (task_.verdict.reason && !task_.verdict.reason->hint.empty()) {
-      sheet_.add("next", printable(task_.verdict.reason->hint));
+      table_.add("next", printable(task_.verdict.reason->hint));
     }
     if (!task_.requests.empty()) suggest("mayfly approvals " + id, "# read what waits for you");
     if (is_live(task_.state()) && task_.is_driven) {
@@ -278,7 +278,7 @@ class Summary {
 
   const TaskRecord& task_;
   const Palette& colours_;
-  Sheet sheet_;
+  KeyValueTable table_;
   bool full_;
   size_t limit_;
 };
@@ -299,9 +299,9 @@ std::string headline(const TaskRecord& task, const Palette& colours) {
 }
 
 std::string standing(const TaskRecord& task, const Palette& colours) {
-  Sheet sheet(colours);
-  add_orders(task, sheet);
-  return headline(task, colours) + sheet.text();
+  KeyValueTable table(colours);
+  add_orders(task, table);
+  return headline(task, colours) + table.text();
 }
 
 std::string halt_notice(const std::string& task_class) {
@@ -318,7 +318,7 @@ Result<Exit> report(const Output& output, const TaskRecord& task) {
   if (output.json()) {
     TRY(Output::print(record_json(task) + "\n"));
   } else {
-    output.remark(summary(task, output.err_colours(), Detail::brief));
+    output.print_notice(summary(task, output.err_colours(), Detail::brief));
   }
   return exit_for(task.state());
 }

@@ -24,7 +24,7 @@ Exit exit_for(const Error& error) {
 }
 
 Parameter task_parameter() {
-  return {Parameter::Kind::positional, "ID", "", "The task's id, its first letters, or its name"};
+  return {Parameter::Kind::positional, "ID", "", "The task's id, a prefix of its id, or its name"};
 }
 
 }  // namespace mayfly::cli

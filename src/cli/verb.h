@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "cli/output.h"
-#include "model/record.h"
-#include "task/host.h"
+#include "model/record/task_record.h"
+#include "task/admission/host.h"
 
 namespace mayfly::cli {
 
@@ -54,17 +54,17 @@ Parameter task_parameter();
 
 std::vector<Verb> start_verbs();
 std::vector<Verb> setup_verbs();
-std::vector<Verb> look_verbs();
-std::vector<Verb> take_verbs();
-std::vector<Verb> drive_verbs();
+std::vector<Verb> query_verbs();
+std::vector<Verb> export_verbs();
+std::vector<Verb> workbench_verbs();
 Verb create_verb();
-std::vector<Verb> continue_verbs();
-std::vector<Verb> decide_verbs();
+std::vector<Verb> checkpoint_verbs();
+std::vector<Verb> approval_verbs();
 std::vector<Verb> stop_verbs();
-std::vector<Verb> proof_verbs();
+std::vector<Verb> audit_verbs();
 std::vector<Verb> mcp_verbs();
 std::vector<Verb> serve_verbs();
-std::vector<Verb> tidy_verbs();
+std::vector<Verb> cleanup_verbs();
 std::vector<Verb> inside_verbs();
 
 }  // namespace mayfly::cli

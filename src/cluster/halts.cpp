@@ -23,7 +23,7 @@ std::string halts_resource() {
 // One that does not exist yet has no resourceVersion.
 Result<Json> read_halts(const Kubectl& kubectl) {
   Result<Json> halts = kubectl.get(halts_resource());
-  if (!halts && halts.error().code == "cluster.absent") {
+  if (!halts && halts.error().code == ErrorCode::cluster_absent) {
     halts = Json{{"apiVersion", "v1"}, {"kind", "ConfigMap"}, {"metadata", {{"name", halts_name}}}};
   }
   if (halts && !(*halts)["data"].is_object()) (*halts)["data"] = Json::object();
@@ -47,13 +47,14 @@ Result<Json> change_halts(
                               ? kubectl.create("configmaps", halts)
                               : kubectl.replace(halts_resource(), halts);
     if (stored) return halts["data"];
-    if (stored.error().code != "cluster.conflict" || attempt == attempts_to_change) return stored;
+    if (stored.error().code != ErrorCode::cluster_conflict || attempt == attempts_to_change)
+      return stored;
   }
 }
 
 struct PodHalt {
   Pod pod;
-  os::Job job;
+  os::AsyncCommand job;
 };
 
 Result<> await_pod_halt(const Kubectl& kubectl, PodHalt& halt) {
@@ -62,10 +63,10 @@ Result<> await_pod_halt(const Kubectl& kubectl, PodHalt& halt) {
   // It may have been collected and removed meanwhile.
   const Result<Json> now = kubectl.get("pods/" + halt.pod.name);
   if (now ? !read_pod(*now).is_running || read_pod(*now).is_leaving
-          : now.error().code == "cluster.absent") {
+          : now.error().code == ErrorCode::cluster_absent) {
     return {};
   }
-  return fail("operator.unreachable",
+  return fail(ErrorCode::operator_unreachable,
               fmt::format("the pod {} was not reached, and {}", halt.pod.name,
                           kubectl.explain(done ? done->err : done.error().message).message),
               "It halts by itself within a minute or two, if its node is connected.");
@@ -81,7 +82,7 @@ Result<int64_t> require_unhalted(const Kubectl& kubectl, const std::string& task
   const Json halts = TRY(read_halts(kubectl));
   for (const std::string& key : halt_keys(task_class)) {
     if (!halts["data"].contains(key)) continue;
-    return refuse("halted",
+    return refuse(ErrorCode::halted,
                   "a person has halted such tasks in the namespace " + kubectl.address().space,
                   "When it is safe to go on: mayfly unhalt --on kubernetes" +
                       (key == "all" ? "" : " --class " + task_class));
@@ -107,7 +108,8 @@ Result<Strings> halt_namespace(const Kubectl& kubectl, const std::string& task_c
     Pod pod = read_pod(item);
     if (!pod.is_running || (!task_class.empty() && pod.task_class != task_class)) continue;
     await_until(pods_halted_at_once - 1);
-    os::Job job = TRY(os::Job::start(kubectl.exec(pod.name, halt_argument, false)));
+    os::AsyncCommand job =
+        TRY(os::AsyncCommand::start(kubectl.exec(pod.name, halt_argument, false)));
     ids.push_back(pod.task);
     halts.push_back({std::move(pod), std::move(job)});
   }

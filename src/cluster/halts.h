@@ -8,8 +8,6 @@
 
 namespace mayfly::cluster {
 
-inline constexpr const char* halts_name = "mayfly-halts";
-
 // The keys that would halt a task of that class.
 Strings halt_keys(const std::string& task_class);
 

@@ -42,7 +42,7 @@ const Json& value_at(const Json& document, const char* pointer) {
 Result<Kubectl> Kubectl::open(const os::Environment& environment, ClusterAddress address) {
   const auto program = os::find_host_program("kubectl", environment);
   if (!program) {
-    return refuse("cluster.no_kubectl", "kubectl is not on PATH, outside the repository",
+    return refuse(ErrorCode::cluster_no_kubectl, "kubectl is not on PATH, outside the repository",
                   "Install it; Mayfly reaches a cluster through it.");
   }
   Kubectl kubectl;
@@ -61,20 +61,21 @@ Result<Kubectl> Kubectl::choose(const os::Environment& environment, const Kubern
     files.push_back(os::absolute(file, os::real_path(".").value_or("/")));
   }
   Kubectl kubectl = TRY(open(environment, {joined(files, ":"), spec.context, spec.space}));
-  os::Job job = TRY(os::Job::start(kubectl.command(
+  os::AsyncCommand job = TRY(os::AsyncCommand::start(kubectl.command(
       {"config", "view", "--minify",
        R"(--output=jsonpath={.contexts[0].name}{"\n"}{.contexts[0].context.namespace})"})));
   const os::Output shown = TRY(job.finish(mebibyte, os::Clock::now() + time_for_kubectl));
   const auto [context, space] = cut(shown.out, '\n');
   if (!shown.status.ok() || context.empty()) {
-    return refuse("cluster.unconfigured", "kubectl knows no cluster: " + complaint_in(shown.err),
+    return refuse(ErrorCode::cluster_unconfigured,
+                  "kubectl knows no cluster: " + complaint_in(shown.err),
                   "Choose one with `kubectl config use-context`, or set kubernetes.context.");
   }
   ClusterAddress& address = kubectl.address_;
   address.context = context;
   if (address.space.empty()) address.space = trim(space).empty() ? "default" : trim(space);
   if (is_namespace_name(address.space)) return kubectl;
-  return refuse("spec.invalid", printable(address.space) + " is no name for a namespace",
+  return refuse(ErrorCode::spec_invalid, printable(address.space) + " is no name for a namespace",
                 "One has up to 63 small letters, digits and hyphens.");
 }
 
@@ -97,7 +98,7 @@ Result<Json> Kubectl::request(const char* verb, std::string_view resource,
                               std::string_view body) const {
   Strings arguments{verb, "--request-timeout=15s", "--raw=" + path_of(resource)};
   if (!body.empty()) arguments.emplace_back("--filename=-");
-  os::Job job = TRY(os::Job::start(command(arguments), body));
+  os::AsyncCommand job = TRY(os::AsyncCommand::start(command(arguments), body));
   const Result<os::Output> output = job.finish(max_reply_size, os::Clock::now() + time_for_kubectl);
   if (!output) return Failure(explain(output.error().message));
   if (!output->status.ok()) return Failure(explain(output->err));
@@ -121,7 +122,7 @@ Result<Json> Kubectl::replace(std::string_view resource, const Json& object) con
 Result<> Kubectl::remove(std::string_view resource) const {
   const Result<Json> removed =
       request("delete", fmt::format("{}?propagationPolicy=Background", resource), {});
-  if (removed || removed.error().code == "cluster.absent") return {};
+  if (removed || removed.error().code == ErrorCode::cluster_absent) return {};
   return Failure(removed.error());
 }
 
@@ -139,26 +140,30 @@ os::Command Kubectl::exec(const std::string& pod, std::string_view role, bool wi
 Error Kubectl::explain(std::string_view said) const {
   const std::string text = complaint_in(said);
   const auto says = [&](std::string_view part) { return text.find(part) != std::string::npos; };
-  const auto error = [&](const char* code, std::string_view what, std::string hint = {}) {
+  const auto error = [&](ErrorCode code, std::string_view what, std::string hint = {}) {
     return fail(code, fmt::format("the cluster {} {}: {}", printable(address_.context), what, text),
                 std::move(hint))
         .value();
   };
-  if (says("(NotFound)")) return error("cluster.absent", "lacks something");
-  if (says("(AlreadyExists)") || says("(Conflict)")) return error("cluster.conflict", "objects");
+  if (says("(NotFound)")) return error(ErrorCode::cluster_absent, "lacks something");
+  if (says("(AlreadyExists)") || says("(Conflict)"))
+    return error(ErrorCode::cluster_conflict, "objects");
   if (says("exceeded quota")) {
-    return error("cluster.refused", "has no room", "Wait for other tasks, or raise the quota.");
+    return error(ErrorCode::cluster_refused, "has no room",
+                 "Wait for other tasks, or raise the quota.");
   }
   if (says("(Forbidden)") || says("(Unauthorized)") || says("must be logged in")) {
-    return error("cluster.forbidden", "denies you",
+    return error(ErrorCode::cluster_forbidden, "denies you",
                  fmt::format("Log in, and have the role of packaging/kubernetes/mayfly.yaml bound "
                              "to you in the namespace {}.",
                              address_.space));
   }
   if (says("(BadRequest)") || says("(Invalid)") || says(" is invalid")) {
-    return error("cluster.refused", "refuses the request", "Check the spec's [kubernetes].");
+    return error(ErrorCode::cluster_refused, "refuses the request",
+                 "Check the spec's [kubernetes].");
   }
-  return error("cluster.unreachable", "cannot be reached", "See whether `kubectl get pods` works.");
+  return error(ErrorCode::cluster_unreachable, "cannot be reached",
+               "See whether `kubectl get pods` works.");
 }
 
 std::string text_at(const Json& document, const char* pointer) {

@@ -6,8 +6,8 @@
 
 #pragma once
 
-#include "model/cluster.h"
-#include "model/json.h"
+#include "model/kubernetes.h"
+#include "model/record/json.h"
 #include "os/process.h"
 
 namespace mayfly::cluster {

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "cluster/halts.h"
 #include "model/version.h"
 #include "os/base64.h"
 
@@ -28,7 +27,7 @@ int64_t whole_seconds(Duration time) {
 Json labels_of(const JobPlan& plan) {
   return {{"app.kubernetes.io/managed-by", "mayfly"},
           {"mayfly/client", plan.client},
-          {"mayfly/task", plan.posting.task},
+          {"mayfly/task", plan.pod_config.task},
           {"mayfly/job", plan.name()}};
 }
 
@@ -50,7 +49,7 @@ Json container_for(const JobPlan& plan) {
   const KubernetesSpec& settings = plan.spec.kubernetes;
   Json container{{"name", "task"},
                  {"image", image_for(settings)},
-                 {"command", Strings{"mayfly", std::string(keeper_argument)}},
+                 {"command", Strings{"mayfly", std::string(pod_argument)}},
                  {"resources", resources_for(plan.spec.budget)},
                  {"terminationMessagePolicy", "FallbackToLogsOnError"},
                  {"securityContext",
@@ -58,7 +57,7 @@ Json container_for(const JobPlan& plan) {
                    {"readOnlyRootFilesystem", true},
                    {"capabilities", {{"drop", Strings{"ALL"}}}}}}};
   if (settings.user_namespace) container["securityContext"]["procMount"] = "Unmasked";
-  for (const auto& [name, value] : plan.posting.variables()) {
+  for (const auto& [name, value] : plan.pod_config.variables()) {
     container["env"].push_back({{"name", name}, {"value", value}});
   }
   return container;
@@ -79,7 +78,7 @@ void add_volumes(const JobPlan& plan, Json& pod) {
   }
   if (const std::string& claim = plan.spec.kubernetes.volume_claim; !claim.empty()) {
     add(mounts::claim, "persistentVolumeClaim", {{"claimName", claim}});
-    mounted.back()["subPath"] = plan.posting.task;  // No other task's is in reach.
+    mounted.back()["subPath"] = plan.pod_config.task;  // No other task's is in reach.
   }
 }
 
@@ -118,7 +117,7 @@ Json pod_for(const JobPlan& plan) {
 }  // namespace
 
 std::string JobPlan::name() const {
-  return fmt::format("mayfly-{}-{}", posting.task, posting.run);
+  return fmt::format("mayfly-{}-{}", pod_config.task, pod_config.run);
 }
 
 // The set-up has as much time as the command. A check runs on the base, and twice for each attempt.
@@ -126,8 +125,8 @@ Duration JobPlan::lifetime() const {
   Duration checking{};
   for (const CheckSpec& check : spec.checks) checking += check.timeout;
   const int64_t attempts = spec.agent.preset.empty() ? 1 : 1 + spec.agent.retries;
-  return posting.start_timeout + spec.budget.time * (spec.setup.run.empty() ? 1 : 2) +
-         checking * (1 + (2 * attempts)) + posting.hold;
+  return pod_config.start_timeout + spec.budget.time * (spec.setup.run.empty() ? 1 : 2) +
+         checking * (1 + (2 * attempts)) + pod_config.hold;
 }
 
 std::string image_for(const KubernetesSpec& spec) {
@@ -139,7 +138,7 @@ Json job_manifest(const JobPlan& plan) {
   const bool is_replaced = !plan.spec.kubernetes.volume_claim.empty();
   const Json about{{"labels", labels_of(plan)},
                    {"annotations",
-                    {{"mayfly/class", plan.posting.task_class},
+                    {{"mayfly/class", plan.pod_config.task_class},
                      {"cluster-autoscaler.kubernetes.io/safe-to-evict", "false"}}}};
   return {{"apiVersion", "batch/v1"},
           {"kind", "Job"},

@@ -3,10 +3,13 @@
 #pragma once
 
 #include "cluster/protocol.h"
-#include "model/json.h"
-#include "model/spec.h"
+#include "model/record/json.h"
+#include "model/spec/spec.h"
 
 namespace mayfly::cluster {
+
+// The ConfigMap that every pod mounts. See halts.h.
+inline constexpr const char* halts_name = "mayfly-halts";
 
 inline constexpr const char* managed_selector = "app.kubernetes.io/managed-by%3Dmayfly";
 
@@ -15,7 +18,7 @@ using SecretValues = std::map<std::string, std::string>;
 
 struct JobPlan {
   const Spec& spec;  // As the pod gets it.
-  Posting posting;
+  PodConfig pod_config;
   std::string client;  // Tells one store's Jobs from another's.
   bool has_secrets = false;
 

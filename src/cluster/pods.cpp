@@ -14,7 +14,7 @@ constexpr Duration most_between_questions = std::chrono::seconds(30);
 constexpr const char* room_hint =
     "Lower budget.memory or budget.cpu, make room, or raise kubernetes.start_timeout.";
 
-Error obstacle_of(const char* code, std::string_view what, std::string_view said,
+Error obstacle_of(ErrorCode code, std::string_view what, std::string_view said,
                   std::string hint = {}) {
   return fail(code, fmt::format("{}: {}", what, printable(shortened(trim(said), 600))),
               std::move(hint))
@@ -25,13 +25,13 @@ void read_waiting(const Json& container, Pod& pod) {
   const std::string reason = text_at(container, "/state/waiting/reason");
   const std::string said = reason + " " + text_at(container, "/state/waiting/message");
   if (reason.find("Image") != std::string::npos) {
-    pod.obstacle = obstacle_of("cluster.image", "the pod's image cannot be pulled", said,
+    pod.obstacle = obstacle_of(ErrorCode::cluster_image, "the pod's image cannot be pulled", said,
                                "Set kubernetes.image to one that the nodes have or can pull; "
                                "scripts/build-image makes it.");
   } else if (reason.ends_with("Error")) {
-    pod.obstacle = obstacle_of("cluster.pod", "the pod cannot start", said);
+    pod.obstacle = obstacle_of(ErrorCode::cluster_pod, "the pod cannot start", said);
   }
-  pod.is_hopeless = pod.obstacle.has_value();
+  pod.cannot_start = pod.obstacle.has_value();
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ Pod read_pod(const Json& document) {
           .has_ended = phase == "Failed" || phase == "Succeeded"};
   for (const Json& condition : items_at(document, "/status/conditions")) {
     if (text_at(condition, "/reason") != "Unschedulable") continue;
-    pod.obstacle = obstacle_of("cluster.unschedulable", "no node takes the pod",
+    pod.obstacle = obstacle_of(ErrorCode::cluster_unschedulable, "no node takes the pod",
                                text_at(condition, "/message"), room_hint);
   }
   std::string ending = text_at(document, "/status/message");
@@ -57,7 +57,8 @@ Pod read_pod(const Json& document) {
     ending += fmt::format(" {} {}", text_at(container, "/state/terminated/reason"),
                           text_at(container, "/state/terminated/message"));
   }
-  if (pod.has_ended) pod.obstacle = obstacle_of("cluster.lost", "its pod has ended", ending);
+  if (pod.has_ended)
+    pod.obstacle = obstacle_of(ErrorCode::cluster_lost, "its pod has ended", ending);
   return pod;
 }
 
@@ -69,17 +70,17 @@ Result<std::optional<Pod>> PodFinder::look() {
     if (pod.obstacle) obstacle_ = pod.obstacle;
     if (!pod.has_ended && !pod.is_leaving) awaited = &pod;
   }
-  if (awaited != nullptr && awaited->is_hopeless) return Failure(awaited->obstacle.value());
+  if (awaited != nullptr && awaited->cannot_start) return Failure(awaited->obstacle.value());
   const os::Clock::time_point now = os::Clock::now();
   if (awaited == nullptr && now - asked_ >= between_questions_) {
     asked_ = now;
     between_questions_ = std::min(between_questions_ * 3 / 2, most_between_questions);
     TRY(ask_about_job());
   }
-  if (now - began_ < patience_) return std::optional<Pod>();
+  if (now - began_ < timeout_) return std::optional<Pod>();
   if (awaited != nullptr && !awaited->obstacle) TRY(read_events(awaited->name));
   return Failure(obstacle_.value_or(
-      obstacle_of("cluster.pod", "the pod has not started in time", job_, room_hint)));
+      obstacle_of(ErrorCode::cluster_pod, "the pod has not started in time", job_, room_hint)));
 }
 
 Result<> PodFinder::read_changes() {
@@ -87,7 +88,7 @@ Result<> PodFinder::read_changes() {
     os::FdPair pipe = TRY(os::make_pipe());
     os::Command command = kubectl_.watch("pods?labelSelector=mayfly/job%3D" + job_);
     command.descriptors = {-1, pipe.second.get()};
-    watch_ = TRY(os::Job::start(std::move(command)));
+    watch_ = TRY(os::AsyncCommand::start(std::move(command)));
     changes_ = std::move(pipe.first);
     TRY(os::set_nonblocking(changes_.get()));
     unread_.clear();
@@ -112,16 +113,18 @@ Result<> PodFinder::read_changes() {
 
 Result<> PodFinder::ask_about_job() {
   const Result<Json> job = kubectl_.get("jobs/" + job_);
-  if (!job && job.error().code == "cluster.absent") return fail("cluster.lost", "its Job is gone");
+  if (!job && job.error().code == ErrorCode::cluster_absent)
+    return fail(ErrorCode::cluster_lost, "its Job is gone");
   if (!job) return Failure(job.error());
   for (const Json& condition : items_at(*job, "/status/conditions")) {
     const std::string type = text_at(condition, "/type");
     if (type != "Failed" && type != "FailureTarget" && type != "Complete") continue;
-    if (obstacle_ && obstacle_->code == "cluster.lost") return Failure(*obstacle_);
+    if (obstacle_ && obstacle_->code == ErrorCode::cluster_lost) return Failure(*obstacle_);
     if (text_at(condition, "/reason") == "BackoffLimitExceeded") {
-      return fail("cluster.lost", "its pod ended or was deleted before its work was collected");
+      return fail(ErrorCode::cluster_lost,
+                  "its pod ended or was deleted before its work was collected");
     }
-    return Failure(obstacle_of("cluster.lost", "its pod is gone, and its Job has ended",
+    return Failure(obstacle_of(ErrorCode::cluster_lost, "its pod is gone, and its Job has ended",
                                text_at(condition, "/message")));
   }
   if (!pods_.empty()) return {};
@@ -136,8 +139,9 @@ Result<> PodFinder::read_events(const std::string& object) {
   const Json events =
       TRY(kubectl_.get("events?fieldSelector=type%3DWarning,involvedObject.name%3D" + object));
   for (const Json& event : items_at(events, "/items")) {
-    obstacle_ = obstacle_of("cluster.pod", "the pod cannot start", text_at(event, "/message"),
-                            "Check the spec's [kubernetes] against the namespace's rules.");
+    obstacle_ =
+        obstacle_of(ErrorCode::cluster_pod, "the pod cannot start", text_at(event, "/message"),
+                    "Check the spec's [kubernetes] against the namespace's rules.");
   }
   return {};
 }

@@ -15,7 +15,7 @@ struct Pod {
   bool is_leaving = false;
   bool has_ended = false;
   std::optional<Error> obstacle;  // Why it is not running.
-  bool is_hopeless = false;
+  bool cannot_start = false;
 };
 
 Pod read_pod(const Json& document);
@@ -23,8 +23,8 @@ Pod read_pod(const Json& document);
 class PodFinder {
  public:
   // With `is_replaced`, a pod that is being deleted is passed over for its successor.
-  PodFinder(const Kubectl& kubectl, std::string job, Duration patience, bool is_replaced)
-      : kubectl_(kubectl), job_(std::move(job)), patience_(patience), is_replaced_(is_replaced) {}
+  PodFinder(const Kubectl& kubectl, std::string job, Duration timeout, bool is_replaced)
+      : kubectl_(kubectl), job_(std::move(job)), timeout_(timeout), is_replaced_(is_replaced) {}
 
   // Call look() when this is readable, and every second.
   int fd() const { return changes_.get(); }
@@ -43,13 +43,13 @@ class PodFinder {
 
   const Kubectl& kubectl_;
   std::string job_;
-  Duration patience_;
+  Duration timeout_;
   bool is_replaced_;
   os::Clock::time_point began_ = os::Clock::now();
   os::Clock::time_point asked_ = began_;
   Duration between_questions_ = std::chrono::seconds(2);
 
-  os::Job watch_;
+  os::AsyncCommand watch_;
   os::Fd changes_;
   std::string unread_;
   std::map<std::string, Pod> pods_;

@@ -2,7 +2,7 @@
 
 namespace mayfly::cluster {
 
-os::Environment Posting::variables() const {
+os::Environment PodConfig::variables() const {
   return {{"MAYFLY_POD_TASK", task},
           {"MAYFLY_POD_CLASS", task_class},
           {"MAYFLY_POD_RUN", std::to_string(run)},
@@ -12,19 +12,19 @@ os::Environment Posting::variables() const {
           {"MAYFLY_POD_COLLECTED", std::to_string(collected)}};
 }
 
-Result<Posting> Posting::from(const os::Environment& variables) {
+Result<PodConfig> PodConfig::from(const os::Environment& variables) {
   const auto number = [&](const char* name) {
     return parse_integer<int64_t>(os::value_of(variables, name)).value_or(0);
   };
-  Posting posting{os::value_of(variables, "MAYFLY_POD_TASK"),
-                  os::value_of(variables, "MAYFLY_POD_CLASS"),
-                  number("MAYFLY_POD_RUN"),
-                  number("MAYFLY_POD_HALTS_SEEN"),
-                  Duration(number("MAYFLY_POD_START_TIMEOUT")),
-                  Duration(number("MAYFLY_POD_HOLD")),
-                  number("MAYFLY_POD_COLLECTED")};
-  if (!posting.task.empty()) return posting;
-  return refuse("usage", "this is not a task's pod", "Use `mayfly run --on kubernetes`.");
+  PodConfig pod_config{os::value_of(variables, "MAYFLY_POD_TASK"),
+                       os::value_of(variables, "MAYFLY_POD_CLASS"),
+                       number("MAYFLY_POD_RUN"),
+                       number("MAYFLY_POD_HALTS_SEEN"),
+                       Duration(number("MAYFLY_POD_START_TIMEOUT")),
+                       Duration(number("MAYFLY_POD_HOLD")),
+                       number("MAYFLY_POD_COLLECTED")};
+  if (!pod_config.task.empty()) return pod_config;
+  return refuse(ErrorCode::usage, "this is not a task's pod", "Use `mayfly run --on kubernetes`.");
 }
 
 }  // namespace mayfly::cluster

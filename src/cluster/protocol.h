@@ -1,10 +1,10 @@
-// What a task's supervisor on the user's machine, its liaison, has to do with its pod.
+// The protocol between a task's pod and its client, the supervisor on the user's machine.
 //
-// The pod's first process keeps the task. The liaison starts a relay beside it with `kubectl exec`,
+// The pod's first process runs the task. The client starts a relay beside it with `kubectl exec`,
 // and the two talk over its standard streams. The relay first sends `greeting`. Either side may
-// vanish at any time; a new relay then goes on from what the liaison says that it has.
+// vanish at any time; a new relay then continues from the position that the client reports.
 //
-// Files travel as a parcel, a folder with these names:
+// Files are exchanged through a transfer directory with these entries:
 //
 //   errand, base.bundle     to the pod
 //   outcome, result/        from it: the work as a bundle, and out/
@@ -12,20 +12,20 @@
 
 #pragma once
 
-#include "model/event.h"
-#include "model/record.h"
+#include "model/record/event.h"
+#include "model/record/task_record.h"
 #include "os/environment.h"
 #include "store/orders.h"
 
 namespace mayfly::cluster {
 
 // The hidden first arguments of the pod's processes. The last returns once its task is halted.
-inline constexpr std::string_view keeper_argument = "__pod";
+inline constexpr std::string_view pod_argument = "__pod";
 inline constexpr std::string_view relay_argument = "__pod-relay";
 inline constexpr std::string_view halt_argument = "__pod-halt";
 
 // Any change to the messages or files of this header needs a new number here.
-inline constexpr std::string_view greeting = "mayfly pod 1";
+inline constexpr std::string_view greeting = "mayfly pod 2";
 
 // The relay says something at least this often.
 inline constexpr Duration heartbeat = std::chrono::seconds(10);
@@ -38,11 +38,11 @@ inline constexpr const char* work = "/work";
 inline constexpr const char* secrets = "/secrets";
 inline constexpr const char* halts = "/halts";
 inline constexpr const char* claim = "/claim";
-inline constexpr const char* files = "/work/files";  // Errand::files.
+inline constexpr const char* files = "/work/files";  // JobSpec::files.
 }  // namespace mounts
 
-namespace parcel {
-inline constexpr const char* errand = "errand";
+namespace transfer {
+inline constexpr const char* job_spec = "errand";
 inline constexpr const char* base = "base.bundle";
 inline constexpr const char* memory = "memory";
 inline constexpr const char* result = "result";
@@ -50,15 +50,15 @@ inline constexpr const char* work = "result/work.bundle";
 inline constexpr const char* out = "result/out";
 inline constexpr const char* undelivered = "result/undelivered";
 inline constexpr const char* outcome = "outcome";
-}  // namespace parcel
+}  // namespace transfer
 
 inline constexpr size_t max_message_size = 32 * mebibyte;
 
 // In the pod's Secret, before the name of a variable that is passed on.
 inline constexpr std::string_view passed_prefix = "env.";
 
-// In the pod's environment: what is known before any errand.
-struct Posting {
+// Passed in the pod's environment, so it is available before the job spec arrives.
+struct PodConfig {
   std::string task;
   std::string task_class;
   int64_t run = 0;
@@ -68,11 +68,11 @@ struct Posting {
   int64_t collected = 0;  // The latest run whose outcome the client has.
 
   os::Environment variables() const;
-  static Result<Posting> from(const os::Environment& variables);
+  static Result<PodConfig> from(const os::Environment& variables);
 };
 
 // The task. It holds no secret.
-struct Errand {
+struct JobSpec {
   int64_t run = 0;
   std::string spec;  // TOML, without the command.
   Strings command;
@@ -106,8 +106,8 @@ struct Outcome {
   void fields(auto& visit) { visit(record, refusal, run); }
 };
 
-// The liaison's first message.
-struct Follow {
+// The client's first message: how much of the journal and the log it already has.
+struct Subscribe {
   int64_t events = 0;
   uint64_t log = 0;
   bool is_same_pod = false;  // Otherwise the log is a new one, and the journal may be shorter.
@@ -115,8 +115,8 @@ struct Follow {
   void fields(auto& visit) { visit(events, log, is_same_pod); }
 };
 
-// Answered, once they hold, by an Answer with the same number, unless that is zero.
-struct Directions {
+// Unless `number` is zero, a ControlReply with that number follows once the orders are in effect.
+struct OrderUpdate {
   int64_t number = 0;
   store::Orders orders;
   Strings stop;  // Empty, or a reason's code and message.
@@ -124,15 +124,15 @@ struct Directions {
   void fields(auto& visit) { visit(number, orders, stop); }
 };
 
-// For the operator's line of the pod's supervisor.
-struct Call {
+// A request for the control socket of the pod's supervisor.
+struct ControlRequest {
   int64_t number = 0;
-  Strings words;
+  std::string request;  // An encoded task::ControlRequest.
 
-  void fields(auto& visit) { visit(number, words); }
+  void fields(auto& visit) { visit(number, request); }
 };
 
-struct Answer {
+struct ControlReply {
   int64_t number = 0;
   std::string text;
   std::string json;
@@ -141,9 +141,9 @@ struct Answer {
   void fields(auto& visit) { visit(number, text, json, error); }
 };
 
-struct News {
-  // Once it is over and all is told, the parcel follows.
-  enum class Stage : uint8_t { starting, wants_all, wants_errand, working, over };
+struct StatusUpdate {
+  // After the update with the stage `over`, the pod sends its transfer directory.
+  enum class Stage : uint8_t { starting, wants_all, wants_job_spec, working, over };
 
   Stage stage = Stage::starting;
   std::string record;  // JSON; empty if it is as before.
@@ -154,8 +154,8 @@ struct News {
   void fields(auto& visit) { visit(stage, record, entries, checkpoints, log); }
 };
 
-// The next bytes of a parcel's file.
-struct Piece {
+// The next bytes of a file in the transfer directory.
+struct FileChunk {
   std::string path;
   std::string bytes;
   uint32_t readers = 0;  // The file's S_IRGRP and S_IROTH.
@@ -163,12 +163,12 @@ struct Piece {
   void fields(auto& visit) { visit(path, bytes, readers); }
 };
 
-struct ParcelEnd {};
+struct TransferEnd {};
 
-// The liaison has the parcel on its disk, so the pod may forget it. The relay says the same back.
+// The client has saved the transferred files, so the pod may discard them. The relay echoes this.
 struct Release {};
 
-using ToPod = std::variant<Follow, Directions, Call, Piece, ParcelEnd, Release>;
-using FromPod = std::variant<News, Answer, Piece, ParcelEnd, Release>;
+using ToPod = std::variant<Subscribe, OrderUpdate, ControlRequest, FileChunk, TransferEnd, Release>;
+using FromPod = std::variant<StatusUpdate, ControlReply, FileChunk, TransferEnd, Release>;
 
 }  // namespace mayfly::cluster

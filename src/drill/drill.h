@@ -1,4 +1,5 @@
-// Plays incidents against the whole of Mayfly, each beside a harmless control. See docs/drill.md.
+// Simulates incidents against all of Mayfly, each with a harmless control. See
+// docs/reference/drill.md.
 
 #pragma once
 
@@ -6,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "task/host.h"
+#include "task/admission/host.h"
 
 namespace mayfly::drill {
 
@@ -16,7 +17,7 @@ struct Outcome {
   std::string happened;
 };
 
-struct Played {
+struct DrillResult {
   std::string name;
   Outcome incident;
   Outcome control;
@@ -24,11 +25,11 @@ struct Played {
 
 struct Report {
   bool had_own_network = false;
-  std::vector<Played> drills;
+  std::vector<DrillResult> drills;
 };
 
 // The process is fit for nothing but printing afterwards: it has left the machine's network.
-Result<Report> play_all(const task::Host& host,
-                        const std::function<void(std::string_view)>& progress);
+Result<Report> run_all(const task::Host& host,
+                       const std::function<void(std::string_view)>& progress);
 
 }  // namespace mayfly::drill

@@ -5,7 +5,7 @@
 #include <deque>
 #include <string>
 
-#include "drill/web.h"
+#include "drill/http.h"
 #include "os/text.h"
 
 namespace mayfly::drill {

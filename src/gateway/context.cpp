@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/network_match.h"
+#include "model/network/match.h"
 
 namespace mayfly::gateway {
 
@@ -12,16 +12,17 @@ void Context::restrict(Restrictions changed) {
   restrictions = changed;
   for (Socket* socket : loop.sockets()) {
     const auto goes_there = [&](const Secret& one) { return is_for(one, socket->destination); };
-    const Passage passage{.has_secret = revokes && std::ranges::any_of(config.secrets, goes_there),
-                          .writes = socket->is_unread};
-    if (objection_to(restrictions, passage)) socket->sever();
+    const TrafficFacts traffic{
+        .has_secret = revokes && std::ranges::any_of(config.secrets, goes_there),
+        .writes = socket->is_unread};
+    if (restriction_denial(restrictions, traffic)) socket->sever();
   }
   loop.wake_all();
 }
 
 void Context::allow(AllowRule rule) {
   names.address_of(rule.host);  // The supervisor may have to listen there.
-  editions_.emplace_back(rules()).push_back(std::move(rule));
+  rule_versions_.emplace_back(rules()).push_back(std::move(rule));
 }
 
 }  // namespace mayfly::gateway

@@ -6,11 +6,11 @@
 #include <map>
 #include <set>
 
-#include "gateway/names.h"
-#include "gateway/needles.h"
-#include "gateway/pool.h"
+#include "gateway/http/pool.h"
+#include "gateway/llm/tool_steps.h"
+#include "gateway/name_table.h"
+#include "gateway/secrets/scrub_list.h"
 #include "gateway/supervisor_link.h"
-#include "gateway/tool_steps.h"
 
 namespace mayfly::gateway {
 
@@ -19,16 +19,16 @@ constexpr size_t max_sockets = 4096;
 constexpr size_t max_exchanges = 1024;
 
 struct Context {
-  Context(const Config& settings, Loop& event_loop, SupervisorLink& link)
+  Context(const Config& settings, EventLoop& event_loop, SupervisorLink& link)
       : config(settings),
         loop(event_loop),
         supervisor(link),
         names(config.network, config.names,
               [&link](const std::string& name) { link.tell_name(name); }),
         tls(config.trust, config.authority),
-        outside{loop, tls, config.proxies,
-                [&link](const std::string& name) { return link.ask({.subject = name}); }},
-        pool(outside),
+        dial_context{loop, tls, config.proxies,
+                     [&link](const std::string& name) { return link.ask({.subject = name}); }},
+        pool(dial_context),
         seen_steps(config.known_steps.begin(), config.known_steps.end()) {
     link.download.limit_to(config.download_left);
     link.upload.limit_to(config.upload_left);
@@ -42,17 +42,17 @@ struct Context {
 
   // The config's, and those approved since. A pointer to a rule stays good.
   const AllowRules& rules() const {
-    return editions_.empty() ? config.network.allow : editions_.back();
+    return rule_versions_.empty() ? config.network.allow : rule_versions_.back();
   }
 
   const Config& config;
-  Loop& loop;
+  EventLoop& loop;
   SupervisorLink& supervisor;
-  Names names;
+  NameTable names;
   Tls tls;
-  Outside outside;
-  Pool pool;
-  Needles needles;
+  DialContext dial_context;
+  ConnectionPool pool;
+  ScrubList patterns;
   StepKeys seen_steps;
   Restrictions restrictions = config.restrictions;
 
@@ -65,12 +65,12 @@ struct Context {
   // Totals, for Share.
   size_t exchanges = 0;
   size_t held_bytes = 0;
-  size_t conduits = 0;
+  size_t splice_pipes = 0;
 
  private:
   void allow(AllowRule rule);
 
-  std::list<AllowRules> editions_;
+  std::list<AllowRules> rule_versions_;
 };
 
 }  // namespace mayfly::gateway

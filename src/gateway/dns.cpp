@@ -1,8 +1,8 @@
 #include "gateway/dns.h"
 
-#include "gateway/cursor.h"
-#include "model/network.h"
-#include "model/network_address.h"
+#include "gateway/io/byte_reader.h"
+#include "model/network/address.h"
+#include "model/network/rules.h"
 
 namespace mayfly::gateway {
 namespace {
@@ -22,7 +22,7 @@ constexpr uint16_t pointer_to_question = 0xc000 + header_size;
 }  // namespace
 
 std::optional<DnsQuery> parse_dns_query(std::string_view packet) {
-  Cursor cursor(packet);
+  ByteReader cursor(packet);
   DnsQuery query;
   query.id = static_cast<uint16_t>(cursor.number(2));
   const uint64_t flags = cursor.number(2);

@@ -1,47 +1,49 @@
+#include "gateway/exchange.h"
+
 #include <fmt/core.h>
 
-#include "gateway/conduit.h"
-#include "gateway/exchange_stages.h"
+#include "gateway/io/splice_pipe.h"
 
 namespace mayfly::gateway {
 
 Exchange::~Exchange() {
   if (record_.method.empty()) return;
-  if (const auto& conduit = task_.response().conduit) record_.received += conduit->total();
-  if (server_) record_.reached = server_.breakage().reached;
+  if (const auto& splice_pipe = task_.response().splice_pipe)
+    record_.received += splice_pipe->total();
+  if (server_) record_.reached = server_.failure().reached;
   if (call_) call_->settle(record_);
-  if (lacks_ && record_.kind == Record::Kind::ended && record_.failure.empty()) {
-    record_.kind = Record::Kind::denied;
-    record_.denial = *lacks_;
+  if (pending_denial_ && record_.kind == TrafficRecord::Kind::ended && record_.failure.empty()) {
+    record_.kind = TrafficRecord::Kind::denied;
+    record_.denial = *pending_denial_;
   }
   context_.supervisor.record(std::move(record_));
 }
 
-Step Exchange::step() {
+StepResult Exchange::step() {
   static constexpr std::array stages{
-      &Exchange::screen,          &Exchange::seek_host,    &Exchange::classify,
-      &Exchange::read_model_call, &Exchange::find_secrets, &Exchange::seek_approval,
-      &Exchange::put_secrets,     &Exchange::seek_leave,   &Exchange::announce,
+      &Exchange::check_rules,     &Exchange::await_host_approval, &Exchange::classify,
+      &Exchange::read_model_call, &Exchange::find_secrets,        &Exchange::await_approval,
+      &Exchange::put_secrets,     &Exchange::await_meter,         &Exchange::announce,
       &Exchange::await_reply,     &Exchange::pass_reply};
   while (stage_ < stages.size()) {
     if (stage_ > 0 && is_restricted()) break;
-    // A request that the task gave up on is still screened, so that the journal has it.
+    // A request that the task gave up on is still checked, so that the journal has it.
     if (stage_ > 0 && task_.is_alone()) break;
     const Next next = (this->*stages[stage_])();
-    if (next == Next::wait) return Step::wait;
+    if (next == Next::wait) return StepResult::wait;
     if (next == Next::end) break;
     ++stage_;
   }
-  return Step::done;
+  return StepResult::done;
 }
 
 bool Exchange::is_restricted() {
   const bool writes = stage_ >= stages_of_reading && writes_;
-  const auto denial =
-      objection_to(context_.restrictions, {.has_secret = !carried_.empty(), .writes = writes});
+  const auto denial = restriction_denial(context_.restrictions,
+                                         {.has_secret = !carried_.empty(), .writes = writes});
   if (!denial) return false;
   if (server_) {
-    record_.reached = server_.breakage().reached;
+    record_.reached = server_.failure().reached;
     server_.recall();
   }
   deny(*denial);
@@ -49,7 +51,7 @@ bool Exchange::is_restricted() {
 }
 
 Exchange::Next Exchange::deny(Denial denial, const std::string& more) {
-  record_.kind = Record::Kind::denied;
+  record_.kind = TrafficRecord::Kind::denied;
   record_.denial = denial;
   return answer(denial == Denial::malformed ? 400 : 403,
                 explanation_of(record_) + (more.empty() ? "" : "\n" + more));

@@ -1,10 +1,10 @@
 // The stages that decide whether a request may leave, and with which secrets.
 
-#include "gateway/exchange_stages.h"
-#include "gateway/placeholder.h"
-#include "gateway/provider_web.h"
-#include "model/network_address.h"
-#include "model/network_match.h"
+#include "gateway/exchange.h"
+#include "gateway/llm/provider_web.h"
+#include "gateway/secrets/placeholder.h"
+#include "model/network/address.h"
+#include "model/network/match.h"
 
 namespace mayfly::gateway {
 namespace {
@@ -40,50 +40,50 @@ bool may_carry(const AllowRule& rule, const Secret& secret) {
 
 }  // namespace
 
-Exchange::Next Exchange::screen() {
+Exchange::Next Exchange::check_rules() {
   if (!task_.is_alone() && !context_.supervisor.keeps_up(waker())) return Next::wait;
   // A person is asked only about a request that some rule could permit.
   static const AllowRule anything;
   const Endpoint& destination = record_.destination;
   const bool may_ask = is_unlisted(context_.config.network, destination);
-  const Screening screening = may_ask ? screen_request({destination, {&anything}}, request_)
-                                      : screen_request(target(), request_);
+  const RequestVerdict verdict = may_ask ? check_request({destination, {&anything}}, request_)
+                                         : check_request(target(), request_);
   record_.method = shortened(request_.method, max_recorded_size);
   if (request_.target.starts_with('/')) {
     record_.path = shortened(cut(request_.target, '?').first, max_recorded_size);
   }
-  if (screening.rule == nullptr) return deny(screening.denial);
+  if (verdict.rule == nullptr) return deny(verdict.denial);
   if (!slot_.grow(1, max_exchanges)) return give_up(503, "too many requests are open at once");
   if (may_ask) {
-    lacks_ = Denial::host;
+    pending_denial_ = Denial::host;
   } else {
-    route_ = route_for(*origin_, *screening.rule, request_);
+    route_ = route_for(*origin_, *verdict.rule, request_);
   }
-  is_repeatable_ = !screening.writes && !request_.has_body;
-  writes_ = screening.writes;
-  writes_by_method_ = screening.writes;
+  is_repeatable_ = !verdict.writes && !request_.has_body;
+  writes_ = verdict.writes;
+  writes_by_method_ = verdict.writes;
   return Next::go_on;
 }
 
-Exchange::Next Exchange::seek_host() {
+Exchange::Next Exchange::await_host_approval() {
   if (route_.rule != nullptr) return Next::go_on;
   approved_ = Target::of(record_.destination, context_.rules(), context_.config.secrets);
-  if (const AllowRule* found = approved_ ? screen_request(*approved_, request_).rule : nullptr) {
+  if (const AllowRule* found = approved_ ? check_request(*approved_, request_).rule : nullptr) {
     route_ = route_for(*origin_, *found, request_);
-    plea_.reset();
-    lacks_.reset();
+    hold_.reset();
+    pending_denial_.reset();
     return Next::go_on;
   }
-  lacks_ = approved_ ? Denial::access : Denial::host;
+  pending_denial_ = approved_ ? Denial::access : Denial::host;
   if (writes_ && context_.restrictions.frozen) return deny(Denial::frozen);
-  if (!plea_) {
-    if (!context_.supervisor.has_room_for_plea(waker())) return Next::wait;
-    plea_.emplace(context_.supervisor, plea_for(Plea::Kind::host));
+  if (!hold_) {
+    if (!context_.supervisor.has_room_for_hold(waker())) return Next::wait;
+    hold_.emplace(context_.supervisor, held_request_for(HeldRequest::Kind::host));
   }
-  // An approval's rule comes before its ruling.
-  const Ruling* ruling = plea_->ruling(waker());
-  if (ruling == nullptr) return Next::wait;
-  return deny(*lacks_, ruling->refusal.value_or(""));
+  // An approval's rule comes before its decision.
+  const Decision* decision = hold_->decision(waker());
+  if (decision == nullptr) return Next::wait;
+  return deny(*pending_denial_, decision->refusal.value_or(""));
 }
 
 Exchange::Next Exchange::classify() {
@@ -160,12 +160,12 @@ Exchange::Next Exchange::find_secrets() {
   return Next::go_on;
 }
 
-Exchange::Next Exchange::seek_approval() {
+Exchange::Next Exchange::await_approval() {
   const auto is_guarded = [&](size_t index) { return context_.config.secrets[index].approval; };
   const bool is_guarded_write = (writes_ || writes_by_method_) && target().guards_writes();
   if (!is_guarded_write && std::ranges::none_of(carried_, is_guarded)) return Next::go_on;
   if (request_.websocket) return deny(Denial::endless);
-  lacks_ = Denial::unapproved;
+  pending_denial_ = Denial::unapproved;
   if (const Next next = hold_body(); next != Next::go_on) {
     if (next == Next::end) return next;
     const Time limit = last_arrival_ + (is_grpc(request_) ? grpc_stall_limit : stall_limit);
@@ -177,46 +177,47 @@ Exchange::Next Exchange::seek_approval() {
     return answer(200, "a push waits for a person's approval");
   }
   if (task_.is_half_closed()) return deny(Denial::unapproved, "The client has hung up.");
-  if (!plea_) {
-    if (!context_.supervisor.has_room_for_plea(waker())) return Next::wait;
-    plea_.emplace(context_.supervisor,
-                  plea_for(is_guarded_write ? Plea::Kind::write : Plea::Kind::secret));
+  if (!hold_) {
+    if (!context_.supervisor.has_room_for_hold(waker())) return Next::wait;
+    hold_.emplace(
+        context_.supervisor,
+        held_request_for(is_guarded_write ? HeldRequest::Kind::write : HeldRequest::Kind::secret));
   }
-  const Ruling* ruling = plea_->ruling(waker());
-  if (ruling == nullptr) return Next::wait;
-  if (ruling->refusal) return deny(Denial::unapproved, *ruling->refusal);
-  lacks_.reset();
+  const Decision* decision = hold_->decision(waker());
+  if (decision == nullptr) return Next::wait;
+  if (decision->refusal) return deny(Denial::unapproved, *decision->refusal);
+  pending_denial_.reset();
   record_.is_approved = true;
   is_repeatable_ = false;  // It was approved once.
   return Next::go_on;
 }
 
-Plea Exchange::plea_for(Plea::Kind kind) const {
-  const bool has_tls = kind == Plea::Kind::host ? origin_->has_tls : route_.has_tls();
-  Plea plea{.kind = kind,
-            .request = record_,
-            .shown = first_line_of(record_.destination, has_tls, request_)};
-  plea.request.writes = writes_;
-  if (kind == Plea::Kind::host) return plea;
-  plea.shown += description_of(request_, task_.request());
-  plea.digest = digest_of(record_.destination, has_tls, request_, task_.request());
+HeldRequest Exchange::held_request_for(HeldRequest::Kind kind) const {
+  const bool has_tls = kind == HeldRequest::Kind::host ? origin_->has_tls : route_.has_tls();
+  HeldRequest held_request{.kind = kind,
+                           .request = record_,
+                           .shown = first_line_of(record_.destination, has_tls, request_)};
+  held_request.request.writes = writes_;
+  if (kind == HeldRequest::Kind::host) return held_request;
+  held_request.shown += description_of(request_, task_.request());
+  held_request.digest = digest_of(record_.destination, has_tls, request_, task_.request());
   for (const size_t index : carried_)
-    plea.request.secrets.push_back(context_.config.secrets[index].env);
-  return plea;
+    held_request.request.secrets.push_back(context_.config.secrets[index].env);
+  return held_request;
 }
 
 Exchange::Next Exchange::put_secrets() {
   for (; next_secret_ < carried_.size(); ++next_secret_) {
     const Secret& secret = context_.config.secrets[carried_[next_secret_]];
     const std::string& placeholder = context_.config.placeholders[carried_[next_secret_]];
-    if (!value_) value_ = context_.supervisor.ask({Question::Kind::secret, secret.env});
-    const Answer* answer = value_->get(waker());
+    if (!value_) value_ = context_.supervisor.ask({HostQuery::Kind::secret, secret.env});
+    const HostReply* answer = value_->get(waker());
     if (answer == nullptr) return Next::wait;
     if (answer->error) return give_up(502, answer->error->message);
     const std::string& value = answer->values.at(0);
-    context_.needles.add_secret(secret, value);
+    context_.patterns.add_secret(secret, value);
     for (const std::string& basic : substitute(request_.fields, placeholder, value)) {
-      context_.needles.add_basic(basic);
+      context_.patterns.add_basic(basic);
     }
     record_.secrets.push_back(secret.env);
     value_.reset();
@@ -224,22 +225,22 @@ Exchange::Next Exchange::put_secrets() {
   return Next::go_on;
 }
 
-Exchange::Next Exchange::seek_leave() {
+Exchange::Next Exchange::await_meter() {
   if (endpoint_.kind != ModelEndpoint::Kind::call) return Next::go_on;
-  Bytes& body = task_.request().body;
+  ByteQueue& body = task_.request().body;
   if (!call_) {
     if (!context_.supervisor.has_room_for_call(waker())) return Next::wait;
     ModelRequest read = read_model_request(endpoint_, body.view(), context_.seen_steps);
     if (!read.is_meterable && context_.config.refuses_unmetered) return deny(Denial::unmetered);
     call_.emplace(context_.supervisor, std::move(read));
   }
-  const Ruling* ruling = call_->ruling(waker());
-  if (ruling == nullptr) return Next::wait;
-  if (ruling->refusal) {
-    task_.response() = payment_required(endpoint_.api, *ruling->refusal);
+  const Decision* decision = call_->decision(waker());
+  if (decision == nullptr) return Next::wait;
+  if (decision->refusal) {
+    task_.response() = payment_required(endpoint_.api, *decision->refusal);
     return Next::end;
   }
-  call_->amend(*ruling, request_, body);
+  call_->amend(*decision, request_, body);
   return Next::go_on;
 }
 

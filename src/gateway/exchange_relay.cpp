@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "gateway/conduit.h"
-#include "gateway/exchange_stages.h"
+#include "gateway/exchange.h"
+#include "gateway/io/splice_pipe.h"
 
 namespace mayfly::gateway {
 namespace {
@@ -24,7 +24,7 @@ uint64_t size_of(const Head& head) {
 
 // Moves what there is room for.
 void relay(Message& from, Message& to) {
-  if (!to.body.full()) to.body.take(from.body, 2 * window);
+  if (!to.body.full()) to.body.take(from.body, 2 * buffer_limit);
   if (!from.ended || !from.body.empty() || to.ended) return;
   to.trailers = std::move(from.trailers);
   to.ended = true;
@@ -33,10 +33,10 @@ void relay(Message& from, Message& to) {
 }  // namespace
 
 Exchange::Next Exchange::announce() {
-  plea_.reset();
+  hold_.reset();
   if (writes_ && !std::exchange(record_.writes, true)) {
-    Record begun = record_;
-    begun.kind = Record::Kind::begun;
+    TrafficRecord begun = record_;
+    begun.kind = TrafficRecord::Kind::begun;
     ticket_ = context_.supervisor.record(std::move(begun));
   }
   if (!context_.supervisor.is_recorded(ticket_, waker())) return Next::wait;
@@ -47,7 +47,7 @@ Exchange::Next Exchange::announce() {
     request_.target.insert(0, "http://" + request_.authority);
     if (!proxy->credentials.empty()) {
       request_.fields.push_back({"Proxy-Authorization", "Basic " + proxy->credentials});
-      context_.needles.add_value("the proxy", proxy->credentials);
+      context_.patterns.add_value("the proxy", proxy->credentials);
       scrubs_ = true;
     }
   }
@@ -73,9 +73,9 @@ bool Exchange::pass_request() {
   Message& from = task_.request();
   Message& to = server_.request();
   const size_t waiting = from.body.size();
-  const Progress before(to);
+  const MessageProgress before(to);
   relay(from, to);
-  if (before == Progress(to)) return true;
+  if (before == MessageProgress(to)) return true;
   const size_t moved = waiting - from.body.size();
   is_cut_ = !context_.supervisor.upload.spend(moved + size_of(to.trailers));
   if (is_cut_) {
@@ -93,16 +93,15 @@ Exchange::Next Exchange::await_reply() {
   if (!pass_request()) return over_budget();
   if (server_.response().head) return judge_reply(*server_.response().head);
   if (!server_.is_alone()) return Next::wait;
-  const Breakage breakage = server_.breakage();
-  if (breakage.stale && is_repeatable_ && attempts_ < max_attempts) {
+  const StreamFailure failure = server_.failure();
+  if (failure.stale && is_repeatable_ && attempts_ < max_attempts) {
     send();
     return Next::wait;
   }
-  if (const std::optional<Denial> denial = denial_for(breakage.error)) return deny(*denial);
-  const Error refusal{.code = "gateway.tls",
+  if (const std::optional<Denial> denial = denial_for(failure.error)) return deny(*denial);
+  const Error refusal{.code = ErrorCode::gateway_tls,
                       .message = "the server asked for a client certificate, and did not answer"};
-  return give_up(502,
-                 failure_text(target(), breakage.lacked_certificate ? refusal : breakage.error));
+  return give_up(502, failure_text(target(), failure.lacked_certificate ? refusal : failure.error));
 }
 
 Exchange::Next Exchange::judge_reply(Head reply) {
@@ -122,13 +121,13 @@ Exchange::Next Exchange::judge_reply(Head reply) {
   if (!context_.supervisor.download.spend(size_of(reply))) return over_budget();
   if (call_) call_->begin_reply(reply);
   if (scrubs_ || call_) {
-    auto filter = ReplyFilter::open(scrubs_ ? context_.needles.all() : Strings(), reply);
+    auto filter = ReplyFilter::open(scrubs_ ? context_.patterns.all() : Strings(), reply);
     if (!filter) return give_up(502, filter.error().message);
     filter_ = std::move(*filter);
   } else if (reply.has_body && reply.length >= min_bulk_size && !origin_->has_tls &&
              !origin_->is_http2 && route_.protocol == Route::Protocol::http) {
-    task_.response().conduit = server_.response().conduit =
-        Conduit::open(context_.conduits, context_.supervisor.download);
+    task_.response().splice_pipe = server_.response().splice_pipe =
+        SplicePipe::open(context_.splice_pipes, context_.supervisor.download);
   }
   task_.response().head = std::move(reply);
   task_.response().ended = drops_body;
@@ -140,7 +139,7 @@ Exchange::Next Exchange::pass_reply() {
   if (!pass_request()) return over_budget();
   Message& from = server_.response();
   Message& to = task_.response();
-  const Progress arrived(from);
+  const MessageProgress arrived(from);
   const size_t waiting = to.body.size();
   Result<> passed;
   if (call_) {
@@ -163,11 +162,11 @@ Exchange::Next Exchange::pass_reply() {
   }
   if (to.ended) return Next::end;
   if (!passed) return give_up(502, passed.error().message);
-  if (arrived != Progress(from)) server_.notify();
+  if (arrived != MessageProgress(from)) server_.notify();
   if (to.body.size() != waiting) task_.notify();
   const bool is_cut = server_.is_alone() && !from.ended && !to.body.full();
   if (is_cut && (filter_ || from.body.empty()))
-    return give_up(502, server_.breakage().error.message);
+    return give_up(502, server_.failure().error.message);
   return Next::wait;
 }
 

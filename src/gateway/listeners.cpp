@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "gateway/arrival.h"
-#include "gateway/cursor.h"
 #include "gateway/dns.h"
+#include "gateway/inbound.h"
+#include "gateway/io/byte_reader.h"
 #include "os/socket.h"
 
 namespace mayfly::gateway {
@@ -22,8 +22,8 @@ class Listener : public Actor {
     watch_.readable = true;
   }
 
-  Step step() final {
-    if (!context_.supervisor.keeps_up(waker())) return Step::wait;
+  StepResult step() final {
+    if (!context_.supervisor.keeps_up(waker())) return StepResult::wait;
     for (int turn = 0; turn < turns_in_a_step && watch_.readable; ++turn) {
       if (take_one(context_, watch_.fd())) continue;
       if (errno == EAGAIN) {
@@ -31,10 +31,10 @@ class Listener : public Actor {
       } else {
         wake_at(now() + pause_when_full);
       }
-      return Step::wait;
+      return StepResult::wait;
     }
     if (watch_.readable) waker().wake();
-    return Step::wait;
+    return StepResult::wait;
   }
 
  protected:
@@ -48,7 +48,7 @@ class Listener : public Actor {
   virtual bool take_one(Context& context, int socket) = 0;
 
   Context& context_;
-  Watch watch_;
+  FdWatch watch_;
 };
 
 class Acceptor final : public Listener {
@@ -115,7 +115,7 @@ class RefusalReader final : public Listener {
     const ssize_t size =
         ::recvfrom(socket, packet.data(), packet.size(), 0, source.get(), &source.size);
     if (size < 0) return false;
-    Cursor header({packet.data(), static_cast<size_t>(size)});
+    ByteReader header({packet.data(), static_cast<size_t>(size)});
     // Only a raw socket of IPv4 gives the IP header too.
     if (source.storage.ss_family == AF_INET) header.bytes(((header.number(1) & 0x0fU) * 4) - 1);
     const auto port = static_cast<uint16_t>(header.number(2));

@@ -17,9 +17,9 @@ MeteredCall::~MeteredCall() {
   supervisor_.end_call(ended_);
 }
 
-void MeteredCall::amend(const Ruling& ruling, Head& head, Bytes& body) const {
-  if (ruling.texts.empty() && !request_.usage_option) return;
-  const std::string changed = amended(request_, body.view(), ruling.texts);
+void MeteredCall::amend(const Decision& decision, Head& head, ByteQueue& body) const {
+  if (decision.texts.empty() && !request_.usage_option) return;
+  const std::string changed = amended(request_, body.view(), decision.texts);
   body.clear();
   body.append(changed);
   head.length = changed.size();
@@ -45,7 +45,7 @@ Result<> MeteredCall::pass(ReplyFilter& filter, Message& from, Message& to) {
   return {};
 }
 
-void MeteredCall::settle(const Record& record) {
+void MeteredCall::settle(const TrafficRecord& record) {
   const bool is_turned_down = record.status >= 300;
   if (record.reached && !is_turned_down) ended_ = meter_.outcome(estimated_input_);
   ended_.status = record.status;

@@ -1,11 +1,11 @@
-// One call to a model, from asking the supervisor for leave to telling it what was used. However
-// the call ends, it is accounted for when this is destroyed.
+// One call to a model, from asking the supervisor's meter to admit it to reporting its usage. The
+// destructor reports the usage, so the call is counted however it ends.
 
 #pragma once
 
-#include "gateway/model_request.h"
-#include "gateway/reply_filter.h"
-#include "gateway/reply_meter.h"
+#include "gateway/llm/model_request.h"
+#include "gateway/llm/reply_meter.h"
+#include "gateway/secrets/reply_filter.h"
 #include "gateway/supervisor_link.h"
 
 namespace mayfly::gateway {
@@ -19,9 +19,9 @@ class MeteredCall {
   ~MeteredCall();
 
   // Null until it is there; `asker` is then woken.
-  const Ruling* ruling(Waker asker) { return supervisor_.ruling_on(id_, asker); }
+  const Decision* decision(Waker asker) { return supervisor_.decision_on(id_, asker); }
 
-  void amend(const Ruling& ruling, Head& head, Bytes& body) const;
+  void amend(const Decision& decision, Head& head, ByteQueue& body) const;
 
   // Makes the head describe the body that will come out.
   void begin_reply(Head& reply) const;
@@ -30,7 +30,7 @@ class MeteredCall {
   Result<> pass(ReplyFilter& filter, Message& from, Message& to);
 
   // What became of the request, as far as the exchange knows.
-  void settle(const Record& record);
+  void settle(const TrafficRecord& record);
 
  private:
   SupervisorLink& supervisor_;

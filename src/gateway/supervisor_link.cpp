@@ -11,7 +11,7 @@ constexpr size_t max_report_size = 2048;
 constexpr size_t max_backlog = 4 * max_report_size;
 constexpr size_t promises_before_sweep = 1024;
 
-// Of the pump: enough for every exchange to heed new restrictions, and then for each connection
+// Of the pump: enough for every exchange to apply new restrictions, and then for each connection
 // that an exchange let go of.
 constexpr int turns_to_restrict = 4;
 
@@ -24,26 +24,27 @@ bool has_message(int socket) {
 
 class SupervisorLink::Pump final : public Actor {
  public:
-  Pump(Loop& loop, SupervisorLink& link) : Actor(loop), link_(link) {}
+  Pump(EventLoop& loop, SupervisorLink& link) : Actor(loop), link_(link) {}
 
-  Step step() override {
+  StepResult step() override {
     // Without a supervisor nothing could be journaled, so nothing more may pass.
     if (!link_.receive().value_or(false) || !link_.send(*this)) waker().loop->stop();
-    return Step::wait;
+    return StepResult::wait;
   }
 
  private:
   SupervisorLink& link_;
 };
 
-SupervisorLink::SupervisorLink(Loop& loop, os::Channel& channel, os::Fd channel_copy)
+SupervisorLink::SupervisorLink(EventLoop& loop, os::Channel& channel, os::Fd channel_copy)
     : channel_(channel), watch_(loop, std::move(channel_copy), {}) {
   download.reporter = upload.reporter = watch_.owner = loop.start<Pump>(loop, *this).waker();
 }
 
-uint64_t SupervisorLink::record(Record record) {
+uint64_t SupervisorLink::record(TrafficRecord record) {
   // Somebody waits for a write to be journaled, and the agent for the reason of a denial.
-  const bool urgent = record.kind != Record::Kind::ended || records_.size() >= max_report_size;
+  const bool urgent =
+      record.kind != TrafficRecord::Kind::ended || records_.size() >= max_report_size;
   if (urgent || records_.empty()) {
     due_ = urgent ? Time() : os::Clock::now() + gathering_time;
     watch_.owner.wake();
@@ -63,7 +64,7 @@ bool SupervisorLink::keeps_up(Waker asker) {
   return last_ticket_ <= max_backlog || is_recorded(last_ticket_ - max_backlog, asker);
 }
 
-PromisePtr SupervisorLink::ask(const Question& question) {
+PromisePtr SupervisorLink::ask(const HostQuery& question) {
   const Time now = os::Clock::now();
   if (promises_.size() > promises_before_sweep) {
     std::erase_if(promises_, [&](const auto& entry) { return entry.second->is_stale(now); });
@@ -78,7 +79,7 @@ PromisePtr SupervisorLink::ask(const Question& question) {
 }
 
 bool SupervisorLink::has_room_for_call(Waker asker) {
-  const bool has_room = calls_.size() - open_pleas_ < max_open_calls;
+  const bool has_room = calls_.size() - open_holds_ < max_open_calls;
   if (!has_room) waiting_to_call_.insert(asker);
   return has_room;
 }
@@ -86,54 +87,54 @@ bool SupervisorLink::has_room_for_call(Waker asker) {
 uint64_t SupervisorLink::begin_call(CallBegun call) {
   call.id = ++last_call_;
   calls_[last_call_] = {};
-  call_news_.emplace_back(std::move(call));
+  call_messages_.emplace_back(std::move(call));
   watch_.owner.wake();
   return last_call_;
 }
 
-const Ruling* SupervisorLink::ruling_on(uint64_t id, Waker asker) {
+const Decision* SupervisorLink::decision_on(uint64_t id, Waker asker) {
   OpenCall& call = calls_.at(id);
   call.asker = asker;
-  return call.ruling ? &*call.ruling : nullptr;
+  return call.decision ? &*call.decision : nullptr;
 }
 
 void SupervisorLink::end_call(const CallEnded& ended) {
-  call_news_.emplace_back(ended);
+  call_messages_.emplace_back(ended);
   watch_.owner.wake();
   calls_.at(ended.id).has_ended = true;
   close_call_if_over(ended.id);
 }
 
-bool SupervisorLink::has_room_for_plea(Waker asker) {
-  if (open_pleas_ >= max_open_pleas) waiting_to_call_.insert(asker);
-  return open_pleas_ < max_open_pleas;
+bool SupervisorLink::has_room_for_hold(Waker asker) {
+  if (open_holds_ >= max_held_requests) waiting_to_call_.insert(asker);
+  return open_holds_ < max_held_requests;
 }
 
-uint64_t SupervisorLink::begin_plea(Plea plea) {
-  plea.id = ++last_call_;
-  calls_[last_call_] = {.is_plea = true};
-  ++open_pleas_;
-  call_news_.emplace_back(std::move(plea));
+uint64_t SupervisorLink::begin_hold(HeldRequest held_request) {
+  held_request.id = ++last_call_;
+  calls_[last_call_] = {.is_hold = true};
+  ++open_holds_;
+  call_messages_.emplace_back(std::move(held_request));
   watch_.owner.wake();
   return last_call_;
 }
 
-void SupervisorLink::end_plea(uint64_t id) {
-  call_news_.emplace_back(PleaEnded{id});
+void SupervisorLink::end_hold(uint64_t id) {
+  call_messages_.emplace_back(HeldRequestEnded{id});
   watch_.owner.wake();
   calls_.at(id).has_ended = true;
   close_call_if_over(id);
 }
 
 void SupervisorLink::close_call_if_over(uint64_t id) {
-  if (const OpenCall& call = calls_.at(id); !call.has_ended || !call.ruling) return;
-  if (calls_.extract(id).mapped().is_plea) --open_pleas_;
+  if (const OpenCall& call = calls_.at(id); !call.has_ended || !call.decision) return;
+  if (calls_.extract(id).mapped().is_hold) --open_holds_;
   for (const Waker& waker : std::exchange(waiting_to_call_, {})) waker.wake();
 }
 
 Result<os::Fd> SupervisorLink::take_inner_socket(Waker asker) {
   if (inner_sockets_.empty()) {
-    const Answer* answer = ask({.kind = Question::Kind::inner_sockets})->get(asker);
+    const HostReply* answer = ask({.kind = HostQuery::Kind::inner_sockets})->get(asker);
     if (answer != nullptr && answer->error) return Failure(*answer->error);
     return os::Fd();
   }
@@ -147,22 +148,22 @@ Result<bool> SupervisorLink::receive() {
     std::vector<os::Fd> descriptors;
     ToGateway message = TRY(channel_.receive<ToGateway>(&descriptors));
     if (std::holds_alternative<Finish>(message)) return false;
-    if (auto* answer = std::get_if<Answer>(&message)) {
+    if (auto* answer = std::get_if<HostReply>(&message)) {
       --unanswered_;
       for (os::Fd& socket : descriptors) inner_sockets_.push_back(std::move(socket));
       const PromisePtr promise = promises_.at(answer->question);
       promise->keep(std::move(*answer), os::Clock::now());
-    } else if (const auto* ruling = std::get_if<Ruling>(&message)) {
-      OpenCall& call = calls_.at(ruling->id);
-      call.ruling = *ruling;
+    } else if (const auto* decision = std::get_if<Decision>(&message)) {
+      OpenCall& call = calls_.at(decision->id);
+      call.decision = *decision;
       call.asker.wake();
-      close_call_if_over(ruling->id);
+      close_call_if_over(decision->id);
     } else if (const auto* restrictions = std::get_if<Restrictions>(&message)) {
       on_restrictions(*restrictions);
-      turns_until_heeded_ = turns_to_restrict;
+      turns_until_applied_ = turns_to_restrict;
     } else if (auto* rule = std::get_if<AllowRule>(&message)) {
       on_approved(std::move(*rule));
-      turns_until_heeded_ = 1;
+      turns_until_applied_ = 1;
     } else if (std::holds_alternative<Listen>(message)) {
       on_listener(std::move(descriptors.at(0)));
     } else {
@@ -176,13 +177,13 @@ Result<bool> SupervisorLink::receive() {
 }
 
 Result<> SupervisorLink::send(Actor& pump) {
-  for (; !unasked_.empty() && unanswered_ < max_questions; ++unanswered_) {
+  for (; !unasked_.empty() && unanswered_ < max_queries; ++unanswered_) {
     TRY(channel_.send<FromGateway>(unasked_.front()));
     unasked_.pop_front();
   }
   TRY(send_calls());
-  if (turns_until_heeded_ > 0) {
-    if (--turns_until_heeded_ == 0) TRY(channel_.send<FromGateway>(Heeded{}));
+  if (turns_until_applied_ > 0) {
+    if (--turns_until_applied_ == 0) TRY(channel_.send<FromGateway>(Applied{}));
     pump.waker().wake();
   }
   if (has_traffic() && !traffic_due_) traffic_due_ = pump.now() + traffic_interval;
@@ -195,8 +196,8 @@ Result<> SupervisorLink::send(Actor& pump) {
 }
 
 Result<> SupervisorLink::send_calls() {
-  for (; !call_news_.empty(); call_news_.pop_front()) {
-    TRY(channel_.send<FromGateway>(call_news_.front()));
+  for (; !call_messages_.empty(); call_messages_.pop_front()) {
+    TRY(channel_.send<FromGateway>(call_messages_.front()));
   }
   return {};
 }
@@ -206,7 +207,7 @@ bool SupervisorLink::has_traffic() const {
 }
 
 Result<> SupervisorLink::send_report() {
-  Report report{.download = download.take_use(), .upload = upload.take_use()};
+  TrafficReport report{.download = download.take_use(), .upload = upload.take_use()};
   traffic_due_.reset();
   for (; !records_.empty() && report.records.size() < max_report_size; ++last_sent_) {
     report.records.push_back(std::move(records_.front()));

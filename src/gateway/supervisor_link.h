@@ -7,41 +7,41 @@
 #include <functional>
 #include <map>
 
-#include "gateway/promise.h"
+#include "gateway/protocol/promise.h"
 #include "os/channel.h"
 
 namespace mayfly::gateway {
 
 class SupervisorLink {
  public:
-  SupervisorLink(Loop& loop, os::Channel& channel, os::Fd channel_copy);
+  SupervisorLink(EventLoop& loop, os::Channel& channel, os::Fd channel_copy);
 
   // Returns a ticket for is_recorded().
-  uint64_t record(Record record);
+  uint64_t record(TrafficRecord record);
 
   // Each of these wakes `asker` when it would no longer say false.
   bool is_recorded(uint64_t ticket, Waker asker);
   bool keeps_up(Waker asker);  // Nothing new may start while the journal is far behind.
 
-  PromisePtr ask(const Question& question);
+  PromisePtr ask(const HostQuery& question);
 
-  // A call is open until it has both ended and been ruled on. `asker` is woken when there is room,
-  // or a ruling. The supervisor hears of calls in the order in which they begin and end.
+  // A call is open until it has both ended and been decided. `asker` is woken when there is room,
+  // or a decision. The supervisor hears of calls in the order in which they begin and end.
   bool has_room_for_call(Waker asker);
   uint64_t begin_call(CallBegun call);
-  const Ruling* ruling_on(uint64_t id, Waker asker);
+  const Decision* decision_on(uint64_t id, Waker asker);
   void end_call(const CallEnded& ended);
 
-  // The same for a plea, whose ruling is also had from ruling_on().
-  bool has_room_for_plea(Waker asker);
-  uint64_t begin_plea(Plea plea);
-  void end_plea(uint64_t id);
+  // The same for a held request, whose decision also comes from decision_on().
+  bool has_room_for_hold(Waker asker);
+  uint64_t begin_hold(HeldRequest held_request);
+  void end_hold(uint64_t id);
 
   // An invalid descriptor while there is none; `asker` is woken when there is.
   Result<os::Fd> take_inner_socket(Waker asker);
 
   // Leaves at once, so that the supervisor has it even if the gateway is killed next.
-  void tell_name(const std::string& name) { (void)channel_.send<FromGateway>(Named{name}); }
+  void tell_name(const std::string& name) { (void)channel_.send<FromGateway>(NameAssigned{name}); }
 
   // Reports what is left, once the loop has stopped.
   Result<> finish();
@@ -56,8 +56,8 @@ class SupervisorLink {
   class Pump;
 
   struct OpenCall {
-    std::optional<Ruling> ruling;
-    bool is_plea = false;
+    std::optional<Decision> decision;
+    bool is_hold = false;
     bool has_ended = false;
     Waker asker;
   };
@@ -71,10 +71,10 @@ class SupervisorLink {
   void close_call_if_over(uint64_t id);
 
   os::Channel& channel_;
-  Watch watch_;
-  int turns_until_heeded_ = 0;
+  FdWatch watch_;
+  int turns_until_applied_ = 0;
 
-  std::deque<Record> records_;
+  std::deque<TrafficRecord> records_;
   Time due_;  // When the records must leave.
   uint64_t last_ticket_ = 0;
   uint64_t last_sent_ = 0;
@@ -85,13 +85,13 @@ class SupervisorLink {
   os::Deadline traffic_due_;  // When bytes that no record goes with must be reported.
 
   std::map<uint64_t, OpenCall> calls_;
-  std::deque<FromGateway> call_news_;
+  std::deque<FromGateway> call_messages_;
   std::set<Waker> waiting_to_call_;
   uint64_t last_call_ = 0;
-  size_t open_pleas_ = 0;  // Among calls_.
+  size_t open_holds_ = 0;  // Among calls_.
 
-  std::map<Question, PromisePtr> promises_;
-  std::deque<Question> unasked_;
+  std::map<HostQuery, PromisePtr> promises_;
+  std::deque<HostQuery> unasked_;
   size_t unanswered_ = 0;
   std::vector<os::Fd> inner_sockets_;
 };

@@ -8,6 +8,7 @@
 namespace mayfly::gateway {
 
 // What the sockets have already read is passed first. `record`, if any, is completed at the end.
-void start_tunnel(Context& context, SocketPtr near, SocketPtr far, std::optional<Record> record);
+void start_tunnel(Context& context, SocketPtr near, SocketPtr far,
+                  std::optional<TrafficRecord> record);
 
 }  // namespace mayfly::gateway

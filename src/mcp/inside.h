@@ -1,5 +1,5 @@
-// What an agent is offered inside a workbench: the task's tools and the `mayfly task` verbs. It has
-// no rights of its own: each call is one at the supervisor's desk, as from the command line.
+// The MCP tools for an agent inside a workbench: the task's tools and the `mayfly task` commands.
+// This server has no privileges of its own. It forwards each call to the supervisor's guest API.
 
 #pragma once
 
@@ -7,6 +7,6 @@
 
 namespace mayfly::mcp {
 
-Offer inside_offer();
+ToolProvider inside_provider();
 
 }  // namespace mayfly::mcp

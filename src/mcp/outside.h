@@ -1,13 +1,13 @@
-// What a client outside is offered: workbenches to drive, and the spec's tools. Nothing here
-// approves, accepts, trusts or lifts a person's order.
+// The MCP tools for a client outside the workbench: those that manage workbenches, and the spec's
+// tools. None of them can approve, accept, trust or undo a person's order.
 
 #pragma once
 
-#include "mcp/custody.h"
+#include "mcp/workbench_registry.h"
 
 namespace mayfly::mcp {
 
-// `custody` has to outlive it. Refuses a spec whose tools clash with the server's own.
-Result<Offer> outside_offer(const Custody& custody);
+// `registry` must outlive the result. Refuses a spec whose tool names clash with the server's own.
+Result<ToolProvider> outside_provider(const WorkbenchRegistry& registry);
 
 }  // namespace mayfly::mcp

@@ -33,8 +33,8 @@ struct Request {
 
 class Session {
  public:
-  Session(int input, int output, const Offer& offer)
-      : input_(input), output_(output), offer_(offer) {}
+  Session(int input, int output, const ToolProvider& provider)
+      : input_(input), output_(output), provider_(provider) {}
 
   Result<> run() {
     while (input_ >= 0 || !calls_.empty()) {
@@ -59,18 +59,18 @@ class Session {
  private:
   struct Call {
     Request request;
-    Pending pending;
-    std::string remark;  // The latest.
+    PendingReply pending;
+    std::string report_progress;  // The latest.
   };
 
   // Returns whether the call is over.
   Result<bool> pass_on_news(Call& call) {
-    News news = call.pending.read(call.pending.ready);
+    CallUpdate news = call.pending.read(call.pending.ready);
     if (const Reply* last = std::get_if<Reply>(&news)) {
       TRY(reply(call.request, *last));
       return true;
     }
-    call.remark = std::get<Remark>(std::move(news)).text;
+    call.report_progress = std::get<ProgressNote>(std::move(news)).text;
     TRY(report_progress(call));
     return false;
   }
@@ -130,7 +130,7 @@ class Session {
       result = about();
       result["supportedVersions"] = versions;
     } else if (method == "tools/list") {
-      Result<Json> tools = offer_.list();
+      Result<Json> tools = provider_.list();
       if (!tools) return fault(id, protocol::internal_error, tools.error().message);
       result["tools"] = std::move(*tools);
     } else {
@@ -141,7 +141,8 @@ class Session {
   }
 
   Json about() const {
-    return {{"capabilities", {{"tools", Json::object()}}}, {"instructions", offer_.instructions}};
+    return {{"capabilities", {{"tools", Json::object()}}},
+            {"instructions", provider_.instructions}};
   }
 
   Json handshake(const Json& params) const {
@@ -162,14 +163,14 @@ class Session {
     if (calls_.size() >= max_pending_calls) {
       return reply(request, {"Too many calls are under way.", true});
     }
-    Result<Progress> progress = offer_.call(protocol::text_of(params, "name"),
-                                            arguments.is_null() ? Json::object() : arguments);
+    Result<CallResult> progress = provider_.call(protocol::text_of(params, "name"),
+                                                 arguments.is_null() ? Json::object() : arguments);
     if (!progress) {
       return fault(request.id, protocol::invalid_params, reply_for(progress.error()).text);
     }
     if (const Reply* now = std::get_if<Reply>(&*progress)) return reply(request, *now);
     if (calls_.empty()) next_sign_ = os::Clock::now() + sign_of_life_interval;
-    calls_.push_back({request, std::get<Pending>(std::move(*progress))});
+    calls_.push_back({request, std::get<PendingReply>(std::move(*progress))});
     return {};
   }
 
@@ -182,7 +183,7 @@ class Session {
   Result<> report_progress(const Call& call) {
     if (call.request.progress_token.is_null()) return {};
     Json params{{"progressToken", call.request.progress_token}, {"progress", ++signs_}};
-    if (!call.remark.empty()) params["message"] = call.remark;
+    if (!call.report_progress.empty()) params["message"] = call.report_progress;
     return send({{"jsonrpc", "2.0"}, {"method", "notifications/progress"}, {"params", params}});
   }
 
@@ -211,7 +212,7 @@ class Session {
 
   int input_;
   int output_;
-  const Offer& offer_;
+  const ToolProvider& provider_;
   std::string line_;
   std::list<Call> calls_;
   os::Clock::time_point next_sign_;
@@ -224,8 +225,8 @@ Reply reply_for(const Error& error) {
   return {error.message + (error.hint.empty() ? "" : ". " + error.hint), true};
 }
 
-Result<> serve(int input, int output, const Offer& offer) {
-  return Session(input, output, offer).run();
+Result<> serve(int input, int output, const ToolProvider& provider) {
+  return Session(input, output, provider).run();
 }
 
 }  // namespace mayfly::mcp

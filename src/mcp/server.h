@@ -8,7 +8,7 @@
 #include <string>
 #include <variant>
 
-#include "model/json.h"
+#include "model/record/json.h"
 #include "os/fd.h"
 
 namespace mayfly::mcp {
@@ -22,35 +22,36 @@ struct Reply {
 };
 
 // What a call is busy with, for a client that has asked for progress.
-struct Remark {
+struct ProgressNote {
   std::string text;
 
   void fields(auto& visit) { visit(text); }
 };
 
-using News = std::variant<Reply, Remark>;
+using CallUpdate = std::variant<Reply, ProgressNote>;
 
 Reply reply_for(const Error& error);
 
 // A call that is answered later, while others are served. Cancelling it destroys this.
-struct Pending {
+struct PendingReply {
   os::Fd ready;
-  std::function<News(const os::Fd& ready)> read;  // Each time that is readable, until a Reply.
+  std::function<CallUpdate(const os::Fd& ready)>
+      read;  // Each time that is readable, until a Reply.
 };
 
-using Progress = std::variant<Reply, Pending>;
+using CallResult = std::variant<Reply, PendingReply>;
 
-struct Offer {
+struct ToolProvider {
   std::string instructions;
 
   // An array, each with a name, a description and an inputSchema.
   std::function<Result<Json>()> list;
 
   // `arguments` is an object. A failure is the protocol's own error, as for an unknown tool.
-  std::function<Result<Progress>(const std::string& name, const Json& arguments)> call;
+  std::function<Result<CallResult>(const std::string& name, const Json& arguments)> call;
 };
 
 // Returns when the input has ended and every call is answered, or when the client has gone.
-Result<> serve(int input, int output, const Offer& offer);
+Result<> serve(int input, int output, const ToolProvider& provider);
 
 }  // namespace mayfly::mcp

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/mcp_protocol.h"
-#include "model/tool.h"
+#include "model/spec/tool.h"
 
 namespace mayfly::mcp {
 namespace {
@@ -55,15 +55,15 @@ Json tool_entry(const Json& tool, const std::function<Json()>& ask_server) {
       {"annotations", {{"readOnlyHint", !writes}}}};
 }
 
-Strings call_words(const Json& tool, const Json& arguments) {
-  Strings words{"call", text_of(tool, "name"), text_of(arguments, key_parameter)};
+task::guest_request::CallTool call_request(const Json& tool, const Json& arguments) {
+  task::guest_request::CallTool request{text_of(tool, "name"), text_of(arguments, key_parameter)};
   for (const auto& [parameter, value] : arguments.items()) {
     const bool is_the_tools_own = member(tool, "params").contains(parameter);
     if (value.is_null() || (parameter == key_parameter && !is_the_tools_own)) continue;
-    words.push_back(parameter + "=" +
-                    (value.is_string() ? value.get<std::string>() : json_text(value)));
+    request.assignments.push_back(
+        parameter + "=" + (value.is_string() ? value.get<std::string>() : json_text(value)));
   }
-  return words;
+  return request;
 }
 
 Reply reply_for(const task::Response& response) {

@@ -6,8 +6,9 @@
 #include <functional>
 
 #include "mcp/server.h"
-#include "model/json.h"
-#include "task/counter.h"
+#include "model/record/json.h"
+#include "task/rpc/requests.h"
+#include "task/rpc/rpc.h"
 
 namespace mayfly::mcp {
 
@@ -21,10 +22,10 @@ void add_text(Json& schema, const std::string& name, const std::string& about, b
 // server, and gives that server's entry, or null.
 Json tool_entry(const Json& tool, const std::function<Json()>& ask_server);
 
-// What to say at the desk to call it.
-Strings call_words(const Json& tool, const Json& arguments);
+// The guest API request that calls the tool.
+task::guest_request::CallTool call_request(const Json& tool, const Json& arguments);
 
-// What the desk answered, as a model is told it.
+// Converts a guest API response to the reply that a model sees.
 Reply reply_for(const task::Response& response);
 
 }  // namespace mayfly::mcp

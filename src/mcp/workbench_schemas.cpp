@@ -123,11 +123,11 @@ Json entry_of(const Described& tool) {
 
 std::vector<Described> lifetime_tools() {
   const Json text = of_type("string");
-  Json wishes = of_type("object",
-                        "Further restrictions, in the shape of mayfly.toml, such as "
-                        R"({"check": ["make lint"], "budget": {"time": "20m"}}. )"
-                        "Whatever would widen the server's spec is refused");
-  wishes["additionalProperties"] = true;
+  Json overrides = of_type("object",
+                           "Further restrictions, in the shape of mayfly.toml, such as "
+                           R"({"check": ["make lint"], "budget": {"time": "20m"}}. )"
+                           "Whatever would widen the server's spec is refused");
+  overrides["additionalProperties"] = true;
   return {
       {"create",
        "Create a workbench",
@@ -136,7 +136,7 @@ std::vector<Described> lifetime_tools() {
        "rules that the work has to meet. The user's own checkout is never touched.",
        {{"objective", of_type("string", "What the work is for; it becomes the commit message")},
         {"name", of_type("string", "The branch will be mayfly/NAME, as in fix-dates")},
-        {"spec", wishes}},
+        {"spec", overrides}},
        record_of({{id_parameter, text},
                   {"repository", of_type("string", "The copy's root, inside the workbench")},
                   {"base", of_type("string", "The commit that it starts from")},
@@ -238,7 +238,7 @@ std::vector<Described> working_tools() {
 }
 
 // Empty if it fits.
-std::string misfit(const Json& schema, const Json& value) {
+std::string invalid_argument(const Json& schema, const Json& value) {
   const std::string type = text_of(schema, "type");
   if (type == "integer") {
     const Json& least = member(schema, "minimum");
@@ -274,12 +274,13 @@ Result<> check_parameters(const Json& entry, const Json& arguments) {
   Strings names;
   for (const auto& [name, one] : known.items()) names.push_back(name);
   const auto wrong = [&](std::string problem) {
-    return refuse("usage", std::move(problem),
+    return refuse(ErrorCode::usage, std::move(problem),
                   fmt::format("{} takes: {}.", text_of(entry, "name"), joined(names, ", ")));
   };
   for (const auto& [name, value] : arguments.items()) {
     if (!known.contains(name)) return wrong("there is no parameter " + shortened(name, 60));
-    const std::string expected = value.is_null() ? "" : misfit(member(known, name), value);
+    const std::string expected =
+        value.is_null() ? "" : invalid_argument(member(known, name), value);
     if (!expected.empty()) return wrong(fmt::format("{} must be {}", name, expected));
   }
   for (const Json& name : member(schema, "required")) {

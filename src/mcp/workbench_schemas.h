@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "model/json.h"
+#include "model/record/json.h"
 
 namespace mayfly::mcp {
 

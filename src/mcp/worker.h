@@ -7,9 +7,9 @@
 
 namespace mayfly::mcp {
 
-using Remarker = std::function<void(std::string_view)>;
+using ProgressCallback = std::function<void(std::string_view)>;
 
 // The calling process has one thread and no open store.
-Result<Pending> start_worker(const std::function<Reply(const Remarker&)>& work);
+Result<PendingReply> start_worker(const std::function<Reply(const ProgressCallback&)>& work);
 
 }  // namespace mayfly::mcp

@@ -33,9 +33,9 @@ uint64_t default_memory() {
   return bytes / 2 / mebibyte * mebibyte;
 }
 
-Allowance allowance_of(Budget budget, const BudgetSpec& limits, const Usage& usage) {
+BudgetStatus budget_status(Budget budget, const BudgetSpec& limits, const Usage& usage) {
   const auto of = [&](auto used, auto limit) {
-    return Allowance{budget, static_cast<double>(used), std::optional(limit)};
+    return BudgetStatus{budget, static_cast<double>(used), std::optional(limit)};
   };
   switch (budget) {
     case Budget::time: return of(usage.command_time.count(), limits.time.count());
@@ -59,10 +59,10 @@ double as_reported(Budget budget, double amount) {
   return measure_of(budget) == Measure::duration ? amount / 1000 : amount;
 }
 
-std::string doubled(const Allowance& allowance) {
-  double total = 2 * allowance.limit.value_or(1);
-  while (total <= allowance.used) total *= 2;
-  return exact_amount(allowance.budget, total);
+std::string suggested_limit(const BudgetStatus& status) {
+  double total = 2 * status.limit.value_or(1);
+  while (total <= status.used) total *= 2;
+  return exact_amount(status.budget, total);
 }
 
 std::string exact_amount(Budget budget, double amount) {

@@ -40,7 +40,7 @@ constexpr auto all_budgets() {
 }
 
 // The others limit what is in use at one time.
-constexpr bool adds_up(Budget budget) {
+constexpr bool is_cumulative(Budget budget) {
   return budget != Budget::memory && budget != Budget::processes && budget != Budget::disk;
 }
 
@@ -97,7 +97,7 @@ struct Usage {
 };
 
 // One budget's state, in milliseconds, bytes, money or a count.
-struct Allowance {
+struct BudgetStatus {
   Budget budget = Budget::time;
   double used = 0;
   std::optional<double> limit;
@@ -106,13 +106,13 @@ struct Allowance {
   double remaining() const { return limit && *limit > used ? *limit - used : 0; }
 };
 
-Allowance allowance_of(Budget budget, const BudgetSpec& limits, const Usage& usage);
+BudgetStatus budget_status(Budget budget, const BudgetSpec& limits, const Usage& usage);
 
 // In JSON, where a time is in seconds.
 double as_reported(Budget budget, double amount);
 
 // A total to suggest in place of one that was not enough, as a spec would give it.
-std::string doubled(const Allowance& allowance);
+std::string suggested_limit(const BudgetStatus& status);
 
 // An amount as a spec would give it, and rounded for reading.
 std::string exact_amount(Budget budget, double amount);

@@ -6,7 +6,7 @@
 
 #include <string_view>
 
-#include "model/json.h"
+#include "model/json_value.h"
 
 namespace mayfly {
 

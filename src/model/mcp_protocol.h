@@ -4,8 +4,9 @@
 #pragma once
 
 #include <array>
+#include <string_view>
 
-#include "model/json.h"
+#include "model/json_value.h"
 
 namespace mayfly::mcp_protocol {
 

@@ -8,11 +8,11 @@ namespace mayfly::os {
 namespace {
 
 Failure closed() {
-  return fail("channel.closed", "a Mayfly process ended unexpectedly");
+  return fail(ErrorCode::channel_closed, "a Mayfly process ended unexpectedly");
 }
 
 Failure oversized() {
-  return fail("channel.malformed", "a message between Mayfly's processes is too large");
+  return fail(ErrorCode::channel_malformed, "a message between Mayfly's processes is too large");
 }
 
 Failure broken() {

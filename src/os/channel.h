@@ -31,7 +31,8 @@ class Channel {
   template <class T>
   Result<T> receive(std::vector<Fd>* descriptors = nullptr) {
     std::optional<T> message = decode<T>(TRY(receive_frame(descriptors)));
-    if (!message) return fail("channel.malformed", "a Mayfly process sent a malformed message");
+    if (!message)
+      return fail(ErrorCode::channel_malformed, "a Mayfly process sent a malformed message");
     return std::move(*message);
   }
 

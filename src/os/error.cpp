@@ -21,18 +21,39 @@ const char* remedy_for(int error) {
 
 }  // namespace
 
-Failure fail(std::string code, std::string message, std::string hint) {
-  return Failure(Error{Error::Kind::host, std::move(code), std::move(message), std::move(hint)});
+std::string Error::code_name() const {
+  return code == ErrorCode::unknown ? unknown_name : std::string(to_name(code));
 }
 
-Failure refuse(std::string code, std::string message, std::string hint) {
-  return Failure(Error{Error::Kind::refusal, std::move(code), std::move(message), std::move(hint)});
+void Error::set_code_by_name(std::string_view name) {
+  code = error_code_named(name);
+  unknown_name = code == ErrorCode::unknown ? name : "";
+}
+
+Failure fail(ErrorCode code, std::string message, std::string hint) {
+  return Failure(Error{Error::Kind::host, code, std::move(message), std::move(hint)});
+}
+
+Failure refuse(ErrorCode code, std::string message, std::string hint) {
+  return Failure(Error{Error::Kind::refusal, code, std::move(message), std::move(hint)});
+}
+
+Failure fail_named(std::string_view name, std::string message, std::string hint) {
+  Failure failure = fail(ErrorCode::unknown, std::move(message), std::move(hint));
+  failure.value().set_code_by_name(name);
+  return failure;
+}
+
+Failure refuse_named(std::string_view name, std::string message, std::string hint) {
+  Failure failure = refuse(ErrorCode::unknown, std::move(message), std::move(hint));
+  failure.value().set_code_by_name(name);
+  return failure;
 }
 
 Failure fail_errno(std::string_view operation, std::string_view subject) {
   const int error = errno;
   return Failure(
-      Error{.code = "system",
+      Error{.code = ErrorCode::system,
             .message = fmt::format("cannot {}{}{}: {}", operation, subject.empty() ? "" : " ",
                                    subject, std::strerror(error)),
             .hint = remedy_for(error),

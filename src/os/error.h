@@ -3,12 +3,15 @@
 
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 
 #include <tl/expected.hpp>
+
+#include "os/error_code.h"
 
 namespace mayfly {
 
@@ -22,13 +25,28 @@ struct Error {
   };
 
   Kind kind = Kind::host;
-  std::string code;     // Stable and dotted, for programs: "spec.unknown_key".
+  ErrorCode code = ErrorCode::unknown;
   std::string message;  // The cause.
   std::string hint;     // The remedy; may be empty.
   int system_error = 0;
+  std::string unknown_name;  // The name under which an unknown code arrived. It is only shown.
 
-  void fields(auto& visit) { visit(kind, code, message, hint, system_error); }
+  // The code as users and other processes see it: "spec.unknown_key".
+  std::string code_name() const;
+  void set_code_by_name(std::string_view name);
+
+  // The code travels by name, so that adding one changes no format.
+  template <class Visitor>
+  void fields(Visitor& visit) {
+    std::string name = code_name();
+    visit(kind, name, message, hint, system_error);
+    if constexpr (Visitor::is_reader) set_code_by_name(name);
+  }
 };
+
+constexpr auto names_of(Error::Kind) {
+  return std::to_array<std::string_view>({"host", "refusal", "fault", "undecided"});
+}
 
 template <class T = void>
 class [[nodiscard]] Result : public tl::expected<T, Error> {
@@ -38,8 +56,12 @@ class [[nodiscard]] Result : public tl::expected<T, Error> {
 
 using Failure = tl::unexpected<Error>;
 
-Failure fail(std::string code, std::string message, std::string hint = {});
-Failure refuse(std::string code, std::string message, std::string hint = {});
+Failure fail(ErrorCode code, std::string message, std::string hint = {});
+Failure refuse(ErrorCode code, std::string message, std::string hint = {});
+
+// For a code that arrives as text: from another process, or from a record's Reason.
+Failure fail_named(std::string_view name, std::string message, std::string hint = {});
+Failure refuse_named(std::string_view name, std::string message, std::string hint = {});
 
 // "cannot <operation> <subject>: <what errno says>".
 Failure fail_errno(std::string_view operation, std::string_view subject = {});

@@ -110,7 +110,8 @@ Result<std::string> read_all(int fd, size_t limit, std::string_view subject) {
   std::string content;
   TRY(read_pieces(fd, subject, [&](std::string_view piece) -> Result<> {
     if (piece.size() > limit - content.size()) {
-      return refuse("too_large", fmt::format("{} is over the limit of {} bytes", subject, limit),
+      return refuse(ErrorCode::too_large,
+                    fmt::format("{} is over the limit of {} bytes", subject, limit),
                     "Check that it is the file that you meant.");
     }
     content += piece;

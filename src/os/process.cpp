@@ -16,6 +16,8 @@
 
 #include <fmt/core.h>
 
+#include "os/interrupts.h"
+
 namespace mayfly::os {
 namespace {
 
@@ -141,12 +143,12 @@ Result<Child> spawn(const Command& command) {
   if (error == 0) return child;
   errno = error;
   Failure failure = fail_errno(pid < 0 ? "make a process for" : "run", command.program);
-  failure.value().code = pid < 0 ? "process.clone" : "process.exec";
+  failure.value().code = pid < 0 ? ErrorCode::process_clone : ErrorCode::process_exec;
   return failure;
 }
 
-Result<Job> Job::start(Command command, std::string_view input) {
-  Job job;
+Result<AsyncCommand> AsyncCommand::start(Command command, std::string_view input) {
+  AsyncCommand job;
   job.name_ = command.arguments.front();
   Fd in;
   FdPair out;
@@ -167,26 +169,28 @@ Result<Job> Job::start(Command command, std::string_view input) {
   return job;
 }
 
-Result<Output> Job::finish(size_t limit, Deadline deadline) {
+Result<Output> AsyncCommand::finish(size_t limit, Deadline deadline) {
   Child child = std::move(child_);
   Output output;
   // The process's end counts, not the pipes': something that it started may hold them open.
   for (;;) {
+    TRY(check_for_interrupts());
+    const Deadline wake = next_interrupt_check(deadline);
     std::array<pollfd, 3> watched{{{.fd = out_.get(), .events = POLLIN},
                                    {.fd = err_.get(), .events = POLLIN},
                                    {.fd = child.pidfd(), .events = POLLIN}}};
     const int ready = TRY(checked(
-        retry([&] { return ::poll(watched.data(), watched.size(), milliseconds_until(deadline)); }),
+        retry([&] { return ::poll(watched.data(), watched.size(), milliseconds_until(wake)); }),
         "wait for", name_));
     if (ready == 1 && watched[2].revents != 0) break;
     if (deadline && Clock::now() >= *deadline) {
-      return fail("process.timeout", fmt::format("{} did not finish in time", name_));
+      return fail(ErrorCode::process_timeout, fmt::format("{} did not finish in time", name_));
     }
     if (watched[0].revents != 0) TRY(collect(out_, output.out, name_));
     if (watched[1].revents != 0) TRY(collect(err_, output.err, name_));
     output.err.resize(std::min(output.err.size(), error_output_limit));
     if (output.out.size() > limit) {
-      return fail("too_large", fmt::format("{} printed more than {} bytes", name_, limit));
+      return fail(ErrorCode::too_large, fmt::format("{} printed more than {} bytes", name_, limit));
     }
   }
   output.status = TRY(child.wait());

@@ -80,11 +80,11 @@ struct Output {
 };
 
 // A started command whose output is collected later, so that several can run at once.
-class Job {
+class AsyncCommand {
  public:
   // Standard input is `input`, unless command.descriptors gives one. Standard output is collected,
   // unless it gives that too.
-  static Result<Job> start(Command command, std::string_view input = {});
+  static Result<AsyncCommand> start(Command command, std::string_view input = {});
 
   // Output over `limit`, or a passed deadline ("process.timeout"), kills the command.
   Result<Output> finish(size_t limit, Deadline deadline = {});

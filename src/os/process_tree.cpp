@@ -34,7 +34,7 @@ Result<ProcessTree> ProcessTree::of_peer(int connection) {
   ucred peer{};
   socklen_t size = sizeof peer;
   TRY(checked(::getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size), "find a process"));
-  if (peer.pid == 0) return fail("process.hidden", "it is in another process namespace");
+  if (peer.pid == 0) return fail(ErrorCode::process_hidden, "it is in another process namespace");
 
   // By its number only where the kernel knows no better way; that is not reused within seconds.
   int direct = -1;

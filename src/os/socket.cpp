@@ -35,7 +35,7 @@ Result<SocketAddress> SocketAddress::of(const std::string& address, uint16_t por
     six.sin6_port = htons(port);
     result.size = sizeof six;
   } else {
-    return fail("socket.address", fmt::format("{} is not an IP address", address));
+    return fail(ErrorCode::socket_address, fmt::format("{} is not an IP address", address));
   }
   return result;
 }

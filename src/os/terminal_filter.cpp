@@ -37,9 +37,9 @@ constexpr std::array screen_commands{
 constexpr std::array transfer_commands{52, 1337, 5113, 5522};
 
 // Each of these says whether a string with this header passes, or nothing if it is too soon to say.
-using Ruling = std::optional<bool>;
+using FilterDecision = std::optional<bool>;
 
-Ruling rule_on_command(std::string_view header, bool is_strict) {
+FilterDecision rule_on_command(std::string_view header, bool is_strict) {
   const size_t end = header.find_first_not_of("0123456789");
   if (end == std::string_view::npos) return std::nullopt;
   const int number = parse_integer<int>(header.substr(0, end)).value_or(-1);
@@ -49,20 +49,21 @@ Ruling rule_on_command(std::string_view header, bool is_strict) {
 
 // Sixel pictures and queries end their header in "q". Other kinds include the strings that tmux
 // and screen pass on to the terminal around them, and kitty's remote control.
-Ruling rule_on_device_string(std::string_view header, bool is_strict) {
+FilterDecision rule_on_device_string(std::string_view header, bool is_strict) {
   if (is_strict) {
     const size_t end = header.find_first_not_of("0123456789;$+=");
     if (end == std::string_view::npos) return std::nullopt;
     return header[end] == 'q' || (header[end] == 's' && header.starts_with('='));
   }
   for (const std::string_view harmful : {"tmux;", "@kitty"}) {
-    if (harmful.starts_with(header)) return harmful == header ? Ruling(false) : std::nullopt;
+    if (harmful.starts_with(header))
+      return harmful == header ? FilterDecision(false) : std::nullopt;
   }
   return true;
 }
 
 // Kitty's pictures pass, unless the terminal is to read them from a file.
-Ruling rule_on_application_string(std::string_view header) {
+FilterDecision rule_on_application_string(std::string_view header) {
   if (!header.starts_with('G')) return false;
   if (!header.ends_with(';') && !header.ends_with(escape)) return std::nullopt;
   return std::ranges::none_of(split(header.substr(1), ','), [](std::string_view setting) {
@@ -70,7 +71,7 @@ Ruling rule_on_application_string(std::string_view header) {
   });
 }
 
-Ruling rule_on(std::string_view header, bool is_strict) {
+FilterDecision rule_on(std::string_view header, bool is_strict) {
   const std::string_view rest = header.substr(1);
   if (header.front() == ']') return rule_on_command(rest, is_strict);
   if (header.front() == 'P') return rule_on_device_string(rest, is_strict);
@@ -186,7 +187,7 @@ void TerminalFilter::in_header(char c) {
     return;
   }
   header_ += c;
-  Ruling passes = rule_on(header_, destination_ == Destination::terminal);
+  FilterDecision passes = rule_on(header_, destination_ == Destination::terminal);
   if (!passes && (ends_a_string(c) || header_.size() > max_header_size)) passes = false;
   if (!passes) {
     held_ += c;

@@ -85,11 +85,11 @@ Result<> make_readable(const Dir& parent, const std::string& name, const struct 
   return {};
 }
 
-Result<> give_tree(const Dir& root, uid_t owner) {
+Result<> chown_tree(const Dir& root, uid_t owner) {
   TRY(checked(::fchown(root.fd(), owner, owner), "give away", root.path()));
   for (const std::string& name : TRY(root.list())) {
     if (const Result<Dir> below = root.open_dir(name)) {
-      TRY(give_tree(*below, owner));
+      TRY(chown_tree(*below, owner));
     } else {
       TRY(checked(::fchownat(root.fd(), name.c_str(), owner, owner, AT_SYMLINK_NOFOLLOW),
                   "give away", root.path(name)));
@@ -114,11 +114,12 @@ Result<> clone_file(int from, int to, std::string_view subject) {
   return {};
 }
 
-Result<Lent> Lent::open(const Dir& parent, const std::string& name, bool may_lend) {
-  return open(TRY(parent.open_file(name, O_PATH)), parent.path(name), may_lend);
+Result<ReadableEntry> ReadableEntry::open(const Dir& parent, const std::string& name,
+                                          bool may_chmod) {
+  return open(TRY(parent.open_file(name, O_PATH)), parent.path(name), may_chmod);
 }
 
-Result<Lent> Lent::open(const Fd& entry, std::string path, bool may_lend) {
+Result<ReadableEntry> ReadableEntry::open(const Fd& entry, std::string path, bool may_chmod) {
   struct stat found{};
   TRY(checked(::fstat(entry.get(), &found), "inspect", path));
   if (!S_ISDIR(found.st_mode) && !S_ISREG(found.st_mode)) {
@@ -127,8 +128,8 @@ Result<Lent> Lent::open(const Fd& entry, std::string path, bool may_lend) {
   }
   const std::string by_descriptor = "/proc/self/fd/" + std::to_string(entry.get());
   const mode_t needed = S_ISDIR(found.st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
-  Lent lent;
-  if (may_lend && (found.st_mode & needed) != needed &&
+  ReadableEntry lent;
+  if (may_chmod && (found.st_mode & needed) != needed &&
       ::chmod(by_descriptor.c_str(), (found.st_mode & 07777) | needed) == 0) {
     lent.own_mode_ = found.st_mode & 07777;
   }
@@ -138,7 +139,7 @@ Result<Lent> Lent::open(const Fd& entry, std::string path, bool may_lend) {
   return lent;
 }
 
-Lent::~Lent() {
+ReadableEntry::~ReadableEntry() {
   if (opened_ && own_mode_) ::fchmod(opened_.fd(), *own_mode_);
 }
 

@@ -22,30 +22,30 @@ Result<> sync_tree(const Dir& root);
 Result<> make_readable(const Dir& parent, const std::string& name, const struct stat& found);
 
 // Gives the folder and all beneath it to `owner`, as user and group. Nothing may be changing it.
-Result<> give_tree(const Dir& root, uid_t owner);
+Result<> chown_tree(const Dir& root, uid_t owner);
 
 // Makes the empty file `to` a copy of `from`, with its holes. They share blocks where they can.
 Result<> clone_file(int from, int to, std::string_view subject);
 
-// A file or folder of a task's, open for reading. If `may_lend`, its owner has the permissions that
-// that needs for as long as this lives. It goes by a descriptor, since a running task could put a
-// link in the name's place.
-class Lent {
+// A file or folder of a task's, open for reading. If `may_chmod`, its owner is given the
+// permissions needed to read it for as long as this object lives. It uses a descriptor, since a
+// running task could replace the name with a link.
+class ReadableEntry {
  public:
-  static Result<Lent> open(const Dir& parent, const std::string& name, bool may_lend);
+  static Result<ReadableEntry> open(const Dir& parent, const std::string& name, bool may_chmod);
 
   // `entry` is opened with O_PATH.
-  static Result<Lent> open(const Fd& entry, std::string path, bool may_lend);
+  static Result<ReadableEntry> open(const Fd& entry, std::string path, bool may_chmod);
 
-  Lent(Lent&&) noexcept = default;
-  ~Lent();
+  ReadableEntry(ReadableEntry&&) noexcept = default;
+  ~ReadableEntry();
 
   // Of a file, only fd() and path() are of use.
   const Dir& operator*() const { return opened_; }
   const Dir* operator->() const { return &opened_; }
 
  private:
-  Lent() = default;
+  ReadableEntry() = default;
 
   Dir opened_;
   std::optional<mode_t> own_mode_;

@@ -1,17 +1,23 @@
-// The encoding of messages between Mayfly's own processes. Both ends are the same executable, so it
-// has no version; the reader may face a compromised peer, so every length is checked. Checkpoints
-// are stored in it too, so the rules below cannot change.
+// The binary encoding of Mayfly's messages and of some stored files. The reader may face a
+// compromised peer, so every length is checked.
 //
 // A struct takes part by listing its members:
 //
 //   void fields(auto& visit) { visit(host, port); }
 //
-// Numbers are in the machine's order. A string, vector or map is a 32-bit count and its items; an
-// optional is a flag and its value; a variant is an index and its value. An enum's range is not
-// checked here.
+// Numbers are little-endian. A string, vector or map is a 32-bit count and its items; an optional
+// is a flag and its value; a variant is an 8-bit index and its value. An enum is its underlying
+// number, and the reader refuses one that is out of range if the enum has a names_of().
+//
+// Versions. These rules never change, and the bytes do not describe themselves: adding, removing or
+// reordering a field, an enumerator or a variant's alternative makes a new format. That is free
+// between processes that one executable has started. Whatever is stored, or can reach another build
+// of Mayfly, carries a version that must be raised with each such change. A file gets one from
+// encode_file(), and a connection from its first message.
 
 #pragma once
 
+#include <bit>
 #include <chrono>
 #include <cstdint>
 #include <cstring>
@@ -26,11 +32,16 @@
 
 namespace mayfly::os {
 
+static_assert(std::endian::native == std::endian::little,
+              "numbers are copied as they lie in memory, and the encoding is little-endian");
+
 template <class T>
 concept WireScalar = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 
 class WireWriter {
  public:
+  static constexpr bool is_reader = false;
+
   void operator()(const auto&... values) { (put(values), ...); }
   std::string take() { return std::move(bytes_); }
 
@@ -78,6 +89,8 @@ class WireWriter {
 
 class WireReader {
  public:
+  static constexpr bool is_reader = true;
+
   explicit WireReader(std::string_view bytes) : rest_(bytes) {}
 
   void operator()(auto&... values) { (get(values), ...); }
@@ -102,6 +115,9 @@ class WireReader {
   void get(WireScalar auto& value) {
     const std::string_view bytes = take(sizeof value);
     if (ok_) std::memcpy(&value, bytes.data(), bytes.size());
+    if constexpr (requires { names_of(value); }) {
+      ok_ = ok_ && static_cast<size_t>(value) < names_of(value).size();
+    }
   }
   void get(std::string& text) { text = take(next<uint32_t>()); }
   template <class R, class P>
@@ -154,6 +170,32 @@ std::optional<T> decode(std::string_view bytes) {
   reader(*value);
   if (!reader.read_exactly_all()) value.reset();
   return value;
+}
+
+// A file that holds one value starts with the line "mayfly <name> <version>".
+struct FileFormat {
+  static constexpr std::string_view magic = "mayfly ";
+
+  std::string_view name;
+  int version = 1;
+
+  std::string heading() const {
+    return std::string(magic).append(name) + ' ' + std::to_string(version) + '\n';
+  }
+};
+
+std::string encode_file(const FileFormat& format, const auto& value) {
+  return format.heading() + encode(value);
+}
+
+// Refuses another format or version. A file without a heading is version 1: existing stores have
+// such files, and none can start with the magic, which as a count would be over a billion.
+template <class T>
+std::optional<T> decode_file(const FileFormat& format, std::string_view bytes) {
+  const std::string heading = format.heading();
+  if (bytes.starts_with(heading)) return decode<T>(bytes.substr(heading.size()));
+  if (format.version != 1 || bytes.starts_with(FileFormat::magic)) return std::nullopt;
+  return decode<T>(bytes);
 }
 
 }  // namespace mayfly::os

@@ -1,4 +1,4 @@
-// The pod's end of the line to its client; see cluster/protocol.h.
+// The pod's end of the connection to its client; see cluster/protocol.h.
 
 #pragma once
 

@@ -1,36 +1,37 @@
-// Tells one client what it does not know yet of the task.
+// Builds status updates with what one client has not yet seen of the task.
 
 #pragma once
 
-#include "pod/site.h"
+#include "pod/context.h"
 #include "store/store.h"
 
 namespace mayfly::pod {
 
 class Reporter {
  public:
-  Reporter(const Site& site, const cluster::Follow& known) : site_(site), known_(known) {}
+  Reporter(const PodContext& context, const cluster::Subscribe& known)
+      : context_(context), known_(known) {}
 
-  // The stage is `over` only once all is told.
-  Result<cluster::News> next();
+  // The stage is `over` only after everything else has been reported.
+  Result<cluster::StatusUpdate> next();
 
   // Null until the task has started here.
   store::Store* store() { return store_ ? &*store_ : nullptr; }
 
  private:
   Result<> begin();
-  Result<> read_store(cluster::News& news);
-  Result<> read_log(cluster::News& news);
+  Result<> read_store(cluster::StatusUpdate& update);
+  Result<> read_log(cluster::StatusUpdate& update);
 
-  const Site& site_;
-  cluster::Follow known_;
+  const PodContext& context_;
+  cluster::Subscribe known_;
   std::optional<store::Store> store_;
   os::Fd log_;
   std::string record_;
 };
 
-inline bool says_something(const cluster::News& news) {
-  return !news.record.empty() || !news.entries.empty() || !news.log.empty();
+inline bool has_content(const cluster::StatusUpdate& update) {
+  return !update.record.empty() || !update.entries.empty() || !update.log.empty();
 }
 
 }  // namespace mayfly::pod

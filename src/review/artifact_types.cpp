@@ -44,7 +44,7 @@ bool is_of_type(std::string_view type, std::string_view content) {
 
 }  // namespace
 
-std::string type_objection(const Strings& types, std::string_view path, std::string_view content) {
+std::string type_violation(const Strings& types, std::string_view path, std::string_view content) {
   if (types.empty()) return {};
   const std::string name = to_lower(path);
   const auto ends_name = [&](const std::string& type) { return name.ends_with("." + type); };

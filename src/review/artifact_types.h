@@ -10,6 +10,6 @@
 namespace mayfly::review {
 
 // Empty if it is in order, as all are when no type is declared.
-std::string type_objection(const Strings& types, std::string_view path, std::string_view content);
+std::string type_violation(const Strings& types, std::string_view path, std::string_view content);
 
 }  // namespace mayfly::review

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "model/record.h"
-#include "model/spec.h"
+#include "model/record/task_record.h"
+#include "model/spec/spec.h"
 
 namespace mayfly::review {
 

@@ -31,7 +31,7 @@ Key load(decltype(&::EVP_PKEY_new_raw_public_key) make, std::string_view raw) {
 }
 
 Failure unusable() {
-  return fail("attest.openssl", "OpenSSL cannot use an Ed25519 key",
+  return fail(ErrorCode::attest_openssl, "OpenSSL cannot use an Ed25519 key",
               "Build Mayfly with an OpenSSL that has its default provider.");
 }
 

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "model/json.h"
+#include "model/record/json.h"
 #include "os/base64.h"
 #include "review/ed25519.h"
 
@@ -43,7 +43,7 @@ bool has_few_values(std::string_view json) {
 }
 
 Failure malformed_envelope(std::string message) {
-  return Failure({Error::Kind::fault, "attest.malformed", std::move(message),
+  return Failure({Error::Kind::fault, ErrorCode::attest_malformed, std::move(message),
                   "Give the file that `mayfly attest ID` printed."});
 }
 
@@ -76,7 +76,7 @@ Result<std::string> open_envelope(std::string_view envelope, std::string_view pu
   };
   if (std::none_of(signatures->begin(), signatures->end(), is_good)) {
     return Failure(
-        {Error::Kind::fault, "attest.signature",
+        {Error::Kind::fault, ErrorCode::attest_signature,
          fmt::format("the key {} has not signed this: it was altered, or another signed it",
                      ed25519::key_id(public_key).substr(0, 16)),
          "For someone else's attestation, give their public key with --key."});

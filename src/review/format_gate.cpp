@@ -24,16 +24,16 @@ bool is_binary(std::string_view content) {
                           std::max<size_t>(4, start.size() / 100));
 }
 
-std::string_view name_objection(const Piece& piece) {
-  if (has_bidi_control(piece.path)) return "has a bidirectional control in its name";
-  if (piece.path.find('\x1b') != std::string::npos) return "has a terminal's escape in its name";
+std::string_view name_violation(const ContentItem& item) {
+  if (has_bidi_control(item.path)) return "has a bidirectional control in its name";
+  if (item.path.find('\x1b') != std::string::npos) return "has a terminal's escape in its name";
   return {};
 }
 
 }  // namespace
 
-Result<std::string> link_objection(const std::string& path, std::string_view target,
-                                   const Sources& sources) {
+Result<std::string> link_violation(const std::string& path, std::string_view target,
+                                   const ContentReaders& readers) {
   std::string leaves = "is a link that leaves the tree";
   if (target.size() > max_target_size) return std::string("is a link with too long a target");
   std::string at(os::parent_of(path));
@@ -54,7 +54,7 @@ Result<std::string> link_objection(const std::string& path, std::string_view tar
       at = std::string(os::parent_of(at));
     } else if (step == ".") {
       continue;
-    } else if (const std::optional<std::string> next = TRY(sources.link(os::join(at, step)))) {
+    } else if (const std::optional<std::string> next = TRY(readers.link(os::join(at, step)))) {
       if (!follow(*next)) return leaves;
       ++followed;
     } else {
@@ -64,45 +64,45 @@ Result<std::string> link_objection(const std::string& path, std::string_view tar
   return std::string();
 }
 
-FormatGate::FormatGate(const Spec& spec, const Work& work, const Sources& sources)
-    : spec_(spec), work_(work), sources_(sources), suspects_(spec.gates.excuse) {
+FormatGate::FormatGate(const Spec& spec, const GateInput& work, const ContentReaders& readers)
+    : spec_(spec), work_(work), readers_(readers), candidates_(spec.gates.excuse) {
   for (Finding finding : work.misnamed) {
     finding.rule = name_rule;
-    suspects_.add(std::move(finding));
+    candidates_.add(std::move(finding));
   }
   for (const Change& change : work.earlier_changes) {
     if (!change.is_submodule) continue;
-    const Piece piece{Piece::Kind::earlier_file, change.path};
-    suspects_.add(piece.finding(link_rule, "is a link to another repository"));
+    const ContentItem item{ContentItem::Kind::earlier_file, change.path};
+    candidates_.add(item.finding(link_rule, "is a link to another repository"));
   }
 }
 
-Result<> FormatGate::inspect(const Piece& piece, std::string_view content) {
+Result<> FormatGate::inspect(const ContentItem& item, std::string_view content) {
   const auto object_if = [&](std::string_view rule, std::string_view objection) {
-    if (!objection.empty()) suspects_.add(piece.finding(rule, objection));
+    if (!objection.empty()) candidates_.add(item.finding(rule, objection));
   };
-  if (piece.is_new_name) object_if(name_rule, name_objection(piece));
-  if (piece.is_link) object_if(link_rule, TRY(link_objection(piece.path, content, sources_)));
-  if (piece.kind == Piece::Kind::artifact) {
-    object_if("type", type_objection(spec_.artifacts.types, piece.path, content));
+  if (item.is_new_name) object_if(name_rule, name_violation(item));
+  if (item.is_link) object_if(link_rule, TRY(link_violation(item.path, content, readers_)));
+  if (item.kind == ContentItem::Kind::artifact) {
+    object_if("type", type_violation(spec_.artifacts.types, item.path, content));
   }
 
   if (is_binary(content)) return {};
-  const bool is_message = piece.kind == Piece::Kind::commit;
+  const bool is_message = item.kind == ContentItem::Kind::commit;
   LineCounter lines(content);
-  find_hidden_bidi(content, is_message || is_prose(piece.path), [&](std::string_view line) {
-    Finding finding = piece.finding(bidi_rule, "holds hidden bidirectional text");
+  find_hidden_bidi(content, is_message || is_prose(item.path), [&](std::string_view line) {
+    Finding finding = item.finding(bidi_rule, "holds hidden bidirectional text");
     if (!is_message) finding.line = lines.line_of(line);
-    suspects_.add(std::move(finding), os::sha256(trim(line)));
+    candidates_.add(std::move(finding), os::sha256(trim(line)));
   });
   return {};
 }
 
 Result<GateResult> FormatGate::finish() && {
-  TRY(suspects_.clear_by_base(work_, sources_, [](std::string_view content, const auto& found) {
+  TRY(candidates_.clear_by_base(work_, readers_, [](std::string_view content, const auto& found) {
     find_hidden_bidi(content, false, [&](std::string_view line) { found(os::sha256(trim(line))); });
   }));
-  return std::move(suspects_).verdict("format");
+  return std::move(candidates_).verdict("format");
 }
 
 }  // namespace mayfly::review

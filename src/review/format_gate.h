@@ -3,26 +3,26 @@
 
 #pragma once
 
-#include "review/suspects.h"
+#include "review/finding_collector.h"
 
 namespace mayfly::review {
 
 // Why a link at `path` is refused, or nothing. Other links on its way are followed.
-Result<std::string> link_objection(const std::string& path, std::string_view target,
-                                   const Sources& sources);
+Result<std::string> link_violation(const std::string& path, std::string_view target,
+                                   const ContentReaders& readers);
 
 class FormatGate {
  public:
-  FormatGate(const Spec& spec, const Work& work, const Sources& sources);
+  FormatGate(const Spec& spec, const GateInput& work, const ContentReaders& readers);
 
-  Result<> inspect(const Piece& piece, std::string_view content);
+  Result<> inspect(const ContentItem& item, std::string_view content);
   Result<GateResult> finish() &&;
 
  private:
   const Spec& spec_;
-  const Work& work_;
-  const Sources& sources_;
-  Suspects suspects_;
+  const GateInput& work_;
+  const ContentReaders& readers_;
+  FindingCollector candidates_;
 };
 
 }  // namespace mayfly::review

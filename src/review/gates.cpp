@@ -14,7 +14,7 @@ namespace mayfly::review {
 namespace {
 
 // `objection` gives an empty text for a change that is in order.
-GateResult inspect(std::string name, std::vector<Finding> findings, const Work& work,
+GateResult inspect(std::string name, std::vector<Finding> findings, const GateInput& work,
                    const std::function<std::string(const Change&)>& objection) {
   std::set<std::string_view> named;
   for (const std::vector<Change>* changes : {&work.changes, &work.earlier_changes}) {
@@ -30,7 +30,7 @@ GateResult inspect(std::string name, std::vector<Finding> findings, const Work& 
 
 }  // namespace
 
-GateResult scope_gate(const WorkspaceSpec& spec, const Work& work) {
+GateResult scope_gate(const WorkspaceSpec& spec, const GateInput& work) {
   const Globs hidden(spec.hide);
   const Globs protect(spec.protect);
   const Globs write(spec.write.value_or(Strings()));
@@ -42,7 +42,7 @@ GateResult scope_gate(const WorkspaceSpec& spec, const Work& work) {
   });
 }
 
-GateResult size_gate(uint64_t max_size, const Work& work) {
+GateResult size_gate(uint64_t max_size, const GateInput& work) {
   const auto objection = [&](uint64_t size) -> std::string {
     if (size <= max_size) return {};
     return fmt::format("is {}, over the {} of artifacts.max_size", rough_size(size),
@@ -58,19 +58,20 @@ GateResult size_gate(uint64_t max_size, const Work& work) {
                  [&](const Change& change) { return objection(change.size); });
 }
 
-Result<std::pair<GateResult, GateResult>> content_gates(const Spec& spec, const Work& work,
-                                                        const Sources& sources,
+Result<std::pair<GateResult, GateResult>> content_gates(const Spec& spec, const GateInput& work,
+                                                        const ContentReaders& readers,
                                                         const SecretFinder& finder) {
-  FormatGate format(spec, work, sources);
+  FormatGate format(spec, work, readers);
   SecretsGate secrets(spec, finder);
-  const std::string unread = TRY(read_pieces(pieces_of(work), sources, spec.artifacts.max_size,
-                                             [&](const Piece& piece, std::string_view content) {
-                                               secrets.inspect(piece, content);
-                                               return format.inspect(piece, content);
-                                             }));
+  const std::string unread =
+      TRY(read_content_items(content_items(work), readers, spec.artifacts.max_size,
+                             [&](const ContentItem& item, std::string_view content) {
+                               secrets.inspect(item, content);
+                               return format.inspect(item, content);
+                             }));
   std::pair<GateResult, GateResult> results;
   results.first = TRY(std::move(format).finish());
-  results.second = TRY(std::move(secrets).finish(work, sources));
+  results.second = TRY(std::move(secrets).finish(work, readers));
   mark_incomplete(results.first, unread);
   mark_incomplete(results.second, unread);
   return results;

@@ -6,8 +6,8 @@ namespace mayfly::review {
 namespace {
 
 SecretFinder::Visitor overwriting(std::string_view text, std::string& copy) {
-  return [text, &copy](const Sighting& sighting) {
-    for (const std::string_view part : sighting.parts) {
+  return [text, &copy](const SecretMatch& secret_match) {
+    for (const std::string_view part : secret_match.parts) {
       std::ranges::transform(part, copy.begin() + (part.data() - text.data()),
                              [](char c) { return c == '\n' || c == '\r' ? c : '*'; });
     }
@@ -30,7 +30,7 @@ std::string masked(std::string_view text, const SecretFinder& finder) {
 std::string Masker::pass(std::string_view piece, const SecretFinder& finder) {
   recent_ += piece;
   masked_ += piece;
-  const SecretFinder::Pause pause =
+  const SecretFinder::ScanProgress pause =
       finder.scan_so_far(recent_, resume_, overwriting(recent_, masked_));
   const size_t settled = std::max(released_, pause.settled);
   std::string ready = masked_.substr(released_, settled - released_);

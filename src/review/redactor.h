@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/gates.h"
+#include "model/spec/gates.h"
 #include "os/text.h"
 #include "review/secret_finder.h"
 

@@ -23,8 +23,8 @@ std::string marked(Status status) {
 
 class Report {
  public:
-  explicit Report(const ReportFacts& facts)
-      : facts_(facts), task_(facts.task), page_(facts.hidden) {}
+  explicit Report(const ReportInput& report_input)
+      : report_input_(report_input), task_(report_input.task), page_(report_input.hidden) {}
 
   std::string text() {
     add_verdict();
@@ -61,9 +61,9 @@ class Report {
   void add_verdict() {
     page_.paragraph(
         fmt::format("## Mayfly task {}: {}", quote(task_.handle()), to_name(task_.state())));
-    if (!facts_.audit_fault.empty()) {
+    if (!report_input_.audit_fault.empty()) {
       page_.paragraph("> **Do not rely on this report: the task fails its audit.** " +
-                      quote(facts_.audit_fault, sentence));
+                      quote(report_input_.audit_fault, sentence));
     }
     if (is_live(task_.state())) page_.paragraph("> **The task has not ended.**");
     Strings lines{"Task: " + quote(task_.title, sentence)};
@@ -141,7 +141,7 @@ class Report {
     section("Gates", lines, "None ran.");
   }
 
-  std::string describe(const Source& source) const {
+  std::string describe(const HostReads& source) const {
     Strings parts;
     if (source.requests > 0) {
       Strings paths;
@@ -156,22 +156,23 @@ class Report {
   }
 
   void add_sources() {
-    const SourcesRead& sources = facts_.sources;
+    const SourcesRead& sources = report_input_.sources;
     Strings lines;
-    if (facts_.head.first > 1) lines.emplace_back("What it read from the network has expired");
+    if (report_input_.head.first > 1)
+      lines.emplace_back("What it read from the network has expired");
     if (sources.provider_browses)
       lines.emplace_back("Whatever the model's provider browsed for it");
     if (!task_.forked_from.empty()) lines.emplace_back("Whatever was read before the fork");
-    for (const std::string& input : facts_.spec.inputs) {
+    for (const std::string& input : report_input_.spec.inputs) {
       lines.push_back("The input " + quote(os::name_of(input)));
     }
-    for (const std::string& mount : facts_.spec.environment.mounts) {
+    for (const std::string& mount : report_input_.spec.environment.mounts) {
       lines.push_back("The mount " + quote(os::name_of(mount)));
     }
     for (const auto& [name, calls] : sources.tools) {
       lines.push_back("The tool " + quote(name) + repeated(calls));
     }
-    for (const Source& source : sources.hosts) lines.push_back(describe(source));
+    for (const HostReads& source : sources.hosts) lines.push_back(describe(source));
     if (sources.unlisted > 0)
       lines.push_back(counted(sources.unlisted, "read") + " of other hosts");
     section("Sources read", lines, "Only the repository.");
@@ -208,7 +209,7 @@ class Report {
     for (std::string& line : labelled("Next", {claims.next})) open.push_back(std::move(line));
     const std::array lists{open, labelled("Decided", claims.decisions),
                            labelled("Done", claims.done)};
-    const bool is_gone = has_expired(task_, Kept::content);
+    const bool is_gone = has_expired(task_, RetentionKind::content);
     if (!is_gone && lists == decltype(lists){}) return;
     page_.heading("The agent's claims");
     page_.paragraph(is_gone ? "Any that it made have expired."
@@ -229,10 +230,10 @@ class Report {
   }
 
   void add_limits() {
-    const bool is_known = !has_expired(task_, Kept::metrics);
+    const bool is_known = !has_expired(task_, RetentionKind::metrics);
     std::string table = "| Budget | Spent | Limit | Enforced by |\n|---|--:|--:|---|";
     for (const Budget budget : all_budgets()) {
-      const Allowance one = allowance_of(budget, facts_.spec.budget, task_.usage);
+      const BudgetStatus one = budget_status(budget, report_input_.spec.budget, task_.usage);
       if (!one.limit && one.used == 0) continue;
       const bool is_peak = budget == Budget::memory || budget == Budget::processes;
       const std::string spent = (is_peak ? "peak " : "") + rough_amount(budget, one.used);
@@ -257,24 +258,24 @@ class Report {
   }
 
   void add_journal() {
-    const JournalHead& head = facts_.head;
+    const JournalHead& head = report_input_.head;
     page_.heading("Journal");
     page_.paragraph(fmt::format(
         "The journal of {} {} its audit. Its head is entry {}{}: {}", quote(task_.id),
-        facts_.audit_fault.empty() ? "passed" : "**failed**", head.last,
+        report_input_.audit_fault.empty() ? "passed" : "**failed**", head.last,
         head.first > 1 ? fmt::format(" (those before {} have expired)", head.first) : "",
         quote(head.hash)));
   }
 
-  const ReportFacts& facts_;
+  const ReportInput& report_input_;
   const TaskRecord& task_;
   Markdown page_;
 };
 
 }  // namespace
 
-std::string markdown_report(const ReportFacts& facts) {
-  return Report(facts).text();
+std::string markdown_report(const ReportInput& report_input) {
+  return Report(report_input).text();
 }
 
 }  // namespace mayfly::review

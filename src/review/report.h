@@ -3,15 +3,15 @@
 
 #pragma once
 
-#include "model/record.h"
-#include "model/spec.h"
+#include "model/record/task_record.h"
+#include "model/spec/spec.h"
 #include "review/markdown.h"
-#include "review/sources.h"
+#include "review/provenance.h"
 #include "review/statement.h"
 
 namespace mayfly::review {
 
-struct ReportFacts {
+struct ReportInput {
   const TaskRecord& task;
   const Spec& spec;
   SourcesRead sources;
@@ -20,6 +20,6 @@ struct ReportFacts {
   std::vector<PrivatePath> hidden;
 };
 
-std::string markdown_report(const ReportFacts& facts);
+std::string markdown_report(const ReportInput& input);
 
 }  // namespace mayfly::review

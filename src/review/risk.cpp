@@ -8,13 +8,13 @@
 namespace mayfly::review {
 namespace {
 
-struct Kind {
+struct RiskCategory {
   std::string_view risk;
   std::string_view patterns;
 };
 
 // Riskiest first.
-constexpr std::array<Kind, 5> kinds{{
+constexpr std::array<RiskCategory, 5> kinds{{
     {"runs in CI",
      "/.github/workflows/ /.github/actions/ action.yml action.yaml .gitlab-ci.yml /.gitlab/ci/ "
      "/.gitea/workflows/ /.forgejo/workflows/ /.circleci/ /.buildkite/ /.ci/ /.teamcity/ /.tekton/ "
@@ -50,7 +50,7 @@ void rank_by_risk(std::vector<Change>& changes) {
   if (changes.empty()) return;
   std::vector<Globs> matchers;
   matchers.reserve(kinds.size());
-  for (const Kind& kind : kinds) {
+  for (const RiskCategory& kind : kinds) {
     matchers.push_back(Globs::from_file(replace_all(kind.patterns, " ", "\n")));
   }
   for (Change& change : changes) {
@@ -63,7 +63,8 @@ void rank_by_risk(std::vector<Change>& changes) {
     }
   }
   std::ranges::stable_sort(changes, {}, [](const Change& change) {
-    return std::pair(change.risk.empty(), std::ranges::find(kinds, change.risk, &Kind::risk));
+    return std::pair(change.risk.empty(),
+                     std::ranges::find(kinds, change.risk, &RiskCategory::risk));
   });
 }
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cctype>
 
-#include "gateway/scrubber.h"
+#include "gateway/secrets/scrubber.h"
 #include "os/base64.h"
 #include "review/private_keys.h"
 #include "review/url_passwords.h"
@@ -43,7 +43,7 @@ class SecretFinder::Pass {
   Pass(const SecretFinder& finder, std::string_view text, bool is_whole, const Visitor& visit)
       : finder_(finder), text_(text), is_whole_(is_whole), visit_(visit) {}
 
-  Pause run(size_t from) {
+  ScanProgress run(size_t from) {
     // The end may hold an anchor's first bytes.
     pause_ = {text_.size(), std::max(from, text_.size() - std::min(text_.size(), context))};
     const auto* bytes = reinterpret_cast<const unsigned char*>(text_.data());
@@ -145,7 +145,7 @@ class SecretFinder::Pass {
     if (!has_real_password(login)) return;
     // A token there, or one of the task's own values, is found by its own rule.
     bool is_known = false;
-    finder_.scan(login.password, [&](const Sighting& inner) {
+    finder_.scan(login.password, [&](const SecretMatch& inner) {
       is_known |= inner.parts.back().end() == login.password.end();
     });
     if (!is_known) visit_({url_password_rule, "a password in a URL", {login.password}});
@@ -193,7 +193,7 @@ class SecretFinder::Pass {
     }
     const std::string decoded = from_base64(digits).value_or("");
     bool is_reported = false;
-    const Visitor report = [&](const Sighting& inner) {
+    const Visitor report = [&](const SecretMatch& inner) {
       // The task's own are found by their spellings in base64.
       if (inner.rule == own_secret_rule || is_own(inner.parts.front())) is_reported = true;
       if (std::exchange(is_reported, true)) return;
@@ -210,7 +210,7 @@ class SecretFinder::Pass {
   bool is_whole_;
   bool is_decoded_ = false;
   const Visitor& visit_;
-  Pause pause_{};
+  ScanProgress pause_{};
 };
 
 SecretFinder::SecretFinder(const OwnSecrets& own, std::span<const SecretPattern> patterns) {
@@ -274,8 +274,8 @@ void SecretFinder::scan(std::string_view text, const Visitor& visit) const {
   Pass(*this, text, true, visit).run(0);
 }
 
-SecretFinder::Pause SecretFinder::scan_so_far(std::string_view text, size_t from,
-                                              const Visitor& visit) const {
+SecretFinder::ScanProgress SecretFinder::scan_so_far(std::string_view text, size_t from,
+                                                     const Visitor& visit) const {
   return Pass(*this, text, false, visit).run(from);
 }
 

@@ -14,8 +14,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/gates.h"
-#include "model/secret_pattern.h"
+#include "model/spec/gates.h"
+#include "model/spec/secret_pattern.h"
 #include "review/token_formats.h"
 
 namespace mayfly::review {
@@ -35,7 +35,7 @@ struct OwnSecret {
 };
 using OwnSecrets = std::vector<OwnSecret>;
 
-struct Sighting {
+struct SecretMatch {
   std::string_view rule;
   std::string_view what;
   std::vector<std::string_view> parts;  // Of the text. A token's prefix is in none: it is public.
@@ -43,10 +43,10 @@ struct Sighting {
 
 class SecretFinder {
  public:
-  using Visitor = std::function<void(const Sighting&)>;
+  using Visitor = std::function<void(const SecretMatch&)>;
 
   // Where a scan of an unfinished text got to.
-  struct Pause {
+  struct ScanProgress {
     size_t settled;  // What follows may yet turn out to be part of a secret.
     size_t resume;   // The next scan starts here, and needs `context` bytes before it.
   };
@@ -57,7 +57,7 @@ class SecretFinder {
   // In the order of their beginnings, and then each pattern's. They may overlap; a task's own comes
   // first.
   void scan(std::string_view text, const Visitor& visit) const;
-  Pause scan_so_far(std::string_view text, size_t from, const Visitor& visit) const;
+  ScanProgress scan_so_far(std::string_view text, size_t from, const Visitor& visit) const;
 
  private:
   class Pass;

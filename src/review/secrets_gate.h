@@ -2,24 +2,24 @@
 
 #pragma once
 
+#include "review/finding_collector.h"
 #include "review/secret_finder.h"
-#include "review/suspects.h"
 
 namespace mayfly::review {
 
 class SecretsGate {
  public:
   SecretsGate(const Spec& spec, const SecretFinder& finder)
-      : finder_(finder), suspects_(spec.gates.excuse, spec.gates.patterns) {}
+      : finder_(finder), candidates_(spec.gates.excuse, spec.gates.patterns) {}
 
-  void inspect(const Piece& piece, std::string_view content);
-  Result<GateResult> finish(const Work& work, const Sources& sources) &&;
+  void inspect(const ContentItem& item, std::string_view content);
+  Result<GateResult> finish(const GateInput& work, const ContentReaders& readers) &&;
 
  private:
-  void search(const Piece& piece, std::string_view text, bool is_name);
+  void search(const ContentItem& item, std::string_view text, bool is_name);
 
   const SecretFinder& finder_;
-  Suspects suspects_;
+  FindingCollector candidates_;
 };
 
 }  // namespace mayfly::review

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "model/json.h"
 #include "model/json_parsing.h"
-#include "model/retention.h"
+#include "model/record/json.h"
+#include "model/record/retention.h"
 #include "model/version.h"
 #include "review/redactor.h"
 
@@ -98,7 +98,7 @@ std::string statement_for(const TaskRecord& task, const std::string& spec_sha256
     shown["name"] = redacted(check.at("name").get<std::string>());
     predicate["checks"].push_back(std::move(shown));
   }
-  predicate["usage"] = has_expired(task, Kept::metrics) ? Json() : record.at("usage");
+  predicate["usage"] = has_expired(task, RetentionKind::metrics) ? Json() : record.at("usage");
   predicate["journal"] = {{"first", head.first}, {"last", head.last}, {"head", head.hash}};
   predicate["mayfly"] = mayfly_version;
   return json_text({{"_type", statement_type},
@@ -116,7 +116,7 @@ Result<Statement> read_statement(std::string_view payload) {
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the same fault as below.
   }
-  return Failure({Error::Kind::fault, "attest.malformed",
+  return Failure({Error::Kind::fault, ErrorCode::attest_malformed,
                   "the signature is good, but what it signs is no statement about a Mayfly task",
                   "If a later Mayfly made it, use that version."});
 }

@@ -1,9 +1,9 @@
 // A task's outcome as an in-toto Statement v1. It is made to be published, so it holds no output of
-// the task's, and the spec only as a digest. docs/proof.md has the predicate.
+// the task's, and the spec only as a digest. docs/reference/proof.md has the predicate.
 
 #pragma once
 
-#include "model/record.h"
+#include "model/record/task_record.h"
 #include "os/error.h"
 
 namespace mayfly::review {

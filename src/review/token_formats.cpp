@@ -13,25 +13,6 @@ namespace {
 using enum Alphabet;
 using Start = TokenFormat::Start;
 
-// For each byte, the alphabets that have it.
-constexpr std::array<uint8_t, 256> memberships = [] {
-  std::array<uint8_t, 256> table{};
-  const auto add = [&](std::string_view bytes, std::initializer_list<Alphabet> alphabets) {
-    for (const char byte : bytes) {
-      for (const Alphabet one : alphabets)
-        table[static_cast<uint8_t>(byte)] |= static_cast<uint8_t>(one);
-    }
-  };
-  add("0123456789abcdef", {hex});
-  add("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", {upper, alphanumeric, word, url, dotted, base64});
-  add("abcdefghijklmnopqrstuvwxyz", {alphanumeric, word, url, dotted, base64});
-  add("_", {word, url, dotted});
-  add("-", {url, dotted});
-  add(".", {dotted});
-  add("+/", {base64});
-  return table;
-}();
-
 bool is_signed_jwt(std::string_view body) {
   constexpr size_t min_signature_size = 43;  // HS256.
   // The claims of the sample that tutorials copy.
@@ -120,13 +101,6 @@ bool has_words(std::string_view body) {
 }
 
 }  // namespace
-
-size_t run_of(Alphabet alphabet, std::string_view text) {
-  const auto is_in = [&](char c) {
-    return (memberships[static_cast<uint8_t>(c)] & static_cast<uint8_t>(alphabet)) != 0;
-  };
-  return static_cast<size_t>(std::ranges::find_if_not(text, is_in) - text.begin());
-}
 
 bool looks_random(Alphabet alphabet, std::string_view body) {
   constexpr size_t sample_size = 128;

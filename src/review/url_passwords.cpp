@@ -6,9 +6,9 @@
 #include <tuple>
 #include <vector>
 
-#include "model/network_match.h"
+#include "model/network/match.h"
 #include "os/text.h"
-#include "review/token_formats.h"
+#include "review/alphabet.h"
 
 namespace mayfly::review {
 namespace {

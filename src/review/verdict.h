@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "model/record.h"
-#include "model/spec.h"
+#include "model/record/task_record.h"
+#include "model/spec/spec.h"
 
 namespace mayfly::review {
 

@@ -15,11 +15,11 @@ namespace {
 
 constexpr const char* cgroup_list = "cgroups";
 constexpr std::string_view cgroup_prefix = "mayfly-";
-constexpr Duration kernel_patience = std::chrono::seconds(10);
+constexpr Duration kernel_timeout = std::chrono::seconds(10);
 
 // Whether `attempt` succeeded in time.
-bool keep_trying(const auto& attempt, Duration patience = kernel_patience) {
-  const os::Clock::time_point deadline = os::Clock::now() + patience;
+bool keep_trying(const auto& attempt, Duration timeout = kernel_timeout) {
+  const os::Clock::time_point deadline = os::Clock::now() + timeout;
   for (useconds_t pause = 100; !attempt(); pause = std::min(2 * pause, 20'000U)) {
     if (os::Clock::now() > deadline) return false;
     ::usleep(pause);
@@ -30,9 +30,9 @@ bool keep_trying(const auto& attempt, Duration patience = kernel_patience) {
 std::string list_text(const CgroupParts& parts) {
   std::string text;
   for (const CgroupPart& part : parts) {
-    Strings jobs;
-    for (const CgroupJob job : part.jobs) jobs.emplace_back(to_name(job));
-    text += fmt::format("{} {} {}\n", part.is_v2 ? "v2" : "v1", joined(jobs, ","), part.path);
+    Strings roles;
+    for (const CgroupRole role : part.roles) roles.emplace_back(to_name(role));
+    text += fmt::format("{} {} {}\n", part.is_v2 ? "v2" : "v1", joined(roles, ","), part.path);
   }
   return text;
 }
@@ -42,10 +42,10 @@ CgroupParts parse_list(std::string_view text) {
   CgroupParts parts;
   for (const std::string_view line : split(text.substr(0, text.rfind('\n') + 1), '\n')) {
     const auto [version, rest] = cut(line, ' ');
-    const auto [jobs, path] = cut(rest, ' ');
+    const auto [roles, path] = cut(rest, ' ');
     CgroupPart part{.is_v2 = version == "v2", .path = std::string(path)};
-    for (const std::string_view name : split(jobs, ',')) {
-      if (const auto job = from_name<CgroupJob>(name)) part.jobs.push_back(*job);
+    for (const std::string_view name : split(roles, ',')) {
+      if (const auto role = from_name<CgroupRole>(name)) part.roles.push_back(*role);
     }
     if (os::name_of(path).starts_with(cgroup_prefix)) parts.push_back(std::move(part));
   }
@@ -58,14 +58,14 @@ Result<> ask_freezer(const CgroupPart& part, bool frozen) {
 }
 
 // Version 1 may miss a process that is just forking, and is asked again.
-bool freeze_part(const CgroupPart& part, Duration patience) {
+bool freeze_part(const CgroupPart& part, Duration timeout) {
   bool is_gone = false;
   const auto is_frozen = [&] {
     is_gone = !ask_freezer(part, true);
     return is_gone || (part.is_v2 ? part.read("cgroup.events").find("frozen 1") != std::string::npos
                                   : part.read("freezer.state") == "FROZEN\n");
   };
-  return keep_trying(is_frozen, patience) && !is_gone;
+  return keep_trying(is_frozen, timeout) && !is_gone;
 }
 
 // Returns whether there were none. Frozen, they can neither fork nor hand their ids to strangers.
@@ -84,7 +84,7 @@ bool kill_members(const CgroupPart& part, const CgroupPart* freezer) {
 }
 
 bool remove_part(const CgroupPart& part) {
-  return part.does(CgroupJob::aside) || ::rmdir(part.path.c_str()) == 0 || errno == ENOENT;
+  return part.has_role(CgroupRole::leaf) || ::rmdir(part.path.c_str()) == 0 || errno == ENOENT;
 }
 
 }  // namespace
@@ -96,24 +96,24 @@ Result<Cgroup> Cgroup::create(const os::Dir& folder, const CgroupParts& places, 
   const std::string name = std::string(cgroup_prefix) + os::to_hex(os::random_bytes(6));
   CgroupParts parts = places;
   for (CgroupPart& part : parts) {
-    if (!part.does(CgroupJob::aside)) part.path = part.file(name);
+    if (!part.has_role(CgroupRole::leaf)) part.path = part.file(name);
   }
   // Not synced: no cgroup outlasts the kernel.
   const std::string listed = list_text(parts);
   TRY(folder.write_file(cgroup_list, listed, 0600));
 
   for (CgroupPart& part : parts) {
-    if (part.does(CgroupJob::aside)) continue;
-    const CgroupPart* aside = part.is_v2 ? part_for(parts, CgroupJob::aside) : nullptr;
-    if (aside != nullptr) (void)step_aside(*aside, part.jobs);  // If not, no limit can be set.
+    if (part.has_role(CgroupRole::leaf)) continue;
+    const CgroupPart* leaf = part.is_v2 ? part_for(parts, CgroupRole::leaf) : nullptr;
+    if (leaf != nullptr) (void)move_to_leaf(*leaf, part.roles);  // If not, no limit can be set.
     // Beneath a threaded cgroup, a new one can hold no process.
     if (::mkdir(part.path.c_str(), 0755) < 0 ||
         (part.is_v2 && part.read("cgroup.type") != "domain\n")) {
-      part.jobs.clear();
+      part.roles.clear();
     }
     set_cgroup_limits(part, memory, processes);
   }
-  std::erase_if(parts, [](const auto& part) { return part.jobs.empty() && remove_part(part); });
+  std::erase_if(parts, [](const auto& part) { return part.roles.empty() && remove_part(part); });
   if (list_text(parts) != listed) (void)folder.replace_file(cgroup_list, list_text(parts));
   return Cgroup(std::move(parts));
 }
@@ -124,40 +124,41 @@ Result<Cgroup> Cgroup::of_task(const os::Dir& folder) {
   return Cgroup(parse_list(text.value_or("")));
 }
 
-Result<std::vector<os::Fd>> Cgroup::open_entrances() const {
-  std::vector<os::Fd> entrances;
+Result<std::vector<os::Fd>> Cgroup::open_join_files() const {
+  std::vector<os::Fd> join_files;
   for (const CgroupPart& part : parts_) {
-    if (part.does(CgroupJob::aside)) continue;
+    if (part.has_role(CgroupRole::leaf)) continue;
     // A thread that moves only itself does not wait for a grace period of RCU, as a process does.
     const std::string path = part.file(part.is_v2 ? "cgroup.procs" : "tasks");
-    entrances.push_back(TRY(os::own(::open(path.c_str(), O_WRONLY | O_CLOEXEC), "open", path)));
+    join_files.push_back(TRY(os::own(::open(path.c_str(), O_WRONLY | O_CLOEXEC), "open", path)));
   }
-  return entrances;
+  return join_files;
 }
 
 Result<> Cgroup::set_frozen(bool frozen) const {
-  const CgroupPart* freezer = part_for(parts_, CgroupJob::freezer);
+  const CgroupPart* freezer = part_for(parts_, CgroupRole::freezer);
   if (freezer == nullptr) {
-    return fail("cgroup.absent", "no program of the task is running in a cgroup with a freezer");
+    return fail(ErrorCode::cgroup_absent,
+                "no program of the task is running in a cgroup with a freezer");
   }
-  if (frozen && freeze_part(*freezer, kernel_patience)) return {};
+  if (frozen && freeze_part(*freezer, kernel_timeout)) return {};
   TRY(ask_freezer(*freezer, false));
   if (!frozen) return {};
-  return fail("cgroup.busy", "the task's processes did not freeze in time",
+  return fail(ErrorCode::cgroup_busy, "the task's processes did not freeze in time",
               "One of them may be waiting for a slow disk. Try again.");
 }
 
 void Cgroup::begin_freezing() const {
-  if (const CgroupPart* freezer = part_for(parts_, CgroupJob::freezer)) {
+  if (const CgroupPart* freezer = part_for(parts_, CgroupRole::freezer)) {
     (void)ask_freezer(*freezer, true);
   }
 }
 
 Result<> Cgroup::kill() const {
   for (const CgroupPart& part : parts_) {
-    if (part.does(CgroupJob::aside)) continue;
-    if (!keep_trying([&] { return kill_members(part, part_for(parts_, CgroupJob::freezer)); })) {
-      return fail("cgroup.busy", "the processes in " + part.path + " did not end in time",
+    if (part.has_role(CgroupRole::leaf)) continue;
+    if (!keep_trying([&] { return kill_members(part, part_for(parts_, CgroupRole::freezer)); })) {
+      return fail(ErrorCode::cgroup_busy, "the processes in " + part.path + " did not end in time",
                   "One of them may be waiting for a slow disk. Try again.");
     }
   }
@@ -171,7 +172,7 @@ Result<> Cgroup::remove(const os::Dir& folder) {
       return fail_errno("remove", part.path);
     }
   }
-  if (const CgroupPart* aside = part_for(parts_, CgroupJob::aside)) TRY(step_back(*aside));
+  if (const CgroupPart* leaf = part_for(parts_, CgroupRole::leaf)) TRY(leave_leaf(*leaf));
   parts_.clear();
   ::unlinkat(folder.fd(), cgroup_list, 0);
   return {};

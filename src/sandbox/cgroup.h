@@ -1,4 +1,4 @@
-// The cgroup of a running program: one folder in each hierarchy that has a job to do for it. Init
+// The cgroup of a running program: one directory in each hierarchy that has a role for it. Init
 // stays outside, so that it is neither frozen nor killed for the program's memory.
 //
 // Before any folder is made, all are listed in the file "cgroups" of the task's folder, a line
@@ -14,7 +14,7 @@
 
 #include "os/clock.h"
 #include "os/dir.h"
-#include "sandbox/cgroup_places.h"
+#include "sandbox/cgroup_parents.h"
 
 namespace mayfly::sandbox {
 
@@ -23,17 +23,17 @@ class Cgroup {
   Cgroup() = default;
   explicit Cgroup(CgroupParts parts) : parts_(std::move(parts)) {}
 
-  // Makes a child of each of `places`. A job that the kernel refuses is left out.
+  // Makes a child of each of `places`. A role that the kernel refuses is left out.
   static Result<Cgroup> create(const os::Dir& folder, const CgroupParts& places, uint64_t memory,
                                uint64_t processes);
 
-  // That of the task whose folder this is. It does no job unless a program is running in one.
+  // That of the task whose folder this is. It has no role unless a program is running in one.
   static Result<Cgroup> of_task(const os::Dir& folder);
 
-  bool does(CgroupJob job) const { return part_for(parts_, job) != nullptr; }
+  bool has_role(CgroupRole role) const { return part_for(parts_, role) != nullptr; }
 
   // A process with one thread joins by writing "0" to each.
-  Result<std::vector<os::Fd>> open_entrances() const;
+  Result<std::vector<os::Fd>> open_join_files() const;
 
   std::chrono::microseconds cpu() const;
   uint64_t memory() const;     // Without what the kernel can reclaim.
@@ -55,7 +55,7 @@ class Cgroup {
   CgroupParts parts_;
 };
 
-// Gives `part` its limits, and takes from its jobs those whose limits cannot be set.
+// Gives `part` its limits, and removes the roles whose limits cannot be set.
 void set_cgroup_limits(CgroupPart& part, uint64_t memory, uint64_t processes);
 
 }  // namespace mayfly::sandbox

@@ -2,8 +2,8 @@
 
 #include <sys/sysinfo.h>
 
-#include "sandbox/census.h"
 #include "sandbox/cgroup.h"
+#include "sandbox/proc_stats.h"
 
 namespace mayfly::sandbox {
 namespace {
@@ -32,21 +32,21 @@ bool limit_memory(const CgroupPart& part, const std::string& bytes) {
 }  // namespace
 
 void set_cgroup_limits(CgroupPart& part, uint64_t memory, uint64_t processes) {
-  std::erase_if(part.jobs, [&](CgroupJob job) {
-    if (job == CgroupJob::memory) return !limit_memory(part, std::to_string(memory));
-    return job == CgroupJob::pids && !part.write("pids.max", std::to_string(processes));
+  std::erase_if(part.roles, [&](CgroupRole role) {
+    if (role == CgroupRole::memory) return !limit_memory(part, std::to_string(memory));
+    return role == CgroupRole::pids && !part.write("pids.max", std::to_string(processes));
   });
 }
 
 std::chrono::microseconds Cgroup::cpu() const {
-  const CgroupPart* part = part_for(parts_, CgroupJob::cpu);
+  const CgroupPart* part = part_for(parts_, CgroupRole::cpu);
   if (part == nullptr) return {};
   return std::chrono::microseconds(part->is_v2 ? sum_of(part->read("cpu.stat"), {"usage_usec"})
                                                : number_in(*part, "cpuacct.usage") / 1000);
 }
 
 uint64_t Cgroup::memory() const {
-  const CgroupPart* part = part_for(parts_, CgroupJob::memory);
+  const CgroupPart* part = part_for(parts_, CgroupRole::memory);
   if (part == nullptr) return 0;
   const std::string counters = part->read("memory.stat");
   return part->is_v2 ? sum_of(counters, {"anon", "shmem"})
@@ -54,20 +54,20 @@ uint64_t Cgroup::memory() const {
 }
 
 uint64_t Cgroup::processes() const {
-  const CgroupPart* part = part_for(parts_, CgroupJob::pids);
+  const CgroupPart* part = part_for(parts_, CgroupRole::pids);
   if (part == nullptr) return 0;
   const uint64_t peak = number_in(*part, "pids.peak");
   return peak > 0 ? peak : number_in(*part, "pids.current");
 }
 
 bool Cgroup::ran_out_of_memory() const {
-  const CgroupPart* part = part_for(parts_, CgroupJob::memory);
+  const CgroupPart* part = part_for(parts_, CgroupRole::memory);
   return part != nullptr &&
          sum_of(part->read(part->is_v2 ? "memory.events" : "memory.oom_control"), {"oom_kill"}) > 0;
 }
 
 bool Cgroup::was_refused_a_process() const {
-  const CgroupPart* part = part_for(parts_, CgroupJob::pids);
+  const CgroupPart* part = part_for(parts_, CgroupRole::pids);
   return part != nullptr && sum_of(part->read("pids.events"), {"max"}) > 0;
 }
 

@@ -9,21 +9,21 @@
 namespace mayfly::sandbox {
 namespace {
 
-struct StepName {
-  const char* code;
+struct ConfinementStepName {
+  ErrorCode code;
   const char* what;
 };
 
-constexpr std::array<StepName, 9> step_names{{
-    {"sandbox.namespaces", "namespaces"},
-    {"sandbox.identity", "user namespace"},
-    {"sandbox.lending", "files"},
-    {"sandbox.mounts", "mounts"},
-    {"sandbox.overlay", "copy-on-write mount"},
-    {"sandbox.proc", "own /proc"},
-    {"sandbox.network", "network namespace"},
-    {"sandbox.privileges", "loss of privileges"},
-    {"sandbox.filter", "seccomp filter"},
+constexpr std::array<ConfinementStepName, 9> step_names{{
+    {ErrorCode::sandbox_namespaces, "namespaces"},
+    {ErrorCode::sandbox_identity, "user namespace"},
+    {ErrorCode::sandbox_lending, "files"},
+    {ErrorCode::sandbox_mounts, "mounts"},
+    {ErrorCode::sandbox_overlay, "copy-on-write mount"},
+    {ErrorCode::sandbox_proc, "own /proc"},
+    {ErrorCode::sandbox_network, "network namespace"},
+    {ErrorCode::sandbox_privileges, "loss of privileges"},
+    {ErrorCode::sandbox_filter, "seccomp filter"},
 }};
 
 std::string setting(const std::string& name) {
@@ -33,16 +33,17 @@ std::string setting(const std::string& name) {
 
 }  // namespace
 
-std::string remedy(Step step, int system_error, const HostSettings& host) {
+std::string remedy(ConfinementStep step, int system_error, const HostSettings& host) {
   const bool denied = system_error == EPERM || system_error == EACCES;
   if (system_error == ENOSYS) return "Mayfly needs Linux 5.12 or later, or 5.19 when run as root.";
-  if (denied && step <= Step::mounts && step != Step::lending && host.apparmor_restricts == "1") {
+  if (denied && step <= ConfinementStep::mounts && step != ConfinementStep::id_mapped_mounts &&
+      host.apparmor_restricts == "1") {
     return "AppArmor keeps this program from using user namespaces. Load a profile that grants "
-           "`userns` to mayfly alone; docs/troubleshooting.md has one.";
+           "`userns` to mayfly alone; docs/how-to/troubleshooting.md has one.";
   }
   switch (step) {
-    case Step::namespaces:
-    case Step::identity:
+    case ConfinementStep::namespaces:
+    case ConfinementStep::identity:
       if (system_error == ENOSPC) {
         return "The limit on namespaces is reached, or is zero. Raise user.max_user_namespaces, or "
                "whichever of /proc/sys/user/max_*_namespaces is too low.";
@@ -54,24 +55,24 @@ std::string remedy(Step step, int system_error, const HostSettings& host) {
       return "Mayfly needs user namespaces. In a container, use a seccomp profile that permits "
              "them, and as its root keep CAP_SETFCAP; in another workbench, set "
              "environment.nesting.";
-    case Step::lending:
+    case ConfinementStep::id_mapped_mounts:
       return "As root, Mayfly needs CAP_SYS_ADMIN and a store on a file system with id-mapped "
              "mounts, such as ext4, XFS or Btrfs. Run it as an ordinary user, or move MAYFLY_HOME.";
-    case Step::overlay:
+    case ConfinementStep::overlay:
       return "Overlayfs needs MAYFLY_HOME on a local file system that is not itself an overlay, "
              "and folders to mount that have no other mount beneath them.";
-    case Step::proc:
+    case ConfinementStep::proc:
       return "Part of the host's /proc is covered, as in most containers, so the kernel gives no "
              "new one. With Docker, use --security-opt systempaths=unconfined.";
-    case Step::filter: return "Mayfly needs a kernel built with CONFIG_SECCOMP_FILTER.";
+    case ConfinementStep::filter: return "Mayfly needs a kernel built with CONFIG_SECCOMP_FILTER.";
     default:
       return "A security module or a container's profile may forbid it; see the kernel's log.";
   }
 }
 
-Failure explain(Step step, Error cause) {
-  if (cause.code.starts_with("sandbox.")) return Failure(std::move(cause));
-  const StepName& name = step_names.at(static_cast<size_t>(step));
+Failure explain(ConfinementStep step, Error cause) {
+  if (is_sandbox_error(cause.code)) return Failure(std::move(cause));
+  const ConfinementStepName& name = step_names.at(static_cast<size_t>(step));
   const HostSettings host{setting("apparmor_restrict_unprivileged_userns"),
                           setting("unprivileged_userns_clone")};
   return fail(name.code,

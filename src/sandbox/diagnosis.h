@@ -9,10 +9,10 @@
 namespace mayfly::sandbox {
 
 // In the order in which they happen.
-enum class Step {
+enum class ConfinementStep {
   namespaces,
   identity,
-  lending,
+  id_mapped_mounts,
   mounts,
   overlay,
   proc,
@@ -27,9 +27,9 @@ struct HostSettings {
   std::string userns_clone;        // kernel.unprivileged_userns_clone
 };
 
-std::string remedy(Step step, int system_error, const HostSettings& host);
+std::string remedy(ConfinementStep step, int system_error, const HostSettings& host);
 
 // `cause`, with the step's code and its remedy on this host. One that was explained stays as it is.
-Failure explain(Step step, Error cause);
+Failure explain(ConfinementStep step, Error cause);
 
 }  // namespace mayfly::sandbox

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "os/path.h"
-#include "sandbox/selection.h"
+#include "sandbox/path_selection.h"
 
 namespace mayfly::sandbox {
 namespace {
@@ -16,15 +16,16 @@ namespace {
 // programs such as ssh insist on.
 constexpr off_t largest_copied = 32 * 1024;
 
-std::vector<File> standard_files(const Construct& plan, bool has_bash) {
-  const Blueprint& blueprint = plan.blueprint;
+std::vector<File> standard_files(const ConstructRequest& plan, bool has_bash) {
+  const SandboxConfig& sandbox_config = plan.sandbox_config;
   const char* shell = has_bash ? "/bin/bash" : "/bin/sh";
   return {
-      {"/etc/passwd", fmt::format("root:x:0:0::/root:/bin/sh\n{}:x:{}:{}::{}:{}\n"
-                                  "nobody:x:65534:65534::/nonexistent:/bin/false\n",
-                                  blueprint.user, plan.uid, plan.gid, blueprint.home, shell)},
+      {"/etc/passwd",
+       fmt::format("root:x:0:0::/root:/bin/sh\n{}:x:{}:{}::{}:{}\n"
+                   "nobody:x:65534:65534::/nonexistent:/bin/false\n",
+                   sandbox_config.user, plan.uid, plan.gid, sandbox_config.home, shell)},
       {"/etc/group",
-       fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n", blueprint.user, plan.gid)},
+       fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n", sandbox_config.user, plan.gid)},
       {"/etc/hostname", "mayfly\n"},
       {"/etc/hosts", "127.0.0.1 localhost mayfly\n::1 localhost\n"},
       {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
@@ -66,7 +67,7 @@ Result<> add_host_settings(Mounter& mounter, const std::vector<File>& given) {
     return std::ranges::any_of(given,
                                [&](const File& one) { return os::is_within(one.path, path); });
   };
-  Selection parts =
+  PathSelection parts =
       TRY(select_parts("/etc", "etc", {.follows_links = true, .is_public_only = true}));
   std::erase_if(parts.shown, [&](const auto& path) { return is_given("/etc/" + path); });
   const auto is_in_shown = [&](const std::string& path) {
@@ -110,7 +111,7 @@ void add_accounts(const std::vector<os::Dir>& layers, File& file) {
 
 }  // namespace
 
-Result<> add_image_settings(const Mounter& mounter, const Construct& plan,
+Result<> add_image_settings(const Mounter& mounter, const ConstructRequest& plan,
                             std::span<const os::Fd> layers) {
   std::vector<os::Dir> folders;
   for (const os::Fd& layer : layers) folders.emplace_back(TRY(os::duplicate(layer.get())), "/");
@@ -120,17 +121,17 @@ Result<> add_image_settings(const Mounter& mounter, const Construct& plan,
   for (File& file : standard) {
     if (file.path == "/etc/passwd" || file.path == "/etc/group") add_accounts(folders, file);
   }
-  return write_own(mounter, standard, plan.blueprint.files);
+  return write_own(mounter, standard, plan.sandbox_config.files);
 }
 
-Result<> add_settings(Mounter& mounter, const Construct& plan) {
-  const std::vector<File>& given = plan.blueprint.files;
+Result<> add_settings(Mounter& mounter, const ConstructRequest& plan) {
+  const std::vector<File>& given = plan.sandbox_config.files;
   TRY(write_own(mounter, standard_files(plan, ::access("/bin/bash", X_OK) == 0), given));
 
   TRY(add_host_settings(mounter, given));
   // Debian's launcher fails without a file here, and the browser's own sandbox needs namespaces.
   if (::access("/etc/chromium.d", F_OK) == 0) {
-    const char* flags = plan.blueprint.nesting ? "" : "CHROMIUM_FLAGS=--no-sandbox\n";
+    const char* flags = plan.sandbox_config.nesting ? "" : "CHROMIUM_FLAGS=--no-sandbox\n";
     TRY(write(mounter, {"/etc/chromium.d/mayfly", flags}));
   }
   return {};

@@ -9,12 +9,12 @@
 
 namespace mayfly::sandbox {
 
-// Also writes the blueprint's files.
-Result<> add_settings(Mounter& mounter, const Construct& plan);
+// Also writes the files of the SandboxConfig.
+Result<> add_settings(Mounter& mounter, const ConstructRequest& plan);
 
 // For an image, with `layers` topmost first: nothing of the host's, and the image's users and
 // groups after the task's own.
-Result<> add_image_settings(const Mounter& mounter, const Construct& plan,
+Result<> add_image_settings(const Mounter& mounter, const ConstructRequest& plan,
                             std::span<const os::Fd> layers);
 
 }  // namespace mayfly::sandbox

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "model/composition.h"
+#include "model/spec/composition.h"
 #include "os/path.h"
 #include "sandbox/settings_filter.h"
 

@@ -20,7 +20,7 @@ namespace {
 uint32_t action_of(const SyscallRule& rule) {
   switch (rule.action) {
     case SyscallRule::Action::allow: return SCMP_ACT_ALLOW;
-    case SyscallRule::Action::announce: return SCMP_ACT_NOTIFY;
+    case SyscallRule::Action::notify: return SCMP_ACT_NOTIFY;
     default: return SCMP_ACT_ERRNO(static_cast<uint32_t>(rule.error));
   }
 }
@@ -46,7 +46,8 @@ Result<std::string> compile(const std::vector<SyscallRule>& rules, uint32_t othe
   TRY(expect_zero(seccomp_attr_set(filter.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2), "a binary tree"));
   for (const SyscallRule& rule : rules) {
     const int number = seccomp_syscall_resolve_name(std::string(rule.name).c_str());
-    if (number == __NR_SCMP_ERROR) return fail("build", fmt::format("no call {}", rule.name));
+    if (number == __NR_SCMP_ERROR)
+      return fail(ErrorCode::build, fmt::format("no call {}", rule.name));
     if (number < 0) continue;
     std::vector<scmp_arg_cmp> comparisons;
     comparisons.reserve(rule.conditions.size());
@@ -77,7 +78,7 @@ Result<> generate(const char* path) {
   const std::string nesting = TRY(compile(syscall_rules(true), SCMP_ACT_ERRNO(ENOSYS)));
   const std::string chown = TRY(compile(chown_rules(), SCMP_ACT_ALLOW));
   const std::string source = fmt::format(
-      "#include \"sandbox/filter.h\"\n\n"
+      "#include \"sandbox/seccomp_filter.h\"\n\n"
       "std::vector<sock_filter> mayfly::sandbox::filter_program(bool nesting) {{\n"
       "  if (nesting) return {{\n{}  }};\n  return {{\n{}  }};\n}}\n\n"
       "std::vector<sock_filter> mayfly::sandbox::chown_filter_program() {{\n"

@@ -12,10 +12,10 @@
 #include "model/units.h"
 #include "os/signals.h"
 #include "os/socket.h"
-#include "sandbox/attendance.h"
-#include "sandbox/guest.h"
 #include "sandbox/gvisor_bundle.h"
-#include "sandbox/renames.h"
+#include "sandbox/gvisor_guest.h"
+#include "sandbox/init_loop.h"
+#include "sandbox/overlay_rename.h"
 
 namespace mayfly::sandbox {
 namespace {
@@ -31,7 +31,7 @@ Failure cannot_start(const os::Dir& bundle, std::string cause) {
   for (const char* log : {"log", "output", "panic"}) {
     if (std::string line = first_line_of(bundle, log); !line.empty()) cause = std::move(line);
   }
-  return fail("sandbox.gvisor", "gVisor did not start: " + cause,
+  return fail(ErrorCode::sandbox_gvisor, "gVisor did not start: " + cause,
               "It needs nested user namespaces, ptrace and some 100 MB of the memory budget. "
               "`mayfly doctor` tries it alone.");
 }
@@ -52,7 +52,7 @@ Result<os::Child> start_runsc(const os::Dir& bundle, const Program& program, int
                      "--bundle=" + bundle.path(), "task"},
        .descriptors = {terminal, printed, printed},
        .before_exec = [&] {
-         return take_on_limits(cgroup, {}, max_threads) && ::setpgid(0, 0) == 0;
+         return apply_limits(cgroup, {}, max_threads) && ::setpgid(0, 0) == 0;
        }});
   if (!runsc) return cannot_start(bundle, runsc.error().message);
   return runsc;
@@ -76,12 +76,13 @@ Result<os::Channel> await_guest(const os::Dir& bundle, const os::Fd& listener,
 }
 
 // No descriptor can leave gVisor, so the streams are made here.
-Result<> pass_on_join(const Join& join, os::Channel& line, os::Channel& guest) {
+Result<> forward_join(const Join& join, os::Channel& line, os::Channel& guest) {
   if (join.program.terminal) {
-    return refuse("exec.terminal", "on gVisor, only the task's own command can have a terminal",
+    return refuse(ErrorCode::exec_terminal,
+                  "on gVisor, only the task's own command can have a terminal",
                   "Pass --no-terminal.");
   }
-  Launched launched;
+  LaunchedProgram launched;
   const std::vector<os::Fd> streams = TRY(make_streams(join.program, launched));
   TRY(line.send<Reply>(Started{}, os::numbers_of(launched.streams)));
   std::vector<int> descriptors = os::numbers_of(streams);
@@ -90,12 +91,12 @@ Result<> pass_on_join(const Join& join, os::Channel& line, os::Channel& guest) {
 }
 
 // Stopping and killing are done to gVisor itself, and so hold whatever goes on within it.
-Result<> pass_on_request(os::Channel& supervisor, os::Channel& guest) {
-  std::vector<os::Fd> descriptors;  // Settle's is closed on the way out.
+Result<> forward_request(os::Channel& supervisor, os::Channel& guest) {
+  std::vector<os::Fd> descriptors;  // A SyncRequest's is closed on return.
   const Request request = TRY(supervisor.receive<Request>(&descriptors));
   if (const auto* join = std::get_if<Join>(&request); join != nullptr && !descriptors.empty()) {
     os::Channel line(std::move(descriptors.back()));
-    if (const Result<> passed = pass_on_join(*join, line, guest); !passed) {
+    if (const Result<> passed = forward_join(*join, line, guest); !passed) {
       (void)line.send<Reply>(passed.error());
     }
   }
@@ -108,20 +109,20 @@ Result<> pass_on_request(os::Channel& supervisor, os::Channel& guest) {
   if (signal->number == SIGCONT) {
     // The others go on when their tracer lets them. It stops each new one, which must stay so.
     const os::Dir proc = TRY(os::Dir::open("/proc"));
-    for (const pid_t pid : untraced_processes(take_census(proc))) ::kill(pid, SIGCONT);
+    for (const pid_t pid : untraced_processes(list_processes(proc))) ::kill(pid, SIGCONT);
   }
   (void)guest.send<Request>(request);  // If it has gone, that is noticed next.
   return {};
 }
 
 // Returns the program's end, if that is the news.
-Result<std::optional<Exited>> pass_on_news(os::Channel& guest, os::Channel& supervisor,
-                                           const os::Dir& bundle) {
+Result<std::optional<Exited>> forward_reply(os::Channel& guest, os::Channel& supervisor,
+                                            const os::Dir& bundle) {
   Result<Reply> news = guest.receive<Reply>();
   if (!news) {
     const std::string panic = first_line_of(bundle, "panic");
     if (panic.empty()) return std::optional(Exited{{128 + SIGKILL, SIGKILL}});
-    return fail("sandbox.gvisor", "gVisor's kernel crashed: " + panic,
+    return fail(ErrorCode::sandbox_gvisor, "gVisor's kernel crashed: " + panic,
                 "Resume the task. If it happens again, a newer runsc may help.");
   }
   if (const auto* exited = std::get_if<Exited>(&*news)) return std::optional(*exited);
@@ -131,32 +132,33 @@ Result<std::optional<Exited>> pass_on_news(os::Channel& guest, os::Channel& supe
   return std::optional<Exited>();
 }
 
-Result<Exited> mediate(os::Channel& supervisor, os::Channel& guest, const os::Dir& bundle,
-                       const os::Signals& terminal, const os::Fd& renames) {
+Result<Exited> relay_messages(os::Channel& supervisor, os::Channel& guest, const os::Dir& bundle,
+                              const os::Signals& terminal, const os::Fd& renames) {
   for (;;) {
     std::array<pollfd, 4> watched{{{.fd = supervisor.fd(), .events = POLLIN},
                                    {.fd = terminal.fd(), .events = POLLIN},
                                    {.fd = renames.get(), .events = POLLIN},
                                    {.fd = guest.fd(), .events = POLLIN}}};
     TRY(checked(os::retry([&] { return ::poll(watched.data(), watched.size(), -1); }), "wait"));
-    if (watched[0].revents != 0) TRY(pass_on_request(supervisor, guest));
+    if (watched[0].revents != 0) TRY(forward_request(supervisor, guest));
     if (watched[1].revents != 0) {
       (void)guest.send<Request>(Signal{terminal.next().value_or(0), true});
     }
     if (watched[2].revents != 0) assist_rename(renames);
     if (watched[3].revents == 0) continue;
-    if (const auto exited = TRY(pass_on_news(guest, supervisor, bundle))) return *exited;
+    if (const auto exited = TRY(forward_reply(guest, supervisor, bundle))) return *exited;
   }
 }
 
-Result<Exited> see_through(os::Channel& supervisor, const Construct& plan, const Program& program,
-                           std::vector<os::Fd> cgroup, const os::Fd& renames) {
+Result<Exited> supervise_runsc(os::Channel& supervisor, const ConstructRequest& plan,
+                               const Program& program, std::vector<os::Fd> cgroup,
+                               const os::Fd& renames) {
   const os::Dir bundle = TRY(os::Dir::open(bundle_folder));
-  TRY(bundle.write_file(
-      "config.json", bundle_config(written_folders(plan.blueprint), program.terminal.has_value())));
+  TRY(bundle.write_file("config.json", bundle_config(written_folders(plan.sandbox_config),
+                                                     program.terminal.has_value())));
   // To the host's kernel, init is the job in the terminal's foreground.
   const os::Signals terminal = TRY(os::Signals::watch({SIGINT, SIGQUIT, SIGTSTP, SIGWINCH}));
-  Launched launched;
+  LaunchedProgram launched;
   std::vector<os::Fd> streams = TRY(make_streams(program, launched));
 
   os::Fd listener = TRY(os::bind_local(SOCK_STREAM, guest_socket));
@@ -166,22 +168,23 @@ Result<Exited> see_through(os::Channel& supervisor, const Construct& plan, const
   listener.reset();
   runsc.release();
 
-  (void)guest.send<Assignment>({program, plan.uid, plan.gid, plan.blueprint.nesting},
-                               os::numbers_of(streams));
+  (void)guest.send<GuestConfig>({program, plan.uid, plan.gid, plan.sandbox_config.nesting},
+                                os::numbers_of(streams));
   streams.clear();
   const Result<Reply> reply = guest.receive<Reply>();
   if (!reply) return cannot_start(bundle, "it ended before the program began");
   if (const auto* error = std::get_if<Error>(&*reply)) return Failure(*error);
   TRY(supervisor.send<Reply>(Started{}, os::numbers_of(launched.streams)));
   launched.streams.clear();
-  return mediate(supervisor, guest, bundle, terminal, renames);
+  return relay_messages(supervisor, guest, bundle, terminal, renames);
 }
 
 }  // namespace
 
-Result<> run_on_gvisor(os::Channel& supervisor, const Construct& plan, const Program& program,
-                       std::vector<os::Fd> cgroup, const os::Fd& renames) {
-  const Result<Exited> exited = see_through(supervisor, plan, program, std::move(cgroup), renames);
+Result<> run_on_gvisor(os::Channel& supervisor, const ConstructRequest& plan,
+                       const Program& program, std::vector<os::Fd> cgroup, const os::Fd& renames) {
+  const Result<Exited> exited =
+      supervise_runsc(supervisor, plan, program, std::move(cgroup), renames);
   stop_listening(supervisor);
   end_all_processes();
   if (!exited) return Failure(exited.error());
@@ -195,12 +198,12 @@ uint64_t host_threads_for(uint64_t processes) {
 }
 
 // runsc runs itself again in a user namespace, and there starts the other two.
-std::vector<pid_t> untraced_processes(const std::vector<ProcessStatus>& census) {
+std::vector<pid_t> untraced_processes(const std::vector<ProcessStatus>& process_list) {
   std::vector<pid_t> found;
   std::vector<pid_t> parents{1};
   for (int generation = 0; generation < 3; ++generation) {
     std::vector<pid_t> children;
-    for (const ProcessStatus& process : census) {
+    for (const ProcessStatus& process : process_list) {
       if (std::ranges::count(parents, process.parent) > 0) children.push_back(process.pid);
     }
     found.insert(found.end(), children.begin(), children.end());

@@ -12,19 +12,19 @@
 #include <vector>
 
 #include "os/channel.h"
-#include "sandbox/census.h"
+#include "sandbox/proc_stats.h"
 #include "sandbox/protocol.h"
 
 namespace mayfly::sandbox {
 
 // Says all that follows Program in the protocol.
-Result<> run_on_gvisor(os::Channel& supervisor, const Construct& plan, const Program& program,
-                       std::vector<os::Fd> cgroup, const os::Fd& renames);
+Result<> run_on_gvisor(os::Channel& supervisor, const ConstructRequest& plan,
+                       const Program& program, std::vector<os::Fd> cgroup, const os::Fd& renames);
 
 // What gVisor is allowed on the host for a task that may have this many processes and threads.
 uint64_t host_threads_for(uint64_t processes);
 
 // runsc, its kernel and its file server, without the processes that the kernel traces.
-std::vector<pid_t> untraced_processes(const std::vector<ProcessStatus>& census);
+std::vector<pid_t> untraced_processes(const std::vector<ProcessStatus>& process_list);
 
 }  // namespace mayfly::sandbox

@@ -8,7 +8,7 @@
 
 #include "os/dir.h"
 #include "os/path.h"
-#include "sandbox/guest.h"
+#include "sandbox/gvisor_guest.h"
 
 namespace mayfly::sandbox {
 namespace {
@@ -27,27 +27,28 @@ std::string json_string(std::string_view text) {
   return result + '"';
 }
 
-Result<> add_program(Blueprint& blueprint, const std::string& source, const char* target) {
+Result<> add_program(SandboxConfig& sandbox_config, const std::string& source, const char* target) {
   struct stat found{};
   TRY(checked(::stat(source.c_str(), &found), "find", source));
-  blueprint.mounts.push_back(
+  sandbox_config.mounts.push_back(
       {.target = target, .sources = {source}, .as_owner = (found.st_mode & S_IXOTH) == 0});
   return {};
 }
 
 }  // namespace
 
-Result<> add_gvisor(Blueprint& blueprint, const std::string& runsc) {
+Result<> add_gvisor(SandboxConfig& sandbox_config, const std::string& runsc) {
   const std::optional<std::string> self = os::real_path("/proc/self/exe");
   if (!self) {
-    return fail("sandbox.gvisor", "Mayfly's executable, which gVisor has to run, has been replaced",
+    return fail(ErrorCode::sandbox_gvisor,
+                "Mayfly's executable, which gVisor has to run, has been replaced",
                 "Resume the task, or start it again.");
   }
-  TRY(add_program(blueprint, runsc, runsc_inside));
-  TRY(add_program(blueprint, *self, guest_inside));
-  blueprint.files.push_back({preload_inside, std::string(preload_library())});
-  blueprint.files.push_back({"/etc/ld.so.preload", std::string(preload_inside) + "\n"});
-  blueprint.files.push_back({os::join(bundle_folder, "empty"), ""});
+  TRY(add_program(sandbox_config, runsc, runsc_inside));
+  TRY(add_program(sandbox_config, *self, guest_inside));
+  sandbox_config.files.push_back({preload_inside, std::string(preload_library())});
+  sandbox_config.files.push_back({"/etc/ld.so.preload", std::string(preload_inside) + "\n"});
+  sandbox_config.files.push_back({os::join(bundle_folder, "empty"), ""});
   return {};
 }
 
@@ -72,9 +73,9 @@ Result<> make_bundle_folder() {
   return {};
 }
 
-Strings written_folders(const Blueprint& blueprint) {
+Strings written_folders(const SandboxConfig& sandbox_config) {
   Strings folders{"/tmp", "/var/tmp", "/dev/shm", "/run"};
-  for (const Mount& mount : blueprint.mounts) {
+  for (const Mount& mount : sandbox_config.mounts) {
     if (mount.kind != Mount::Kind::read_only && os::Dir::open(mount.target)) {
       folders.push_back(mount.target);
     }

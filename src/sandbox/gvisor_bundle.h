@@ -6,7 +6,7 @@
 #include <string>
 
 #include "os/error.h"
-#include "sandbox/blueprint.h"
+#include "sandbox/sandbox_config.h"
 
 namespace mayfly::sandbox {
 
@@ -19,7 +19,7 @@ inline constexpr const char* bundle_folder = "/mayfly/gvisor/bundle";
 std::string_view preload_library();
 
 // In the supervisor: adds runsc, the guest, that library and the folder.
-Result<> add_gvisor(Blueprint& blueprint, const std::string& runsc);
+Result<> add_gvisor(SandboxConfig& sandbox_config, const std::string& runsc);
 
 // In init, once it is in the new root and while it may still mount.
 Result<> make_bundle_folder();
@@ -28,6 +28,6 @@ Result<> make_bundle_folder();
 std::string bundle_config(const Strings& written, bool has_terminal);
 
 // Those of a workbench that has been made.
-Strings written_folders(const Blueprint& blueprint);
+Strings written_folders(const SandboxConfig& sandbox_config);
 
 }  // namespace mayfly::sandbox

@@ -79,11 +79,11 @@ Result<os::Fd> make_id_map(uid_t owner, gid_t group, const Identity& identity) {
   return os::own(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open", path);
 }
 
-class Lender {
+class IdMappedMounter {
  public:
-  explicit Lender(const Identity& identity) : identity_(identity) {}
+  explicit IdMappedMounter(const Identity& identity) : identity_(identity) {}
 
-  Result<os::Fd> lend(const std::string& path, const Mount& mount) {
+  Result<os::Fd> open_mapped(const std::string& path, const Mount& mount) {
     os::Fd tree =
         TRY(os::own(::open_tree(AT_FDCWD, path.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC),
                     "make a mount of", path));
@@ -141,7 +141,7 @@ Result<Identity> choose_identity() {
   }
   const std::optional<uid_t> id = spare_id(id_map, ::getpid());
   if (!id) {
-    return fail("sandbox.identity",
+    return fail(ErrorCode::sandbox_identity,
                 "Mayfly runs as root in a user namespace that has no other id to give the task",
                 "Run it as an ordinary user, or map more ids into the namespace.");
   }
@@ -155,12 +155,13 @@ Result<> map_identity(pid_t process, const Identity& identity) {
   return write_maps(process, identity.uid, identity.gid, identity);
 }
 
-Result<std::vector<os::Fd>> lend_sources(const Blueprint& blueprint, const Identity& identity) {
-  Lender lender(identity);
+Result<std::vector<os::Fd>> open_id_mapped_sources(const SandboxConfig& sandbox_config,
+                                                   const Identity& identity) {
+  IdMappedMounter mapper(identity);
   std::vector<os::Fd> trees;
-  for (const Mount& mount : blueprint.mounts) {
+  for (const Mount& mount : sandbox_config.mounts) {
     for (const std::string& path : host_paths(mount))
-      trees.push_back(TRY(lender.lend(path, mount)));
+      trees.push_back(TRY(mapper.open_mapped(path, mount)));
   }
   return trees;
 }

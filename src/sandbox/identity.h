@@ -1,8 +1,8 @@
 // Who a task is, to itself and to the host.
 //
-// An ordinary user's task has that user's ids on both sides. Root's task is user 1000 inside and an
-// id of its own on the host, which owns nothing. What it is given is then lent through id-mapped
-// mounts, on which the owner's files appear to be the task's.
+// An ordinary user's task has that user's ids on both sides. Root's task is user 1000 inside and
+// has its own id on the host, which owns nothing. It then gets its files through id-mapped mounts,
+// on which the owner's files appear to be the task's.
 
 #pragma once
 
@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "os/fd.h"
-#include "sandbox/blueprint.h"
+#include "sandbox/sandbox_config.h"
 
 namespace mayfly::sandbox {
 
@@ -34,7 +34,8 @@ std::optional<uid_t> spare_id(std::string_view id_map, pid_t supervisor);
 // Writes the maps of the user namespace that `process` has just made.
 Result<> map_identity(pid_t process, const Identity& identity);
 
-// As root: a detached mount for each of the blueprint's host paths, in order.
-Result<std::vector<os::Fd>> lend_sources(const Blueprint& blueprint, const Identity& identity);
+// As root: a detached mount for each of the config's host paths, in order.
+Result<std::vector<os::Fd>> open_id_mapped_sources(const SandboxConfig& sandbox_config,
+                                                   const Identity& identity);
 
 }  // namespace mayfly::sandbox

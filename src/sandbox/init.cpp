@@ -20,26 +20,26 @@
 #include "os/capabilities.h"
 #include "os/channel.h"
 #include "os/signals.h"
-#include "sandbox/attendance.h"
-#include "sandbox/census.h"
 #include "sandbox/diagnosis.h"
-#include "sandbox/filter.h"
+#include "sandbox/exec_helper.h"
+#include "sandbox/fake_root.h"
 #include "sandbox/gvisor.h"
 #include "sandbox/gvisor_bundle.h"
+#include "sandbox/init_loop.h"
 #include "sandbox/launch.h"
 #include "sandbox/network.h"
-#include "sandbox/nominal_root.h"
+#include "sandbox/overlay_rename.h"
+#include "sandbox/proc_stats.h"
 #include "sandbox/protocol.h"
-#include "sandbox/renames.h"
-#include "sandbox/root.h"
+#include "sandbox/rootfs.h"
+#include "sandbox/seccomp_filter.h"
 #include "sandbox/shared_proc.h"
-#include "sandbox/usher.h"
 
 namespace mayfly::sandbox {
 namespace {
 
 template <class T>
-Result<T> step(Step which, Result<T> result) {
+Result<T> step(ConfinementStep which, Result<T> result) {
   if (!result) return explain(which, std::move(result.error()));
   return result;
 }
@@ -48,7 +48,7 @@ template <class T>
 Result<T> expect(os::Channel& channel, std::vector<os::Fd>* descriptors = nullptr) {
   Request request = TRY(channel.receive<Request>(descriptors));
   if (T* wanted = std::get_if<T>(&request)) return std::move(*wanted);
-  return fail("sandbox.lost", "the workbench's init was asked out of turn");
+  return fail(ErrorCode::sandbox_lost, "the workbench's init was asked out of turn");
 }
 
 // The user and process namespaces came with the process.
@@ -69,7 +69,7 @@ Result<> raise_loopback() {
   return {};
 }
 
-Result<> assume_identity(const Construct& plan) {
+Result<> assume_identity(const ConstructRequest& plan) {
   if (!plan.from_root) return {};
   TRY(checked(::setgroups(0, nullptr), "give up root's groups"));
   TRY(checked(::setresgid(plan.gid, plan.gid, plan.gid), "give up root's group"));
@@ -79,27 +79,28 @@ Result<> assume_identity(const Construct& plan) {
   return {};
 }
 
-Result<> give_up_privileges() {
+Result<> drop_privileges() {
   TRY(os::drop_capabilities());
   // The task has init's ids. This keeps it from tracing init or opening its descriptors.
   TRY(checked(::prctl(PR_SET_DUMPABLE, 0UL), "close init to the task"));
   return {};
 }
 
-// Returns the descriptor on which the task's renames are announced, if there is one.
-Result<os::Fd> confine(os::Channel& channel, Construct& plan, std::vector<os::Fd>& network) {
-  TRY(step(Step::namespaces, make_namespaces()));
-  TRY(step(Step::network, raise_loopback()));
-  std::vector<os::Fd> lent;
-  plan = TRY(expect<Construct>(channel, &lent));
-  TRY(step(Step::identity, assume_identity(plan)));
-  TRY(step(Step::mounts, enter_new_root(plan, std::move(lent))));
-  network = TRY(step(Step::network, open_network(plan.blueprint.network)));
-  if (plan.blueprint.is_nominal_root) TRY(step(Step::identity, become_nominal_root(plan)));
-  if (plan.on_gvisor) TRY(step(Step::mounts, make_bundle_folder()));
-  TRY(step(Step::privileges, give_up_privileges()));
+// Returns the seccomp listener for the task's renames, if there is one.
+Result<os::Fd> confine(os::Channel& channel, ConstructRequest& plan, std::vector<os::Fd>& network) {
+  TRY(step(ConfinementStep::namespaces, make_namespaces()));
+  TRY(step(ConfinementStep::network, raise_loopback()));
+  std::vector<os::Fd> id_mapped;
+  plan = TRY(expect<ConstructRequest>(channel, &id_mapped));
+  TRY(step(ConfinementStep::identity, assume_identity(plan)));
+  TRY(step(ConfinementStep::mounts, enter_new_root(plan, std::move(id_mapped))));
+  network = TRY(step(ConfinementStep::network, open_network(plan.sandbox_config.network)));
+  if (plan.sandbox_config.is_fake_root)
+    TRY(step(ConfinementStep::identity, become_fake_root(plan)));
+  if (plan.on_gvisor) TRY(step(ConfinementStep::mounts, make_bundle_folder()));
+  TRY(step(ConfinementStep::privileges, drop_privileges()));
   // gVisor confines itself in namespaces of its own.
-  return step(Step::filter, load_filter(plan.blueprint.nesting || plan.on_gvisor));
+  return step(ConfinementStep::filter, load_filter(plan.sandbox_config.nesting || plan.on_gvisor));
 }
 
 // A shell that cannot fork exits at once, before the supervisor has seen how many processes it
@@ -109,27 +110,27 @@ uint64_t count_survivors() {
   if (::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0) return 0;
   const Result<os::Dir> proc = os::Dir::open("/proc");
   const pid_t own = parse_integer<pid_t>(name_in_proc(1)).value_or(1);
-  return proc ? count_processes(take_census(*proc, own)) : 0;
+  return proc ? count_processes(list_processes(*proc, own)) : 0;
 }
 
-Result<os::ExitStatus> attend(os::Channel& channel, const Launched& program,
-                              const os::Signals& children, const os::Fd& renames) {
-  Attendance attendance(channel, program,
-                        [](const Program& other, os::Channel line, std::vector<os::Fd> cgroup) {
-                          start_usher(other, std::move(line), {}, [&] {
-                            return take_on_limits(cgroup, other.max_file_size, other.max_processes);
-                          });
-                        });
-  while (!attendance.status()) {
+Result<os::ExitStatus> run_init_loop(os::Channel& channel, const LaunchedProgram& program,
+                                     const os::Signals& children, const os::Fd& renames) {
+  InitLoop init_loop(channel, program,
+                     [](const Program& other, os::Channel line, std::vector<os::Fd> cgroup) {
+                       start_exec_helper(other, std::move(line), {}, [&] {
+                         return apply_limits(cgroup, other.max_file_size, other.max_processes);
+                       });
+                     });
+  while (!init_loop.status()) {
     std::array<pollfd, 3> watched{{{.fd = channel.fd(), .events = POLLIN},
                                    {.fd = children.fd(), .events = POLLIN},
                                    {.fd = renames.get(), .events = POLLIN}}};
     TRY(checked(os::retry([&] { return ::poll(watched.data(), watched.size(), -1); }), "wait"));
-    if (watched[0].revents != 0) TRY(attendance.obey());
+    if (watched[0].revents != 0) TRY(init_loop.handle_request());
     if (watched[2].revents != 0) assist_rename(renames);
-    if (watched[1].revents != 0 && children.next()) TRY(attendance.reap());
+    if (watched[1].revents != 0 && children.next()) TRY(init_loop.reap());
   }
-  return *attendance.status();
+  return *init_loop.status();
 }
 
 Result<> serve(os::Channel& channel) {
@@ -137,7 +138,7 @@ Result<> serve(os::Channel& channel) {
   ::umask(022);
   const os::Signals children = TRY(os::Signals::watch({SIGCHLD}));
   std::vector<os::Fd> network;
-  Construct plan;
+  ConstructRequest plan;
   const os::Fd renames = TRY(confine(channel, plan, network));
   TRY(channel.send<Reply>(Ready{}, os::numbers_of(network)));
   network.clear();
@@ -145,12 +146,12 @@ Result<> serve(os::Channel& channel) {
   std::vector<os::Fd> cgroup;
   const Program wanted = TRY(expect<Program>(channel, &cgroup));
   if (plan.on_gvisor) return run_on_gvisor(channel, plan, wanted, std::move(cgroup), renames);
-  Launched program = TRY(launch(wanted, cgroup));
+  LaunchedProgram program = TRY(launch(wanted, cgroup));
   cgroup.clear();
   TRY(channel.send<Reply>(Started{}, os::numbers_of(program.streams)));
   program.streams.clear();
 
-  const os::ExitStatus status = TRY(attend(channel, program, children, renames));
+  const os::ExitStatus status = TRY(run_init_loop(channel, program, children, renames));
   const uint64_t survivors = wanted.max_processes ? count_survivors() : 0;
   stop_listening(channel);
   end_all_processes();

@@ -49,7 +49,7 @@ bool lower_limit(int resource, rlim_t value) {
 
 }  // namespace
 
-Result<std::vector<os::Fd>> make_streams(const Program& program, Launched& launched) {
+Result<std::vector<os::Fd>> make_streams(const Program& program, LaunchedProgram& launched) {
   std::vector<os::Fd> inner;
   const auto add_output = [&]() -> Result<> {
     os::FdPair pipe = TRY(os::make_pipe());
@@ -90,8 +90,8 @@ std::string locate(const Program& program) {
 }
 
 // RLIMIT_NPROC counts the processes of this user namespace, init among them.
-bool take_on_limits(const std::vector<os::Fd>& cgroup, std::optional<uint64_t> max_file_size,
-                    std::optional<uint64_t> max_processes) {
+bool apply_limits(const std::vector<os::Fd>& cgroup, std::optional<uint64_t> max_file_size,
+                  std::optional<uint64_t> max_processes) {
   return std::ranges::all_of(cgroup,
                              [](const os::Fd& fd) { return ::write(fd.get(), "0", 1) == 1; }) &&
          (!max_file_size || lower_limit(RLIMIT_FSIZE, *max_file_size)) &&
@@ -100,7 +100,7 @@ bool take_on_limits(const std::vector<os::Fd>& cgroup, std::optional<uint64_t> m
 
 Result<> start_program(const Program& program, const std::string& path,
                        const std::vector<os::Fd>& streams, const std::function<bool()>& prepare,
-                       Launched& launched) {
+                       LaunchedProgram& launched) {
   if (program.arguments.empty()) return {};
   int limit_error = 0;
   const bool has_terminal = program.terminal.has_value();
@@ -123,11 +123,11 @@ Result<> start_program(const Program& program, const std::string& path,
   }
   if (limit_error != 0) {
     return fail(
-        "sandbox.limits",
+        ErrorCode::sandbox_limits,
         fmt::format("cannot put the program under its limits: {}", std::strerror(limit_error)),
         "If the kernel is older than 5.16, a newer one may allow it.");
   }
-  if (child.error().code != "process.exec") return Failure(child.error());
+  if (child.error().code != ErrorCode::process_exec) return Failure(child.error());
   const bool missing = child.error().system_error == ENOENT;
   launched.failure.code = missing ? 127 : 126;
   const std::string message = fmt::format(
@@ -136,11 +136,11 @@ Result<> start_program(const Program& program, const std::string& path,
   return os::write_all(streams[2].get(), message, "to the task's error stream");
 }
 
-Result<Launched> launch(const Program& program, const std::vector<os::Fd>& cgroup) {
-  Launched launched;
+Result<LaunchedProgram> launch(const Program& program, const std::vector<os::Fd>& cgroup) {
+  LaunchedProgram launched;
   const std::vector<os::Fd> streams = TRY(make_streams(program, launched));
   const auto prepare = [&] {
-    return take_on_limits(cgroup, program.max_file_size, program.max_processes);
+    return apply_limits(cgroup, program.max_file_size, program.max_processes);
   };
   TRY(start_program(program, locate(program), streams, prepare, launched));
   return launched;

@@ -8,24 +8,24 @@
 #include <vector>
 
 #include "os/process.h"
-#include "sandbox/blueprint.h"
+#include "sandbox/sandbox_config.h"
 
 namespace mayfly::sandbox {
 
-struct Launched {
+struct LaunchedProgram {
   pid_t pid = -1;
   os::ExitStatus failure;       // If it could not start: what a shell would have exited with.
   std::vector<os::Fd> streams;  // The supervisor's ends.
   os::Fd terminal;              // The program's side, kept so that it does not hang up early.
 };
 
-// `cgroup` is from Cgroup::open_entrances().
-Result<Launched> launch(const Program& program, const std::vector<os::Fd>& cgroup);
+// `cgroup` is from Cgroup::open_join_files().
+Result<LaunchedProgram> launch(const Program& program, const std::vector<os::Fd>& cgroup);
 
 // The steps of launch(). On gVisor, init takes the first and the guest the others.
 
 // Returns the program's three streams, and leaves their other ends in `launched`.
-Result<std::vector<os::Fd>> make_streams(const Program& program, Launched& launched);
+Result<std::vector<os::Fd>> make_streams(const Program& program, LaunchedProgram& launched);
 
 // Empty if it is not on the program's own PATH.
 std::string locate(const Program& program);
@@ -33,10 +33,10 @@ std::string locate(const Program& program);
 // `prepare` runs in the child, as os::Command::before_exec does.
 Result<> start_program(const Program& program, const std::string& path,
                        const std::vector<os::Fd>& streams, const std::function<bool()>& prepare,
-                       Launched& launched);
+                       LaunchedProgram& launched);
 
 // For a child that has not yet called exec.
-bool take_on_limits(const std::vector<os::Fd>& cgroup, std::optional<uint64_t> max_file_size,
-                    std::optional<uint64_t> max_processes);
+bool apply_limits(const std::vector<os::Fd>& cgroup, std::optional<uint64_t> max_file_size,
+                  std::optional<uint64_t> max_processes);
 
 }  // namespace mayfly::sandbox

@@ -84,7 +84,7 @@ constexpr auto known_layouts = std::to_array<NamedLayout>({
      "*.so *.so.* *.a *.jar pkgconfig cmake gcc perl5 ruby python*/site-packages "
      "node_modules=node_modules"},
 
-    // Version and package managers; agents/managers.cpp says where they are.
+    // Version and package managers; agents/version_managers.cpp says where they are.
     {"asdf", "bin lib shims plugins !plugins/*/.git asdf.sh version.txt installs/*/*=installed"},
     {"bun", "bin/*:executable install/cache install/global/node_modules=node_modules"},
     {"cargo",

@@ -1,4 +1,4 @@
-// The tables that say which parts of a host folder a workbench gets. selection.h applies them.
+// The tables that say which parts of a host folder a workbench gets. path_selection.h applies them.
 //
 // A layout is a list of rules between spaces. Each begins with a path from the folder, in whose
 // parts "*", "?" and "[]" are as in a shell. The last rule that matches an entry, or a folder above

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "os/dir.h"
-#include "sandbox/blueprint.h"
+#include "sandbox/sandbox_config.h"
 
 namespace mayfly::sandbox {
 

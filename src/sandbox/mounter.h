@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "os/dir.h"
-#include "sandbox/blueprint.h"
+#include "sandbox/sandbox_config.h"
 
 namespace mayfly::sandbox {
 

@@ -9,7 +9,7 @@
 
 #include <array>
 
-#include "model/network_address.h"
+#include "model/network/address.h"
 #include "os/socket.h"
 
 namespace mayfly::sandbox {
@@ -73,7 +73,7 @@ Result<> route_all_to_loopback(const os::Fd& netlink, uint8_t family) {
 }
 
 // Loopback has no congestion, and where BBR is the default its timers cost much of the throughput.
-void forgo_pacing(const os::Fd& listener) {
+void disable_pacing(const os::Fd& listener) {
   constexpr std::string_view always_there = "reno";
   ::setsockopt(listener.get(), IPPROTO_TCP, TCP_CONGESTION, always_there.data(),
                always_there.size());
@@ -125,12 +125,12 @@ Result<std::vector<os::Fd>> open_network(const NetworkLayout& layout) {
   sockets.push_back(
       TRY(os::own(::open(network_log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0444), "create",
                   network_log)));
-  sockets.push_back(TRY(os::bind_local(SOCK_SEQPACKET, desk_socket)));
+  sockets.push_back(TRY(os::bind_local(SOCK_SEQPACKET, guest_api_socket)));
   sockets.push_back(
       TRY(os::bind_socket(SOCK_DGRAM, std::string(name_server_address), name_server_port)));
   for (const auto& [address, port] : layout.listeners) {
     Result<os::Fd> listener = os::bind_socket(SOCK_STREAM, address, port);
-    if (listener) forgo_pacing(*listener);
+    if (listener) disable_pacing(*listener);
     // A kernel may have IPv6 turned off, and localhost still works.
     if (listener || address != "::1") sockets.push_back(TRY(std::move(listener)));
   }

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "model/network_layout.h"
+#include "model/network/layout.h"
 #include "os/fd.h"
 
 namespace mayfly::sandbox {
@@ -16,18 +16,18 @@ namespace mayfly::sandbox {
 inline constexpr const char* network_log = "/run/mayfly-network.log";
 
 // Where the task calls its supervisor.
-inline constexpr const char* desk_socket = "/run/mayfly.sock";
+inline constexpr const char* guest_api_socket = "/run/mayfly.sock";
 
 // What the supervisor holds of it.
-struct NetworkEnds {
+struct NetworkFds {
   os::Fd log;
-  os::Fd desk;
+  os::Fd guest_api;
   std::vector<os::Fd> sockets;  // The name server's comes first.
   std::optional<uid_t> run_as;  // An id for the gateway, if the supervisor is the host's root.
 };
 
-// In init, in the new root, while it has its capabilities. Returns the log, the desk and
-// then the sockets.
+// Runs in init, in the new root, while it has its capabilities. Returns the log, the guest API's
+// socket and then the gateway's sockets.
 Result<std::vector<os::Fd>> open_network(const NetworkLayout& layout);
 
 }  // namespace mayfly::sandbox

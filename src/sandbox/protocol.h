@@ -1,9 +1,9 @@
 // The conversation between a supervisor and its workbench's init:
 //
-//   Construct (with descriptors)  ->  Ready
+//   ConstructRequest (with fds)   ->  Ready
 //   Program (with its cgroup)     ->  Started (with the streams), any number of Suspended, Exited
 //
-// Signal, Settle and Join may come while the program runs, and get no reply here.
+// Signal, SyncRequest and Join may come while the program runs, and get no reply here.
 // Init may answer anything with an Error, and then exits. It also exits if the supervisor is gone.
 
 #pragma once
@@ -14,25 +14,25 @@
 
 #include "os/error.h"
 #include "os/process.h"
-#include "sandbox/blueprint.h"
+#include "sandbox/sandbox_config.h"
 
 namespace mayfly::sandbox {
 
 // Init's end of the channel.
 inline constexpr int init_channel_fd = 3;
 
-struct Construct {
-  Blueprint blueprint;
+struct ConstructRequest {
+  SandboxConfig sandbox_config;
   uid_t uid = 0;
   gid_t gid = 0;
 
-  // Started by root, init can open nothing itself: each of host_paths(blueprint) comes with this
-  // message, in order, as a detached mount.
+  // When root starts the task, init can open nothing itself. Each mount's host_paths() then come
+  // with this message, in order, as detached mounts.
   bool from_root = false;
 
-  bool on_gvisor = false;  // The blueprint has been through add_gvisor().
+  bool on_gvisor = false;  // The config has been through add_gvisor().
 
-  void fields(auto& visit) { visit(blueprint, uid, gid, from_root, on_gvisor); }
+  void fields(auto& visit) { visit(sandbox_config, uid, gid, from_root, on_gvisor); }
 };
 
 // For every process of the task.
@@ -44,17 +44,17 @@ struct Signal {
 };
 
 // Comes with a descriptor, which init closes when it has finished what it was doing.
-struct Settle {};
+struct SyncRequest {};
 
-// Another program, beside the first. Its descriptors: the cgroup, and then the line of usher.h. To
-// gVisor's guest, the program's streams come in place of the cgroup.
+// Starts another program beside the first. Its descriptors are the cgroup and then the exec
+// helper's channel. gVisor's guest gets the program's streams in place of the cgroup.
 struct Join {
   Program program;
 
   void fields(auto& visit) { visit(program); }
 };
 
-using Request = std::variant<Construct, Program, Signal, Settle, Join>;
+using Request = std::variant<ConstructRequest, Program, Signal, SyncRequest, Join>;
 
 // Its descriptors are those of open_network().
 struct Ready {};

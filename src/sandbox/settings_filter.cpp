@@ -9,7 +9,7 @@
 
 #include <fmt/core.h>
 
-#include "model/composition.h"
+#include "model/spec/composition.h"
 #include "os/path.h"
 #include "os/text.h"
 

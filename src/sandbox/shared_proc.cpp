@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "sandbox/census.h"
+#include "sandbox/proc_stats.h"
 
 namespace mayfly::sandbox {
 namespace {

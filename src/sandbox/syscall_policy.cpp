@@ -97,12 +97,16 @@ void add_namespace_rules(std::vector<SyscallRule>& rules, bool nesting) {
 }
 
 void add_rename_rules(std::vector<SyscallRule>& rules) {
-  rules.push_back({"rename", Action::announce});
-  rules.push_back({"renameat", Action::announce});
-  rules.push_back(
-      {"renameat2", Action::announce, 0, {{5, Condition::Test::differs, unannounced_rename}}});
-  rules.push_back(
-      {"renameat2", Action::allow, 0, {{5, Condition::Test::masked_equals, unannounced_rename}}});
+  rules.push_back({"rename", Action::notify});
+  rules.push_back({"renameat", Action::notify});
+  rules.push_back({"renameat2",
+                   Action::notify,
+                   0,
+                   {{5, Condition::Test::differs, rename_without_notification}}});
+  rules.push_back({"renameat2",
+                   Action::allow,
+                   0,
+                   {{5, Condition::Test::masked_equals, rename_without_notification}}});
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ struct Condition {
 };
 
 struct SyscallRule {
-  enum class Action { allow, deny, announce };
+  enum class Action { allow, deny, notify };
 
   std::string_view name;
   Action action = Action::allow;
@@ -30,7 +30,7 @@ struct SyscallRule {
 
 // In the unused sixth argument of renameat2, this marks init's own renames, which are not announced
 // to init. It is no secret: a task that uses it only goes without init's help.
-inline constexpr uint64_t unannounced_rename = 0x6d6179666c79;
+inline constexpr uint64_t rename_without_notification = 0x6d6179666c79;
 
 std::vector<SyscallRule> syscall_rules(bool nesting);
 

@@ -1,18 +1,18 @@
-// What all requests share, and what an operation is given of one.
+// The state that all requests share, and the parsed request that a handler receives.
 
 #pragma once
 
-#include "server/access.h"
-#include "server/catalogue.h"
+#include "server/auth.h"
 #include "server/jobs.h"
 #include "server/metrics.h"
 #include "server/reply.h"
+#include "server/route_table.h"
 #include "store/submissions.h"
 
 namespace mayfly::server {
 
 // A record with only the first of its changes.
-struct Abridged {
+struct TruncatedRecord {
   TaskRecord record;
   size_t changes_left_out = 0;
   int64_t entries = 0;  // Of its journal, when it was read.
@@ -23,10 +23,10 @@ struct Context {
   const Settings& settings;
   const Hooks& hooks;
   store::Store& store;
-  gateway::Loop& loop;
-  Jobs jobs{host, loop};
-  Doorkeeper doorkeeper{settings};
-  Catalogue catalogue;
+  gateway::EventLoop& loop;
+  JobRunner jobs{host, loop};
+  Authenticator authenticator{settings};
+  RouteTable routes;
   Metrics metrics;
   gateway::Waker dispatcher;
 
@@ -34,7 +34,7 @@ struct Context {
   std::map<std::pair<std::string, int64_t>, BudgetSpec> budgets;
 
   // Of ended tasks that had changes left out, by id.
-  std::map<std::string, Abridged> abridgements;
+  std::map<std::string, TruncatedRecord> truncated_records;
 
   std::string repository() const {
     return settings.ceiling ? settings.ceiling->repository.root : "";
@@ -59,8 +59,8 @@ struct Call {
 using Handler = Result<Reply> (*)(Context&, const Call&);
 using Handlers = std::map<std::string_view, Handler>;  // By the document's operationId.
 
-Handlers reading_handlers();
-Handlers following_handlers();
+Handlers query_handlers();
+Handlers stream_handlers();
 Handlers verb_handlers();
 Handlers queue_handlers();
 

@@ -4,14 +4,14 @@
 
 #include <fmt/core.h>
 
-#include "gateway/errand.h"
-#include "model/network_match.h"
+#include "gateway/helper_process.h"
+#include "model/network/match.h"
 #include "model/version.h"
 #include "os/digest.h"
 #include "os/path.h"
 #include "server/protobuf.h"
 #include "server/spans.h"
-#include "store/serving.h"
+#include "store/server_registry.h"
 
 namespace mayfly::server {
 namespace {
@@ -27,7 +27,7 @@ std::string otlp_setting(const os::Environment& environment, const std::string& 
 }
 
 Failure bad_otlp_setting(std::string_view name, std::string_view expected) {
-  return refuse("serve.traces", fmt::format("{} has to be {}", name, expected),
+  return refuse(ErrorCode::serve_traces, fmt::format("{} has to be {}", name, expected),
                 "Correct it, or set OTEL_TRACES_EXPORTER=none.");
 }
 
@@ -68,14 +68,14 @@ Result<> send_spans(const Collector& collector, const gateway::HostAccess& acces
   Json request = export_request(collector, std::move(spans));
   const std::string body =
       collector.takes_json ? json_text(std::move(request)) : otlp_protobuf(request);
-  gateway::Posting posting = collector.posting;
+  gateway::PostRequest posting = collector.posting;
   posting.body = body;
   const Result<gateway::Message> reply = gateway::post(std::move(posting), access);
   const unsigned status = reply ? reply->head->status : 0;
   if (status / 100 == 2) return {};
   const bool is_final = status == 400 || status == 413;
   return (is_final ? refuse : fail)(
-      "serve.traces",
+      ErrorCode::serve_traces,
       "cannot export traces: " +
           (reply ? fmt::format("the collector answered {}", status) : reply.error().message),
       is_final ? "That run's are dropped." : "They are kept, and tried again.");
@@ -116,7 +116,7 @@ Result<std::optional<Collector>> Collector::from(const os::Environment& environm
     return bad_otlp_setting("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf or http/json");
   }
   Collector collector{.posting = {*url}, .takes_json = protocol == "http/json"};
-  gateway::Posting& posting = collector.posting;
+  gateway::PostRequest& posting = collector.posting;
   posting.ca = otlp_setting(environment, "CERTIFICATE");
   posting.time_limit =
       Duration(std::clamp<int64_t>(parse_integer<int64_t>(otlp_setting(environment, "TIMEOUT"))
@@ -158,7 +158,7 @@ Result<> export_traces(const task::Host& host) {
   store::Store store = TRY(store::Store::open(host.store));
   const os::Dir folder = TRY(store::serving_folder(store.home()));
   TRY(os::lock(folder.fd(), os::Lock::exclusive));  // Against another server's export.
-  gateway::Trust trust = TRY(gateway::Trust::of_host(host.environment));
+  gateway::TrustStore trust = TRY(gateway::TrustStore::of_host(host.environment));
   if (std::string& ca = collector->posting.ca; !ca.empty()) {
     ca = os::absolute(ca, host.directory);
     TRY(trust.add_file(ca));

@@ -3,14 +3,14 @@
 
 #pragma once
 
-#include "gateway/posting.h"
+#include "gateway/http/blocking_client.h"
 #include "store/store.h"
-#include "task/host.h"
+#include "task/admission/host.h"
 
 namespace mayfly::server {
 
 struct Collector {
-  gateway::Posting posting;  // But for the body.
+  gateway::PostRequest posting;  // But for the body.
   bool takes_json = false;
   bool wants_content = false;
   std::map<std::string, std::string> resource;
@@ -23,7 +23,7 @@ struct Collector {
 Result<> begin_tracing(store::Store& store, const Collector& collector);
 Result<bool> has_unsent_runs(store::Store& store, const Collector& collector);
 
-// It blocks, so it is a chore.
+// This blocks, so the server runs it as an internal job.
 Result<> export_traces(const task::Host& host);
 
 }  // namespace mayfly::server

@@ -4,32 +4,32 @@
 
 #include <array>
 
-#include "gateway/loop.h"
+#include "gateway/io/event_loop.h"
 #include "os/text.h"
-#include "task/host.h"
+#include "task/admission/host.h"
 
 namespace mayfly::server {
 
 // As on the command line.
 inline constexpr int host_failure_exit = 125;
 
-// Each has its own limit, so that a flood of one kind leaves room for the others.
+// Each lane has its own concurrency limit, so that a flood of one kind of job cannot block others.
 enum class Lane {
-  looking,
-  acting,
+  reading,
+  writing,
   driving,  // Those that last as long as a task's command or checks.
   stopping,
   halting,
-  upkeep,          // The server's own.
+  maintenance,     // The server's own.
   viewer_waiting,  // These two count replies that are open, and have no job.
   controller_waiting,
 };
 
 struct JobRequest {
-  Lane lane = Lane::acting;
+  Lane lane = Lane::writing;
   Strings arguments;
   std::string input;
-  bool prints_much = false;       // Then to the store's disk, and not to memory.
+  bool has_large_output = false;  // Then to the store's disk, and not to memory.
   bool dies_with_caller = false;  // Otherwise it runs to its end, whoever has left.
 };
 
@@ -41,8 +41,9 @@ class Job {
   Job& operator=(const Job&) = delete;
   ~Job();
 
-  // False until it has ended; `asker` is then woken. The error is the one that it printed.
-  Result<bool> has_ended(gateway::Waker asker) const;
+  // Returns false while the job runs, and wakes `waiter` when it ends. If the job printed an error,
+  // returns that error.
+  Result<bool> has_ended(gateway::Waker waiter) const;
 
   // What it printed, from the start.
   int output() const;
@@ -52,16 +53,16 @@ class Job {
   std::shared_ptr<State> state_;
 };
 
-class Jobs {
+class JobRunner {
  public:
-  Jobs(const task::Host& host, gateway::Loop& loop) : host_(host), loop_(loop) {}
+  JobRunner(const task::Host& host, gateway::EventLoop& loop) : host_(host), loop_(loop) {}
 
   Result<std::shared_ptr<Job>> start(const JobRequest& request);
-  Result<std::shared_ptr<gateway::Share>> take_place(Lane lane);
+  Result<std::shared_ptr<gateway::ResourceShare>> reserve_slot(Lane lane);
 
  private:
   const task::Host& host_;
-  gateway::Loop& loop_;
+  gateway::EventLoop& loop_;
   std::array<size_t, 8> taken_{};
 };
 

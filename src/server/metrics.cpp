@@ -6,16 +6,15 @@
 #include <fmt/core.h>
 
 #include "model/version.h"
-#include "server/context.h"
-#include "store/listing.h"
+#include "store/approval_queries.h"
 #include "store/orders.h"
-#include "store/requests.h"
+#include "store/task_queries.h"
 
 namespace mayfly::server {
 namespace {
 
-constexpr int64_t entries_in_a_round = 5000;
-constexpr int64_t runs_in_a_round = 500;
+constexpr int64_t max_entries_per_poll = 5000;
+constexpr int64_t max_runs_per_poll = 500;
 
 // A task chooses its models' names, and could make series without end.
 constexpr size_t max_series = 200;
@@ -84,22 +83,23 @@ void count_model_call(Metrics::Samples& samples, const Event& call) {
   }
 }
 
-Result<> add_gauges(Context& context, Metrics::Samples& samples) {
+Result<> add_gauges(store::Store& store, int64_t max_live, size_t queued,
+                    Metrics::Samples& samples) {
   const auto set = [&](std::string_view name, auto value, Labels labels = {}) {
     add_sample(samples, name, labels, static_cast<double>(value));
   };
   set("build_info", 1, {{"version", mayfly_version}});
   for (const std::string_view name : names_of(State{})) {
     const State state = from_name<State>(name).value_or(State{});
-    set("tasks", TRY(store::count_in_state(context.store, state)), {{"state", name}});
+    set("tasks", TRY(store::count_in_state(store, state)), {{"state", name}});
   }
-  set("max_live_tasks", context.settings.max_live);
-  set("queued_submissions", TRY(context.submissions().queued()).size());
-  set("halts", TRY(store::list_halts(context.store.home())).size());
+  set("max_live_tasks", max_live);
+  set("queued_submissions", queued);
+  set("halts", TRY(store::list_halts(store.home())).size());
   const int64_t now = os::unix_milliseconds();
   int64_t oldest = now;
   size_t waiting = 0;
-  for (const TaskRecord& asker : TRY(store::asking_tasks(context.store))) {
+  for (const TaskRecord& asker : TRY(store::tasks_awaiting_approval(store))) {
     waiting += asker.requests.size();
     for (const ApprovalRequest& request : asker.requests) oldest = std::min(oldest, request.asked);
   }
@@ -134,9 +134,9 @@ Result<> Metrics::begin(store::Store& store) {
 }
 
 Result<> Metrics::catch_up(store::Store& store) {
-  entries_left_ = entries_in_a_round;
+  entries_left_ = max_entries_per_poll;
   const std::vector<store::EndedRun> runs =
-      TRY(store::ended_runs(store, last_run_, runs_in_a_round));
+      TRY(store::ended_runs(store, last_run_, max_runs_per_poll));
   for (const store::EndedRun& run : runs) {
     if (!TRY(follow(store, run.task, run.after, run.last))) return {};
     count_run(run);
@@ -144,7 +144,7 @@ Result<> Metrics::catch_up(store::Store& store) {
     last_run_ = run.number;
   }
   // A live task's earlier run may be among those that are left.
-  if (std::ssize(runs) == runs_in_a_round) return {};
+  if (std::ssize(runs) == max_runs_per_poll) return {};
   for (const std::string& id : TRY(store.live_ids())) {
     const int64_t after = counted_.contains(id) ? 0 : TRY(store::end_of_latest_run(store, id));
     if (!TRY(follow(store, id, after, INT64_MAX))) break;
@@ -165,28 +165,28 @@ Result<bool> Metrics::follow(store::Store& store, const std::string& id, int64_t
 }
 
 void Metrics::count_event(const Event& event) {
-  const std::string& type = event.type;
-  if (type == "model.call") {
+  const EventType type = event.type;
+  if (type == EventType::model_call) {
     count_model_call(counters_, event);
-  } else if (type == "network.request" || type == "network.connection") {
+  } else if (type == EventType::network_request || type == EventType::network_connection) {
     add_sample(counters_, "network_requests_total", {});
     for (const char* direction : {"sent", "received"}) {
       add_sample(counters_, "network_bytes_total", {{"direction", direction}},
                  static_cast<double>(event.number(direction)));
     }
-  } else if (type == "network.denied") {
+  } else if (type == EventType::network_denied) {
     add_sample(counters_, "network_denials_total", {{"reason", event.text("reason")}});
-  } else if (type == "check.ended") {
+  } else if (type == EventType::check_ended) {
     add_sample(counters_, "checks_total",
                {{"on", event.text("on")}, {"status", event.text("status")}});
-  } else if (type == "gate.ended") {
+  } else if (type == EventType::gate_ended) {
     add_sample(counters_, "gates_total",
                {{"gate", event.text("name")}, {"status", event.text("status")}});
-  } else if (type == "tool.ended") {
+  } else if (type == EventType::tool_ended) {
     add_sample(counters_, "tool_calls_total", {{"outcome", event.text("outcome")}});
-  } else if (type == "approval.decided") {
+  } else if (type == EventType::approval_decided) {
     add_sample(counters_, "approvals_total", {{"decision", event.text("decision")}});
-  } else if (type == "task.ended") {
+  } else if (type == EventType::task_ended) {
     add_sample(counters_, "runs_total",
                {{"state", event.text("state")}, {"reason", event.text("reason")}});
   }
@@ -206,10 +206,10 @@ void Metrics::count_reply(std::string_view operation, unsigned status) {
              {{"operation", operation}, {"code", std::to_string(status)}});
 }
 
-Result<std::string> Metrics::text(Context& context) {
-  TRY(catch_up(context.store));
+Result<std::string> Metrics::text(store::Store& store, int64_t max_live, size_t queued) {
+  TRY(catch_up(store));
   Samples samples = counters_;
-  TRY(add_gauges(context, samples));
+  TRY(add_gauges(store, max_live, queued, samples));
   std::string text;
   for (const auto& [name, type, help] : metric_families) {
     text += fmt::format("# HELP mayfly_{0} {1}\n# TYPE mayfly_{0} {2}\n", name, help, type);

@@ -5,11 +5,10 @@
 
 #include <map>
 
-#include "store/listing.h"
+#include "store/store.h"
+#include "store/task_queries.h"
 
 namespace mayfly::server {
-
-struct Context;
 
 class Metrics {
  public:
@@ -19,7 +18,7 @@ class Metrics {
   Result<> catch_up(store::Store& store);
 
   void count_reply(std::string_view operation, unsigned status);
-  Result<std::string> text(Context& context);
+  Result<std::string> text(store::Store& store, int64_t max_live, size_t queued);
 
   // By the metric's name, and then by all that follows that name in a sample.
   using Samples = std::map<std::string_view, std::map<std::string, double>>;

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "model/json.h"
+#include "model/record/json.h"
 
 namespace mayfly::server {
 

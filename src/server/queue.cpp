@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/chores.h"
+#include "server/internal_jobs.h"
 #include "store/orders.h"
 
 namespace mayfly::server {
@@ -15,7 +15,7 @@ constexpr size_t max_idempotency_key_size = 255;
 constexpr Duration start_check_interval{10};
 
 // After this, one that is about to start is answered as queued.
-constexpr Duration patience_for_start = std::chrono::seconds(30);
+constexpr Duration start_timeout = std::chrono::seconds(30);
 
 Json submission_document(const Submission& submission, Json position) {
   const bool has_failed = submission.state == SubmissionState::failed;
@@ -52,7 +52,7 @@ struct SubmissionWait {
       const Json taken = Json::parse(TRY(job->text()));
       id = taken.at("id");
       is_new = taken.at("is_new");
-      deadline = actor.now() + patience_for_start;
+      deadline = actor.now() + start_timeout;
       context.dispatcher.wake();
     }
     const bool is_due = std::ranges::count(TRY(startable_submissions(context)), id) > 0;
@@ -60,7 +60,8 @@ struct SubmissionWait {
     if (is_due && actor.now() < deadline) return std::nullopt;
     const Json document = TRY(find_submission(context, id));
     if (const Json& error = document.at("error"); is_new && error.is_object()) {
-      return refuse(error.value("code", ""), error.value("message", ""), error.value("hint", ""));
+      return refuse_named(error.value("code", ""), error.value("message", ""),
+                          error.value("hint", ""));
     }
     const unsigned status = document.at("state") == "started" ? 201 : 202;
     Reply reply = TRY(json_reply(json_text(document), is_new ? status : 200));
@@ -71,30 +72,32 @@ struct SubmissionWait {
 
 Result<Reply> submit_task(Context& context, const Call& call) {
   if (!context.settings.ceiling) {
-    return refuse("repository.missing", "the server was not started in a repository",
+    return refuse(ErrorCode::repository_missing, "the server was not started in a repository",
                   "Start it in the one that tasks are to run in.");
   }
   const std::string key(gateway::value_of(call.fields, "idempotency-key"));
   if (key.size() > max_idempotency_key_size) {
-    return refuse("usage", "the Idempotency-Key is over 255 bytes", "Use a UUID, for example.");
+    return refuse(ErrorCode::usage, "the Idempotency-Key is over 255 bytes",
+                  "Use a UUID, for example.");
   }
-  const Chore chore{Chore::Kind::submit, key,
-                    json_text({{"driven", call.query.at("driven")}, {"wishes", call.body}})};
-  auto job =
-      TRY(context.jobs.start(chore_job(context.host, context.settings, Lane::acting, chore)));
+  const InternalJob internal_job{
+      InternalJob::Kind::submit, key,
+      json_text({{"driven", call.query.at("driven")}, {"wishes", call.body}})};
+  auto job = TRY(context.jobs.start(
+      internal_job_request(context.host, context.settings, Lane::writing, internal_job)));
   return Reply{.later = SubmissionWait{context, std::move(job)}};
 }
 
 Result<Reply> cancel_submission(Context& context, const Call& call) {
   const std::string id = TRY(context.submissions().find(call.subject)).id;
-  const std::shared_ptr<Job> job = TRY(context.jobs.start(
-      chore_job(context.host, context.settings, Lane::stopping, {Chore::Kind::cancel, id})));
+  const std::shared_ptr<Job> job = TRY(context.jobs.start(internal_job_request(
+      context.host, context.settings, Lane::stopping, {InternalJob::Kind::cancel, id})));
   return Reply{.later = [&context, job, id](gateway::Actor& actor) -> Result<std::optional<Reply>> {
     if (!TRY(job->has_ended(actor.waker()))) return std::nullopt;
     const Submission submission = TRY(context.submissions().find(id));
     if (submission.state == SubmissionState::started) {
-      return refuse("submission.started", "it has started, as the task " + submission.outcome,
-                    "Stop that task instead.");
+      return refuse(ErrorCode::submission_started,
+                    "it has started, as the task " + submission.outcome, "Stop that task instead.");
     }
     return TRY(json_reply(json_text(submission_document(submission, Json()))));
   }};

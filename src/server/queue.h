@@ -9,10 +9,10 @@ namespace mayfly::server {
 
 Result<Json> queue_document(Context& context);
 
-// The latest that could not start.
+// The most recent submissions that failed to start.
 Result<Json> failed_submissions(Context& context);
 
-// Those that there is room for, first to start first.
+// The queued submissions that fit under the limit of live tasks, in starting order.
 Result<Strings> startable_submissions(Context& context);
 
 }  // namespace mayfly::server

@@ -1,6 +1,6 @@
 #include "server/reply.h"
 
-#include "model/json.h"
+#include "model/record/json.h"
 #include "server/embedded.h"
 
 namespace mayfly::server {
@@ -47,26 +47,26 @@ Result<Reply> json_reply(Result<std::string> document, unsigned status) {
 }
 
 unsigned status_for(const Error& error) {
-  static const std::map<std::string_view, unsigned> by_code{{"usage", 400},
-                                                            {"api.token", 401},
-                                                            {"api.origin", 403},
-                                                            {"api.read_only", 403},
-                                                            {"api.withheld", 403},
-                                                            {"spec.widens", 403},
-                                                            {"api.method", 405},
-                                                            {"api.timeout", 408},
-                                                            {"api.too_large", 413},
-                                                            {"spec.too_large", 413},
-                                                            {"api.media_type", 415},
-                                                            {"api.host", 421},
-                                                            {"submission.key_reused", 422},
-                                                            {"api.rate", 429},
-                                                            {"api.busy", 503},
-                                                            {"queue.full", 503}};
+  static const std::map<ErrorCode, unsigned> by_code{{ErrorCode::usage, 400},
+                                                     {ErrorCode::api_token, 401},
+                                                     {ErrorCode::api_origin, 403},
+                                                     {ErrorCode::api_read_only, 403},
+                                                     {ErrorCode::api_withheld, 403},
+                                                     {ErrorCode::spec_widens, 403},
+                                                     {ErrorCode::api_method, 405},
+                                                     {ErrorCode::api_timeout, 408},
+                                                     {ErrorCode::api_too_large, 413},
+                                                     {ErrorCode::spec_too_large, 413},
+                                                     {ErrorCode::api_media_type, 415},
+                                                     {ErrorCode::api_host, 421},
+                                                     {ErrorCode::submission_key_reused, 422},
+                                                     {ErrorCode::api_rate, 429},
+                                                     {ErrorCode::api_busy, 503},
+                                                     {ErrorCode::queue_full, 503}};
   if (const auto found = by_code.find(error.code); found != by_code.end()) return found->second;
   if (error.kind == Error::Kind::host) return 500;
-  if (error.code.ends_with(".not_found")) return 404;
-  return error.code.starts_with("spec.") ? 400 : 409;
+  if (is_not_found(error.code)) return 404;
+  return is_spec_error(error.code) ? 400 : 409;
 }
 
 Reply error_reply(const Error& error) {

@@ -1,11 +1,11 @@
-// What an operation answers.
+// The reply of an API operation.
 
 #pragma once
 
 #include <functional>
 
-#include "gateway/http.h"
-#include "gateway/loop.h"
+#include "gateway/http/message.h"
+#include "gateway/io/event_loop.h"
 
 namespace mayfly::server {
 
@@ -16,7 +16,7 @@ struct Reply {
   using Later = std::function<Result<std::optional<Reply>>(gateway::Actor&)>;
 
   // Adds to the body, and is true once that is whole. An error breaks the connection.
-  using Stream = std::function<Result<bool>(gateway::Actor&, gateway::Bytes&)>;
+  using Stream = std::function<Result<bool>(gateway::Actor&, gateway::ByteQueue&)>;
 
   std::string body;
   unsigned status = 200;

@@ -4,29 +4,29 @@
 
 #include <fmt/core.h>
 
-#include "model/network_address.h"
+#include "model/network/address.h"
 #include "os/digest.h"
 #include "os/signals.h"
 #include "os/socket.h"
-#include "server/porch.h"
-#include "server/upkeep.h"
-#include "store/serving.h"
+#include "server/listener.h"
+#include "server/maintenance.h"
+#include "store/server_registry.h"
 
 namespace mayfly::server {
 namespace {
 
 class SignalStop final : public gateway::Actor {
  public:
-  SignalStop(gateway::Loop& loop, os::Fd signals)
+  SignalStop(gateway::EventLoop& loop, os::Fd signals)
       : Actor(loop), watch_(loop, std::move(signals), waker()) {}
 
-  gateway::Step step() override {
+  gateway::StepResult step() override {
     if (watch_.readable) waker().loop->stop();
-    return gateway::Step::wait;
+    return gateway::StepResult::wait;
   }
 
  private:
-  gateway::Watch watch_;
+  gateway::FdWatch watch_;
 };
 
 // It does not listen yet.
@@ -35,7 +35,7 @@ Result<os::Fd> take_port(const Endpoint& where) {
   os::Fd socket = TRY(os::make_socket(address.storage.ss_family, SOCK_STREAM));
   os::set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
   if (::bind(socket.get(), address.get(), address.size) == 0) return socket;
-  return refuse("serve.address", fail_errno("listen on", to_string(where)).value().message,
+  return refuse(ErrorCode::serve_address, fail_errno("listen on", to_string(where)).value().message,
                 "Choose another address or port with --listen.");
 }
 
@@ -45,7 +45,7 @@ Result<os::Fd> claim_queue(const store::Store& store, const std::string& reposit
   const os::Dir folder = TRY(store::serving_folder(store.home()));
   os::Fd file = TRY(folder.open_file("queue-" + os::sha256(repository), O_RDWR | O_CREAT, 0600));
   if (TRY(os::try_lock(file.get(), os::Lock::exclusive))) return file;
-  return refuse("serve.running", "another server takes the submissions for " + repository,
+  return refuse(ErrorCode::serve_running, "another server takes the submissions for " + repository,
                 "Use that one, or stop it first.");
 }
 
@@ -64,7 +64,7 @@ Result<> serve_in(Context& context) {
   gateway::Owned<SSL_CTX> tls = TRY(load_certificate(settings));
   if (!tls && !is_loopback_host(settings.listen.host)) {
     return refuse(
-        "serve.tls",
+        ErrorCode::serve_tls,
         fmt::format("other machines could reach {}, and the token would travel unencrypted",
                     settings.listen.host),
         "Give --tls-cert and --tls-key, or listen on 127.0.0.1.");
@@ -76,9 +76,9 @@ Result<> serve_in(Context& context) {
       TRY(store::register_server(context.store.home(), port, settings.names));
   const os::Signals signals = TRY(os::Signals::watch({SIGINT, SIGTERM, SIGHUP}));
   context.loop.start<SignalStop>(context.loop, TRY(os::duplicate(signals.fd())));
-  TRY(start_upkeep(context));
+  TRY(start_maintenance(context));
   TRY(checked(::listen(listener.get(), SOMAXCONN), "listen on", to_string(settings.listen)));
-  start_porch(context, std::move(listener), std::move(tls));
+  start_listener(context, std::move(listener), std::move(tls));
   TRY(context.hooks.on_listening(url_of(settings, port)));
   Result<> ran = context.loop.run();
   context.loop.clear();  // The listener goes before the registration.
@@ -89,8 +89,8 @@ Result<> serve_in(Context& context) {
 
 Result<> serve(const task::Host& host, const Settings& settings, const Hooks& hooks) {
   store::Store store = TRY(store::Store::open(host.store));
-  store.look_from(host.directory);
-  const std::unique_ptr<gateway::Loop> loop = TRY(gateway::Loop::create());
+  store.set_working_directory(host.directory);
+  const std::unique_ptr<gateway::EventLoop> loop = TRY(gateway::EventLoop::create());
   Context context{host, settings, hooks, store, *loop};
   Result<> served = serve_in(context);
   loop->clear();  // The actors go before what they share.

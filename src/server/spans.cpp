@@ -22,15 +22,15 @@ Json number_if_any(const Event& event, const char* name) {
 
 // What the two events of one span have in common.
 std::string pairing_of(const Event& event) {
-  return fmt::format("{} {} {} {} {} {}", cut(event.type, '.').first, event.text("request"),
+  return fmt::format("{} {} {} {} {} {}", subject_of(event.type), event.text("request"),
                      event.text("tool"), event.text("key"), event.text("name"), event.text("on"));
 }
 
 // Empty unless it tells of a failure.
 std::string error_type_of(const Event& event) {
-  if (event.type == "network.denied") return "denied." + event.text("reason");
+  if (event.type == EventType::network_denied) return "denied." + event.text("reason");
   if (event.number("status") >= 400) return std::to_string(event.number("status"));
-  if (event.type == "tool.ended" && event.text("outcome") != "succeeded")
+  if (event.type == EventType::tool_ended && event.text("outcome") != "succeeded")
     return event.text("outcome");
   std::string status = event.text("status");
   if (status == "failed" || status == "error") return status;
@@ -77,7 +77,8 @@ Json otlp_attributes(const Json& members) {
 void SpanMaker::read(const JournalEntry& entry, Json& spans) {
   const Event event = event_of(entry);
   // What a person did to the held task belongs to no run.
-  has_begun_ = has_begun_ || event.type == "task.created" || event.type == "task.resumed";
+  has_begun_ =
+      has_begun_ || event.type == EventType::task_created || event.type == EventType::task_resumed;
   if (!has_begun_) return;
   const int64_t time = os::parse_time(entry.time).value_or(run_.ended);
   if (entry.sequence == run_.last) {
@@ -93,7 +94,7 @@ void SpanMaker::read(const JournalEntry& entry, Json& spans) {
   provider_ = span->attributes.value("gen_ai.provider.name", provider_);
   span->sequence = entry.sequence;
   span->began = time - event.number("milliseconds");
-  if (event.type.ends_with(".started") || event.type == "approval.requested") {
+  if (is_start_event(event.type) || event.type == EventType::approval_requested) {
     open_[pairing_of(event)] = std::move(*span);
     return;
   }
@@ -129,21 +130,21 @@ SpanMaker::Span SpanMaker::root(const Event& ended) const {
 }
 
 std::optional<SpanMaker::Span> SpanMaker::span_for(const Event& event) const {
-  const std::string& type = event.type;
-  const std::string subject(cut(type, '.').first);
-  const bool is_edge = type.ends_with(".started") || type.ends_with(".ended");
+  const EventType type = event.type;
+  const std::string subject(subject_of(type));
+  const bool is_edge = is_start_event(type) || is_end_event(type);
   Span span{.name = subject};
-  if (type == "model.call") {
+  if (type == EventType::model_call) {
     span = {.is_client = true, .attributes = model_attributes(event)};
     span.name = span.attributes.value("gen_ai.operation.name", "") + " " + event.text("model");
     span.attributes["gen_ai.conversation.id"] = record_.id;
-  } else if (type == "agent.step" || (subject == "tool" && is_edge)) {
+  } else if (type == EventType::agent_step || (subject == "tool" && is_edge)) {
     span.name = "execute_tool " + event.text("tool");
     span.attributes = {{"gen_ai.operation.name", "execute_tool"},
                        {"gen_ai.tool.name", event.text("tool")},
                        {"mayfly.tool.class", event.text("class")}};
-  } else if (type == "network.request" || type == "network.connection" ||
-             type == "network.denied") {
+  } else if (type == EventType::network_request || type == EventType::network_connection ||
+             type == EventType::network_denied) {
     const std::string method = event.text("method");
     span = {.name = method.empty() ? "connection" : method, .is_client = true};
     span.attributes = {{"server.address", event.text("host")},
@@ -155,7 +156,7 @@ std::optional<SpanMaker::Span> SpanMaker::span_for(const Event& event) const {
     span.attributes = {{"mayfly.approval.kind", event.text("kind")},
                        {"mayfly.approval.decision", event.text("decision")},
                        {"mayfly.approval.action", content(event.text("action"))}};
-  } else if (type == "gate.ended") {
+  } else if (type == EventType::gate_ended) {
     span.name = "gate " + event.text("name");
     span.attributes = {{"mayfly.status", event.text("status")}};
   } else if (is_edge && (subject == "setup" || subject == "command" || subject == "check")) {

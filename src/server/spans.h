@@ -6,8 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/json.h"
-#include "store/listing.h"
+#include "model/record/json.h"
+#include "store/task_queries.h"
 
 namespace mayfly::server {
 

@@ -79,7 +79,7 @@ Result<> copy_artifacts(const os::Dir& out, const std::vector<Artifact>& files,
                         const os::Dir& destination) {
   for (const Artifact& file : files) {
     if (!destination.contains(file.path)) continue;
-    return refuse("artifacts.exists", destination.path(file.path) + " exists already",
+    return refuse(ErrorCode::artifacts_exists, destination.path(file.path) + " exists already",
                   "Name a new or empty folder.");
   }
   for (const Artifact& file : files) {

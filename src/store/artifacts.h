@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "model/record.h"
+#include "model/record/task_record.h"
 #include "os/dir.h"
 
 namespace mayfly::store {

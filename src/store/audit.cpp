@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "model/json.h"
+#include "model/record/json.h"
 #include "os/digest.h"
-#include "store/story.h"
+#include "store/journal_replay.h"
 
 namespace mayfly::store {
 namespace {
@@ -61,7 +61,8 @@ MaybeFault judge_entry(const JournalEntry& entry, const JournalEntry& previous, 
 Result<Audit> audit(Database& database, const std::optional<UserKey>& key, const std::string& id,
                     const EntryVisitor& visit) {
   const int64_t task = TRY(database.integer("SELECT number FROM tasks WHERE id = ?", {id}));
-  if (task == 0) return refuse("task.not_found", fmt::format("the task {} was just removed", id));
+  if (task == 0)
+    return refuse(ErrorCode::task_not_found, fmt::format("the task {} was just removed", id));
   const std::string record = TRY(stored_record(database, task));
   const std::optional<Seal> seal = TRY(read_seal(database, task));
   const MaybeFault seal_fault = judge_seal(seal, key, id);
@@ -74,14 +75,14 @@ Result<Audit> audit(Database& database, const std::optional<UserKey>& key, const
 
   JournalEntry last{.sequence = found.first - 1};
   if (found.first > 1) last.hash.clear();
-  Story story;
+  JournalReplay replay;
   TRY(database.run(
       "SELECT seq, time, type, data, prev, hash FROM events WHERE task = ? ORDER BY seq", {task},
       [&](const Row& row) -> Result<> {
         JournalEntry entry{row.integer(0), row.text(1), row.text(2),
                            row.text(3),    row.text(4), row.text(5)};
         if (!found.fault) found.fault = judge_entry(entry, last, seal_fault ? nullptr : &*seal, id);
-        if (!found.fault) story.read(entry);
+        if (!found.fault) replay.read(entry);
         if (visit) visit(entry);
         last = std::move(entry);
         return {};
@@ -94,11 +95,11 @@ Result<Audit> audit(Database& database, const std::optional<UserKey>& key, const
     found.fault = missing_entries("journal.cut", found.last + 1, seal->last, "cut off");
   }
   if (!found.fault && found.first == 1)
-    found.fault = story.against(found.record, found.spec_sha256);
+    found.fault = replay.find_mismatch(found.record, found.spec_sha256);
   if (!found.fault && os::sha256(record) != seal->record) {
     found.fault = {"record.altered", {}, "the task's record was altered"};
   }
-  if (!found.fault && TRY(contract_digest(database, task)) != seal->contract) {
+  if (!found.fault && TRY(spec_snapshot_digest(database, task)) != seal->spec_snapshot) {
     found.fault = {"spec.altered", {}, "the task's stored spec was altered"};
   }
   return found;

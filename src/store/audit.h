@@ -4,16 +4,11 @@
 
 #include <functional>
 
-#include "model/record.h"
+#include "model/record/task_record.h"
+#include "store/audit_fault.h"
 #include "store/seal.h"
 
 namespace mayfly::store {
-
-struct AuditFault {
-  std::string code;
-  std::optional<int64_t> position;  // Of the first entry that cannot be relied on.
-  std::string message;
-};
 
 struct Audit {
   TaskRecord record;  // As it was at the same instant as the journal.

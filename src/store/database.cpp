@@ -73,7 +73,7 @@ Failure Database::failure() const {
   const int code = sqlite3_errcode(connection_.get());
   const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
   return fail(
-      damaged ? "store.damaged" : "store.failed",
+      damaged ? ErrorCode::store_damaged : ErrorCode::store_failed,
       fmt::format("cannot use {}: {}", path_, sqlite3_errmsg(connection_.get())),
       damaged ? rebuilding_hint : "Check that its disk has space and that you may write there.");
 }

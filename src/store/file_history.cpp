@@ -32,7 +32,7 @@ Result<std::vector<int64_t>> numbers_in(const os::Dir& folder) {
 
 Failure damaged_file(const os::Dir& folder, int64_t number) {
   return fail(
-      "store.damaged",
+      ErrorCode::store_damaged,
       fmt::format("{} is damaged, or a later Mayfly wrote it", folder.path(std::to_string(number))),
       "Go back to an earlier checkpoint, or upgrade Mayfly.");
 }
@@ -75,7 +75,8 @@ Result<FileHistory> FileHistory::open(const os::Dir& task, int64_t end) {
 
 Result<FileHistory> FileHistory::open_to_save(const os::Dir& task, int64_t end) {
   Result<FileHistory> history = open(task, end);
-  return history || history.error().code != "store.damaged" ? std::move(history) : open(task, 0);
+  return history || history.error().code != ErrorCode::store_damaged ? std::move(history)
+                                                                     : open(task, 0);
 }
 
 bool FileHistory::has(const os::Dir& task, int64_t number) {
@@ -183,7 +184,7 @@ Result<> FileHistory::restore(const os::Dir& task, int64_t number) {
 
 Result<> FileHistory::write_folders(const os::Dir& task, int64_t number) {
   const FileHistory history = TRY(open(task, number + 1));
-  for (const char* name : layout::lasting) TRY(os::remove_tree(task, name));
+  for (const char* name : layout::checkpointed) TRY(os::remove_tree(task, name));
   TRY(write_saved_files(history, history.files_, task));
   TRY(os::sync_tree(task));
   TRY(os::remove_tree(history.folder_, out_of_date));

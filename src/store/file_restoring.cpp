@@ -14,7 +14,7 @@ namespace {
 
 constexpr uint64_t copy_size = 1024 * 1024;
 
-Result<> write_content(const FileHistory& history, const SavedFile& file, const os::Fd& to,
+Result<> write_content(const SavedContent& history, const SavedFile& file, const os::Fd& to,
                        const std::string& path) {
   std::string bytes;
   for (const Extent& extent : file.extents) {
@@ -36,7 +36,7 @@ Result<> write_attributes(const SavedFile& file, int to, const std::string& path
   return {};
 }
 
-Result<> make_entry(const FileHistory& history, const SavedFile& file, const os::Dir& parent,
+Result<> make_entry(const SavedContent& history, const SavedFile& file, const os::Dir& parent,
                     const std::string& name) {
   const std::string path = parent.path(name);
   if (S_ISDIR(file.mode))
@@ -68,7 +68,7 @@ Result<> set_mode_and_time(const SavedFile& file, const os::Dir& parent, const s
 }  // namespace
 
 // A folder sorts before what is in it, so entries are made forwards and locked backwards.
-Result<> write_saved_files(const FileHistory& history, const SavedFiles& files,
+Result<> write_saved_files(const SavedContent& history, const SavedFiles& files,
                            const os::Dir& task) {
   std::map<uint64_t, const SavedFiles::value_type*> first_names;  // By inode.
   for (const auto& entry : files) {

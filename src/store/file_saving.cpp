@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "os/clock.h"
+#include "os/interrupts.h"
 #include "os/path.h"
 #include "os/tree.h"
 #include "store/layout.h"
@@ -77,7 +78,7 @@ std::optional<Extent> extent_of(const SavedFile& file, uint64_t offset, uint64_t
 }
 
 Failure too_much(std::string what) {
-  return fail("checkpoint.too_large", "the task has " + std::move(what),
+  return fail(ErrorCode::checkpoint_too_large, "the task has " + std::move(what),
               "Have it remove those that it does not need.");
 }
 
@@ -90,7 +91,7 @@ Result<SavedFiles> FileSaver::save(const os::Dir& task, const SavedFiles& known)
   known_ = &known;
   changed_ = false;
   linked_.clear();
-  for (const char* name : layout::lasting) TRY(add(task, name, name, 0));
+  for (const char* name : layout::checkpointed) TRY(add(task, name, name, 0));
   changed_ |= found_.size() != known.size();
   ever_changed_ |= changed_;
   return std::exchange(found_, {});
@@ -140,7 +141,7 @@ Result<> FileSaver::read_entry(const os::Dir& parent, const std::string& name,
     return {};
   }
 
-  const os::Lent source = TRY(os::Lent::open(entry, parent.path(name), true));
+  const os::ReadableEntry source = TRY(os::ReadableEntry::open(entry, parent.path(name), true));
   file.attributes = attributes_of(source->fd());
   if (S_ISREG(found.st_mode)) {
     const auto before = known_->find(path);
@@ -151,6 +152,7 @@ Result<> FileSaver::read_entry(const os::Dir& parent, const std::string& name,
   }
   found_.emplace(path, std::move(file));
   for (const std::string& child : TRY(source->list())) {
+    TRY(os::check_for_interrupts());
     TRY(add(*source, child, os::join(path, child), depth + 1));
   }
   return {};
@@ -161,6 +163,7 @@ Result<> FileSaver::read_content(int source, const SavedFile* before, SavedFile&
   ::sync_file_range(source, 0, 0, SYNC_FILE_RANGE_WRITE);
   block_.resize(block_size);
   for (uint64_t offset = 0; offset < file.size; offset += block_size) {
+    TRY(os::check_for_interrupts());
     const off_t data = ::lseek(source, static_cast<off_t>(offset), SEEK_DATA);
     if (data < 0 && errno == ENXIO) break;
     if (data > 0) offset = static_cast<uint64_t>(data) / block_size * block_size;

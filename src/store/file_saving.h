@@ -2,14 +2,15 @@
 
 #pragma once
 
-#include "store/file_history.h"
+#include "os/dir.h"
+#include "store/saved_file.h"
 
 namespace mayfly::store {
 
 class FileSaver {
  public:
   // New content is appended to `file`, which is to be checkpoint `number`.
-  FileSaver(const FileHistory& history, const os::Fd& file, int64_t number)
+  FileSaver(const SavedContent& history, const os::Fd& file, int64_t number)
       : history_(history), file_(file), number_(number) {}
 
   // Reads only the files that may differ from `known`, and stores only the blocks that do.
@@ -26,7 +27,7 @@ class FileSaver {
   Result<> read_content(int source, const SavedFile* before, SavedFile& file);
   Result<Extent> store(uint64_t offset, std::string_view block, const SavedFile* before);
 
-  const FileHistory& history_;
+  const SavedContent& history_;
   const os::Fd& file_;
   int64_t number_;
   uint64_t written_ = 0;
@@ -42,7 +43,7 @@ class FileSaver {
 };
 
 // `task` has none of them yet.
-Result<> write_saved_files(const FileHistory& history, const SavedFiles& files,
+Result<> write_saved_files(const SavedContent& history, const SavedFiles& files,
                            const os::Dir& task);
 
 }  // namespace mayfly::store

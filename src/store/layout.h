@@ -14,16 +14,16 @@ inline constexpr const char* layers = "layers";  // Its writes to mounts, toolch
 inline constexpr const char* agent = "agent";  // The built-in agent's memory. No workbench has it.
 
 // What a checkpoint holds. The memory is read first, so that it never knows more than the files.
-inline constexpr std::array lasting{agent, work, home, out, layers};
+inline constexpr std::array checkpointed{agent, work, home, out, layers};
 
 inline constexpr const char* checkpoints = "checkpoints";  // See file_history.h.
 inline constexpr const char* mirrors = "mirrors";          // See workspace/mirror.h.
-inline constexpr const char* objects = "objects";  // The captured commits; see workspace/objects.h.
+inline constexpr const char* objects = "objects";  // The git objects of the captured commits.
 inline constexpr const char* steps = "steps";  // The tool calls that were counted: 8 bytes each.
 inline constexpr const char* releasing = "releasing";  // A lock; see orders.h.
-inline constexpr const char* parcel = "parcel";        // See cluster/protocol.h.
-inline constexpr const char* side_work = "side-work";  // Patches; see task/inquiry.h.
-inline constexpr const char* worktrees = "worktrees";  // See task/temporary_worktrees.h.
+inline constexpr const char* transfer = "parcel";      // See cluster/protocol.h.
+inline constexpr const char* side_work = "side-work";  // Patches; see task/phases/sandboxed_git.h.
+inline constexpr const char* worktrees = "worktrees";  // See task/session/temporary_worktrees.h.
 inline constexpr const char* returned = "returned";    // A pod's undelivered work.
 inline constexpr const char* pin = "base";             // A link into bases/; see workspace/base.h.
 inline constexpr const char* setup_pin = "setup";      // One into setups/, likewise.
@@ -38,8 +38,8 @@ inline constexpr const char* new_record = "record.new";
 inline constexpr const char* journal = "journal";
 inline constexpr std::array replica{record, new_record, journal};
 
-inline constexpr const char* scratch = "scratch";                 // All that dies with the task.
-inline constexpr const char* console = "scratch/console";         // A socket, for `attach`.
-inline constexpr const char* operator_line = "scratch/operator";  // A socket.
+inline constexpr const char* scratch = "scratch";                  // All that dies with the task.
+inline constexpr const char* console = "scratch/console";          // A socket, for `attach`.
+inline constexpr const char* control_socket = "scratch/operator";  // A socket.
 
 }  // namespace mayfly::store::layout

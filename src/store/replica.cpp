@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "model/record/event.h"
 #include "os/digest.h"
 #include "os/path.h"
 #include "os/tree.h"
@@ -78,7 +79,7 @@ Result<> extend_journal(Database& database, int64_t task, const os::Dir& folder,
 }
 
 // Within a snapshot. Returns the position that was written, or zero.
-Result<int64_t> write_replica_files(Store& store, const std::string& id) {
+Result<int64_t> write_replica_files(StoreFiles& store, const std::string& id) {
   Database& database = store.database();
   ReplicaHeader header = replica_header(store, id).value_or(ReplicaHeader());
   const int64_t position = TRY(database_position(store, id));
@@ -102,7 +103,7 @@ Result<int64_t> write_replica_files(Store& store, const std::string& id) {
 
 }  // namespace
 
-std::optional<ReplicaHeader> replica_header(const Store& store, const std::string& id) {
+std::optional<ReplicaHeader> replica_header(const StoreFiles& store, const std::string& id) {
   const Result<os::Fd> file = store.tasks().open_file(os::join(id, layout::record));
   if (!file) return std::nullopt;
   std::array<char, max_header_size> bytes;
@@ -116,20 +117,20 @@ std::optional<ReplicaHeader> replica_header(const Store& store, const std::strin
 }
 
 // The seal counts too, so that a tail that was cut off the journal is left for `audit` to find.
-Result<int64_t> database_position(Store& store, const std::string& id) {
+Result<int64_t> database_position(StoreFiles& store, const std::string& id) {
   return store.database().integer(
       "SELECT max(ifnull((SELECT max(seq) FROM events WHERE task = number), 0), "
       "ifnull((SELECT last FROM seals WHERE task = number), 0)) FROM tasks WHERE id = ?",
       {id});
 }
 
-Result<bool> is_replica_ahead(Store& store, const std::string& id) {
+Result<bool> is_replica_ahead(StoreFiles& store, const std::string& id) {
   // In this order, since the database is written first.
   const std::optional<ReplicaHeader> header = replica_header(store, id);
   return header && header->position > TRY(database_position(store, id));
 }
 
-Result<> write_replica(Store& store, const std::string& id) {
+Result<> write_replica(StoreFiles& store, const std::string& id) {
   int64_t position = 0;
   TRY(store.database().snapshot([&]() -> Result<> {
     position = TRY(write_replica_files(store, id));
@@ -145,14 +146,14 @@ Result<> remove_replica(const os::Dir& folder) {
   return {};
 }
 
-bool is_database_behind(Store& store) {
+bool is_database_behind(StoreFiles& store) {
   const std::string line = store.home().read_file(last_write_file, last_write_size).value_or("");
   const auto [digits, id] = cut(trim(line), ' ');
   const std::optional<int64_t> position = parse_integer<int64_t>(digits);
   return !position || database_position(store, std::string(id)).value_or(0) < *position;
 }
 
-Result<> mark_database_current(Store& store) {
+Result<> mark_database_current(StoreFiles& store) {
   const std::string id = TRY(store.database().text(
       "SELECT id FROM tasks ORDER BY (SELECT time FROM events WHERE task = number "
       "ORDER BY seq DESC LIMIT 1) DESC LIMIT 1"));

@@ -15,7 +15,7 @@
 #include <optional>
 #include <string>
 
-#include "store/store.h"
+#include "store/store_files.h"
 
 namespace mayfly::store {
 
@@ -30,34 +30,22 @@ struct ReplicaHeader {
 };
 
 // Nothing if the task has no replica that this release can read.
-std::optional<ReplicaHeader> replica_header(const Store& store, const std::string& id);
+std::optional<ReplicaHeader> replica_header(const StoreFiles& store, const std::string& id);
 
 // Zero for a task that the database does not know.
-Result<int64_t> database_position(Store& store, const std::string& id);
+Result<int64_t> database_position(StoreFiles& store, const std::string& id);
 
-Result<bool> is_replica_ahead(Store& store, const std::string& id);
+Result<bool> is_replica_ahead(StoreFiles& store, const std::string& id);
 
 // By the holder of the task's lock. A replica that is ahead of the database is left as it is.
-Result<> write_replica(Store& store, const std::string& id);
+Result<> write_replica(StoreFiles& store, const std::string& id);
 Result<> remove_replica(const os::Dir& folder);
 
-enum class Restored {
-  nothing,
-  intact,      // With its seal, and it passes its audit.
-  unverified,  // Without a seal or a verdict. It is recorded as live, for the caller to end.
-};
-
-// Puts the replica's rows in place of the database's, if it is ahead. That needs no lock.
-Result<Restored> restore_if_ahead(Store& store, const std::string& id);
-
-// The same wherever the database stands, but only if the replica passes its audit.
-Result<bool> restore_if_intact(Store& store, const std::string& id);
-
 // Whether the database may lack something that a replica has. It reads one file and one row.
-bool is_database_behind(Store& store);
+bool is_database_behind(StoreFiles& store);
 
 // Says that the database has all that the replicas have.
-Result<> mark_database_current(Store& store);
+Result<> mark_database_current(StoreFiles& store);
 
 // Whether `home` has the file that these two use.
 bool has_last_write(const os::Dir& home);

@@ -157,7 +157,7 @@ Result<> migrate(Database& database, const os::Dir& home) {
   TRY(os::lock(turn.fd(), os::Lock::exclusive));
   int64_t version = TRY(database.integer("PRAGMA user_version"));
   if (version > latest || version < 0) {
-    return fail("store.newer",
+    return fail(ErrorCode::store_newer,
                 fmt::format("the store in {} has format {}, and this Mayfly reads up to {}",
                             home.path(), version, latest),
                 "Upgrade Mayfly, or set MAYFLY_HOME to another folder.");

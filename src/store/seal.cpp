@@ -12,7 +12,7 @@ std::string key_hint(const UserKey& key) {
 
 std::string mac_of(const Seal& seal, const std::string& id, const UserKey& key) {
   return key.authenticate(fmt::format("{}\n{}\n{}\n{}\n{}\n{}", id, seal.first, seal.last,
-                                      seal.head, seal.record, seal.contract));
+                                      seal.head, seal.record, seal.spec_snapshot));
 }
 
 Result<std::optional<Seal>> read_seal(Database& database, int64_t task) {
@@ -27,16 +27,16 @@ Result<std::optional<Seal>> read_seal(Database& database, int64_t task) {
 }
 
 Result<> write_seal(Database& database, int64_t task, const Seal& seal) {
-  return database.run(
-      "INSERT OR REPLACE INTO seals VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-      {task, seal.first, seal.last, seal.head, seal.record, seal.contract, seal.key, seal.mac});
+  return database.run("INSERT OR REPLACE INTO seals VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                      {task, seal.first, seal.last, seal.head, seal.record, seal.spec_snapshot,
+                       seal.key, seal.mac});
 }
 
 Result<std::string> stored_record(Database& database, int64_t task) {
   return database.text("SELECT record FROM tasks WHERE number = ?", {task});
 }
 
-Result<std::string> contract_digest(Database& database, int64_t task) {
+Result<std::string> spec_snapshot_digest(Database& database, int64_t task) {
   os::Hasher hasher(os::HashKind::sha256);
   const auto add = [&](const Row& row) -> Result<> {
     for (int column = 0; column < row.size(); ++column) {

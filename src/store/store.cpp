@@ -5,9 +5,9 @@
 #include <fmt/core.h>
 
 #include "os/digest.h"
-#include "store/listing.h"
 #include "store/replica.h"
 #include "store/schema.h"
+#include "store/task_queries.h"
 
 namespace mayfly::store {
 namespace {
@@ -31,7 +31,8 @@ Result<> make_private(const os::Dir& home) {
   struct stat found{};
   TRY(checked(::fstat(home.fd(), &found), "inspect", home.path()));
   if (found.st_uid != ::geteuid()) {
-    return fail("store.owner", fmt::format("the store {} belongs to another user", home.path()),
+    return fail(ErrorCode::store_owner,
+                fmt::format("the store {} belongs to another user", home.path()),
                 "Set MAYFLY_HOME to a folder of your own.");
   }
   if ((found.st_mode & 077) != 0) TRY(checked(::fchmod(home.fd(), 0700), "protect", home.path()));
@@ -46,7 +47,7 @@ Result<> refuse_foreign(const os::Dir& home) {
   for (const char* name : {"tasks", "bases", "setups"}) {
     const Result<os::Dir> dir = home.open_dir(name);
     if (dir && !TRY(dir->list()).empty() && !home.contains("mayfly.db")) {
-      return fail("store.foreign",
+      return fail(ErrorCode::store_foreign,
                   fmt::format("{} has files in it, but no mayfly.db beside it", dir->path()),
                   "Set MAYFLY_HOME to a new or empty folder.");
     }
@@ -59,7 +60,7 @@ Result<> refuse_foreign(const os::Dir& home) {
 Result<Store> Store::open(const std::string& path) {
   Result<os::Dir> home = os::Dir::create(path, 0700);
   if (!home) {
-    return fail("store.failed", home.error().message,
+    return fail(ErrorCode::store_failed, home.error().message,
                 "Set MAYFLY_HOME to a folder that you may write to.");
   }
   TRY(refuse_foreign(*home));
@@ -82,13 +83,12 @@ Result<os::Dir> Store::new_folder(TaskRecord& record) {
   return claim(record.id);
 }
 
-Result<os::Dir> Store::create(TaskRecord& record, const Contract& contract,
+Result<os::Dir> Store::create(TaskRecord& record, const SpecSnapshot& spec_snapshot,
                               std::span<const Event> events) {
   keep_reserve();
   os::Dir folder = TRY(new_folder(record));
-  const Result<> created =
-      insert_task(record, contract, Durability::process_crash,
-                  [&](Amendment& amendment) { return amendment.append(events); });
+  const Result<> created = insert_task(record, spec_snapshot, Durability::process_crash,
+                                       [&](SealedWrite& writer) { return writer.append(events); });
   if (created) return folder;
   ::unlinkat(tasks_.fd(), record.id.c_str(), AT_REMOVEDIR);
   return Failure(created.error());
@@ -99,27 +99,27 @@ Result<> Store::load_key() {
   return {};
 }
 
-Result<> Store::insert_task(const TaskRecord& record, const Contract& contract,
-                            Durability durability, const Amending& body) {
+Result<> Store::insert_task(const TaskRecord& record, const SpecSnapshot& spec_snapshot,
+                            Durability durability, const WriteBody& body) {
   TRY(load_key());
   TRY(database_.transaction(durability, [&]() -> Result<> {
-    TRY(refuse_live_namesake(record, contract.repository));
-    Amendment amendment = TRY(Amendment::of_new(database_, *key_, record, contract));
-    amendment.redact_with(redact_);
-    TRY(body(amendment));
-    return amendment.finish();
+    TRY(refuse_duplicate_name(record, spec_snapshot.repository));
+    SealedWrite writer = TRY(SealedWrite::of_new(database_, *key_, record, spec_snapshot));
+    writer.redact_with(redact_);
+    TRY(body(writer));
+    return writer.finish();
   }));
   (void)write_replica(*this, record.id);
   return {};
 }
 
-Result<> Store::amend(const std::string& id, Durability durability, const Amending& body) {
+Result<> Store::write_sealed(const std::string& id, Durability durability, const WriteBody& body) {
   TRY(load_key());
   TRY(database_.transaction(durability, [&]() -> Result<> {
-    Amendment amendment = TRY(Amendment::of(database_, *key_, id));
-    amendment.redact_with(redact_);
-    TRY(body(amendment));
-    return amendment.finish();
+    SealedWrite writer = TRY(SealedWrite::of(database_, *key_, id));
+    writer.redact_with(redact_);
+    TRY(body(writer));
+    return writer.finish();
   }));
   replicate(id, durability);
   return {};
@@ -133,14 +133,14 @@ void Store::replicate(const std::string& id, Durability durability) {
 }
 
 // The two would want the same branch. Of siblings, only one gets it.
-Result<> Store::refuse_live_namesake(const TaskRecord& record, const std::string& repository) {
+Result<> Store::refuse_duplicate_name(const TaskRecord& record, const std::string& repository) {
   if (record.name.empty()) return {};
   const Strings others =
       TRY(texts("SELECT id FROM tasks JOIN contracts ON task = number "
                 "WHERE live AND name = ?1 AND repository = ?2 AND (?3 = '' OR sibling != ?3)",
                 {record.name, repository, group_of(record)}));
   if (others.empty()) return {};
-  return refuse("task.name_in_use",
+  return refuse(ErrorCode::task_name_in_use,
                 fmt::format("the live task {} is called {}", others[0], record.name),
                 "Choose another name, or wait for that task.");
 }
@@ -153,30 +153,30 @@ void Store::keep_reserve() const {
   }
 }
 
-Result<> Store::amend_with_reserve(const TaskRecord& record, Durability durability,
-                                   const Amending& body) {
-  Result<> done = amend(record.id, durability, body);
+Result<> Store::write_sealed_with_reserve(const TaskRecord& record, Durability durability,
+                                          const WriteBody& body) {
+  Result<> done = write_sealed(record.id, durability, body);
   if (done || is_live(record.state()) || ::unlinkat(home_.fd(), reserve_file, 0) < 0) return done;
-  return amend(record.id, durability, body);
+  return write_sealed(record.id, durability, body);
 }
 
-Result<> Store::update_record(Amendment& amendment, const TaskRecord& record) {
-  if (is_live(record.state())) return amendment.set_record(record, 0);
-  return amendment.set_record(record, next_expiry(TRY(retention(record.id)), record));
+Result<> Store::update_record(SealedWrite& writer, const TaskRecord& record) {
+  if (is_live(record.state())) return writer.set_record(record, 0);
+  return writer.set_record(record, next_expiry(TRY(retention(record.id)), record));
 }
 
 Result<> Store::save(const TaskRecord& record, std::span<const Event> events,
                      Durability durability) {
-  return amend_with_reserve(record, durability, [&](Amendment& amendment) -> Result<> {
-    TRY(update_record(amendment, record));
-    return amendment.append(events);
+  return write_sealed_with_reserve(record, durability, [&](SealedWrite& writer) -> Result<> {
+    TRY(update_record(writer, record));
+    return writer.append(events);
   });
 }
 
 Result<> Store::append(const std::string& id, std::span<const Event> events) {
   if (events.empty()) return {};
-  return amend(id, Durability::process_crash,
-               [&](Amendment& amendment) { return amendment.append(events); });
+  return write_sealed(id, Durability::process_crash,
+                      [&](SealedWrite& writer) { return writer.append(events); });
 }
 
 Result<Audit> Store::audit(const std::string& id, const EntryVisitor& visit) {
@@ -210,18 +210,18 @@ Result<Strings> Store::texts(std::string_view sql, Database::Parameters paramete
   return found;
 }
 
-Result<Contract> Store::contract(const std::string& id) {
-  Contract contract;
+Result<SpecSnapshot> Store::spec_snapshot(const std::string& id) {
+  SpecSnapshot spec_snapshot;
   TRY(database_.run(
       "SELECT spec, repository, prefix FROM contracts JOIN tasks ON task = number "
       "WHERE id = ?",
       {id}, [&](const Row& row) -> Result<> {
-        contract = {.spec = row.text(0), .repository = row.text(1), .prefix = row.text(2)};
+        spec_snapshot = {.spec = row.text(0), .repository = row.text(1), .prefix = row.text(2)};
         return {};
       }));
-  contract.retention = TRY(retention(id));
-  contract.layers = TRY(layers(id));
-  return contract;
+  spec_snapshot.retention = TRY(retention(id));
+  spec_snapshot.layers = TRY(layers(id));
+  return spec_snapshot;
 }
 
 Result<std::vector<JournalEntry>> Store::journal(const std::string& id, int64_t after,
@@ -238,11 +238,11 @@ Result<std::vector<JournalEntry>> Store::journal(const std::string& id, int64_t 
   return entries;
 }
 
-Result<std::string> Store::last_event_type(const std::string& id) {
+Result<EventType> Store::last_event_type(const std::string& id) {
   const Strings types = TRY(texts(
       "SELECT type FROM events JOIN tasks ON task = number WHERE id = ? ORDER BY seq DESC LIMIT 1",
       {id}));
-  return joined(types, "");
+  return event_type_named(joined(types, ""));
 }
 
 Result<> Store::forget(const std::string& id) {

@@ -7,7 +7,7 @@
 //   tasks/<id>/    a task's log, artifacts and held work, and a copy of its rows
 //   bases/         the cache of checkouts, which workspace/ manages
 //   setups/        the cache of set-ups' results, likewise
-//   clusters/      see task/namespaces.h
+//   clusters/      see task/kubernetes/namespaces.h
 //
 // A task is live while some process holds a lock on its folder. No process id is stored.
 
@@ -18,40 +18,34 @@
 #include <string>
 #include <vector>
 
-#include "model/checkpoint.h"
-#include "model/event.h"
-#include "model/spec_text.h"
+#include "model/record/checkpoint.h"
+#include "model/record/event.h"
+#include "model/spec/layers.h"
 #include "os/dir.h"
-#include "store/amendment.h"
 #include "store/audit.h"
-#include "store/database.h"
+#include "store/sealed_write.h"
+#include "store/store_files.h"
 
 namespace mayfly::store {
 
 // Whether a name in tasks/ can be a task's.
 bool is_task_id(std::string_view name);
 
-class Store {
+class Store : public StoreFiles {
  public:
   static Result<Store> open(const std::string& path);
-
-  const os::Dir& home() const { return home_; }
-  const os::Dir& tasks() const { return tasks_; }
-
-  // For the other tables' own files in this folder.
-  Database& database() { return database_; }
 
   // For every event, checkpoint and changed record that is written from now on.
   void redact_with(Redact redact) { redact_ = std::move(redact); }
   const Redact& redaction() const { return redact_; }
 
   // Gives `record` its id, unless it has one. Returns the task's new folder, locked.
-  Result<os::Dir> create(TaskRecord& record, const Contract& contract,
+  Result<os::Dir> create(TaskRecord& record, const SpecSnapshot& spec_snapshot,
                          std::span<const Event> events);
 
   // The same in two steps, for a task that begins as a held one, at a checkpoint.
   Result<os::Dir> new_folder(TaskRecord& record);
-  Result<> create_fork(TaskRecord& record, const Contract& contract, const Event& event,
+  Result<> create_fork(TaskRecord& record, const SpecSnapshot& spec_snapshot, const Event& event,
                        const Checkpoint& first);
 
   // Saves a record that is live again, with all of its spec's layers.
@@ -79,7 +73,7 @@ class Store {
   Result<os::Dir> claim(const std::string& id) const;
 
   // Where the user stands. A name first means a task of the repository there.
-  void look_from(std::string directory) { viewpoint_ = std::move(directory); }
+  void set_working_directory(std::string directory) { working_directory_ = std::move(directory); }
 
   // By id, by name (the latest task with it), or by the beginning of one id.
   Result<std::string> resolve(const std::string& handle);
@@ -95,10 +89,10 @@ class Store {
   // Newest first: every live task, and the latest `limit` of all.
   Result<std::vector<TaskRecord>> list(int64_t limit);
 
-  Result<Contract> contract(const std::string& id);
+  Result<SpecSnapshot> spec_snapshot(const std::string& id);
   Result<std::vector<JournalEntry>> journal(const std::string& id, int64_t after, int64_t limit);
 
-  Result<std::string> last_event_type(const std::string& id);
+  Result<EventType> last_event_type(const std::string& id);
 
   Result<bool> knows(const std::string& id);
   Result<Strings> live_ids();
@@ -114,10 +108,10 @@ class Store {
   Result<Audit> audit(const std::string& id, const EntryVisitor& visit = {});
 
   // A task stays among the expired ids from expire(), which removes from the database what is due,
-  // until mark_tidied(). The caller removes the files in between.
+  // until mark_collected(). The caller removes the files in between.
   Result<Strings> expired_ids(int64_t now);
-  Result<std::vector<Kept>> expire(TaskRecord& record, int64_t now);
-  Result<> mark_tidied(const TaskRecord& record);
+  Result<std::vector<RetentionKind>> expire(TaskRecord& record, int64_t now);
+  Result<> mark_collected(const TaskRecord& record);
   Result<bool> is_discarded(const std::string& id);
 
   // Until then, what was removed can still be read in the write-ahead log.
@@ -132,39 +126,35 @@ class Store {
 
  private:
   Store(os::Dir home, os::Dir tasks, Database database)
-      : home_(std::move(home)), tasks_(std::move(tasks)), database_(std::move(database)) {}
+      : StoreFiles(std::move(home), std::move(tasks), std::move(database)) {}
 
-  using Amending = std::function<Result<>(Amendment&)>;
+  using WriteBody = std::function<Result<>(SealedWrite&)>;
 
   // One transaction, which leaves the task sealed.
-  Result<> amend(const std::string& id, Durability durability, const Amending& body);
-  Result<> insert_task(const TaskRecord& record, const Contract& contract, Durability durability,
-                       const Amending& body);
+  Result<> write_sealed(const std::string& id, Durability durability, const WriteBody& body);
+  Result<> insert_task(const TaskRecord& record, const SpecSnapshot& spec_snapshot,
+                       Durability durability, const WriteBody& body);
 
   // If it fails for a task that has ended, the reserve is given up and it is tried again.
-  Result<> amend_with_reserve(const TaskRecord& record, Durability durability,
-                              const Amending& body);
+  Result<> write_sealed_with_reserve(const TaskRecord& record, Durability durability,
+                                     const WriteBody& body);
   void keep_reserve() const;
 
   // After a transaction. It is no failure if that cannot be done, as on a full disk.
   void replicate(const std::string& id, Durability durability);
   Result<> load_key();
 
-  Result<> refuse_live_namesake(const TaskRecord& record, const std::string& repository);
-  Result<> insert_checkpoint(Amendment& amendment, TaskRecord& record,
-                             const Checkpoint& checkpoint);
-  Result<> update_record(Amendment& amendment, const TaskRecord& record);
+  Result<> refuse_duplicate_name(const TaskRecord& record, const std::string& repository);
+  Result<> insert_checkpoint(SealedWrite& writer, TaskRecord& record, const Checkpoint& checkpoint);
+  Result<> update_record(SealedWrite& writer, const TaskRecord& record);
   Result<std::vector<SpecLayer>> layers(const std::string& id);
   Result<Retention> retention(const std::string& id);
   Result<std::vector<TaskRecord>> records(std::string_view condition,
                                           Database::Parameters parameters);
   Result<Strings> texts(std::string_view sql, Database::Parameters parameters);
 
-  os::Dir home_;
-  os::Dir tasks_;
-  Database database_;
   std::optional<UserKey> key_;  // Read before the first write.
-  std::string viewpoint_;
+  std::string working_directory_;
   Redact redact_ = [](std::string_view text) { return std::string(text); };
 };
 

@@ -28,7 +28,7 @@ Result<std::vector<Submission>> Submissions::select(std::string_view condition,
 Result<Submission> Submissions::find(const std::string& id) {
   std::vector<Submission> found = TRY(select("id = ?", id));
   if (!found.empty()) return std::move(found.front());
-  return refuse("submission.not_found", "there is no submission " + shortened(id, 60),
+  return refuse(ErrorCode::submission_not_found, "there is no submission " + shortened(id, 60),
                 "One is forgotten a week after it has left the queue.");
 }
 
@@ -55,7 +55,7 @@ Result<Submission> Submissions::add(const Submission& submission, const std::str
     earlier = TRY(with_key(submission.key));
     if (earlier) return {};
     if (std::ssize(TRY(queued())) >= max_queued) {
-      return refuse("queue.full", fmt::format("{} submissions are waiting", max_queued),
+      return refuse(ErrorCode::queue_full, fmt::format("{} submissions are waiting", max_queued),
                     "Try again when some have started.");
     }
     TRY(database_.run("DELETE FROM submissions WHERE settled BETWEEN 1 AND ?",

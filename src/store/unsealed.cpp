@@ -2,24 +2,25 @@
 
 namespace mayfly::store {
 
-Result<> write_unsealed(Store& store, const TaskRecord& record, const Contract& contract,
+Result<> write_unsealed(Store& store, const TaskRecord& record, const SpecSnapshot& spec_snapshot,
                         const std::string& cause) {
   Database& database = store.database();
   const UserKey key = TRY(UserKey::obtain(store.home()));
   const bool is_known = TRY(store.knows(record.id));
   // It is never finished, since that is what would seal it.
-  Amendment amendment = TRY(is_known ? Amendment::of(database, key, record.id)
-                                     : Amendment::of_new(database, key, record, contract));
-  TRY(amendment.set_record(record, 0));
+  SealedWrite writer = TRY(is_known ? SealedWrite::of(database, key, record.id)
+                                    : SealedWrite::of_new(database, key, record, spec_snapshot));
+  TRY(writer.set_record(record, 0));
   const Event event = recovered_event(cause);
-  TRY(amendment.append({&event, 1}));
+  TRY(writer.append({&event, 1}));
   return database.run("DELETE FROM seals WHERE task = (SELECT number FROM tasks WHERE id = ?)",
                       {record.id});
 }
 
-Result<> write_without_spec(Store& store, const TaskRecord& record, const Contract& contract) {
+Result<> write_without_spec(Store& store, const TaskRecord& record,
+                            const SpecSnapshot& spec_snapshot) {
   return store.database().transaction(Durability::process_crash, [&]() -> Result<> {
-    TRY(write_unsealed(store, record, contract, "record.lost"));
+    TRY(write_unsealed(store, record, spec_snapshot, "record.lost"));
     return store.database().run(
         "UPDATE contracts SET spec = '' WHERE task = (SELECT number FROM tasks WHERE id = ?)",
         {record.id});
@@ -27,7 +28,7 @@ Result<> write_without_spec(Store& store, const TaskRecord& record, const Contra
 }
 
 Event recovered_event(const std::string& cause) {
-  return {"task.recovered", {{"cause", cause}}};
+  return {EventType::task_recovered, {{"cause", cause}}};
 }
 
 Result<bool> was_recovered(Store& store, const std::string& id) {

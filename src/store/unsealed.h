@@ -9,16 +9,17 @@
 
 namespace mayfly::store {
 
-// Within a transaction. Stores the live `record`, and journals `cause`. `contract` is used only if
-// the database does not know the task.
-Result<> write_unsealed(Store& store, const TaskRecord& record, const Contract& contract,
+// Call it within a transaction. Stores the live `record` and journals `cause`. `spec_snapshot` is
+// used only if the database does not know the task.
+Result<> write_unsealed(Store& store, const TaskRecord& record, const SpecSnapshot& spec_snapshot,
                         const std::string& cause);
 
 // A transaction of its own, for a task of which only the files are left. Its spec counts as lost.
-Result<> write_without_spec(Store& store, const TaskRecord& record, const Contract& contract);
+Result<> write_without_spec(Store& store, const TaskRecord& record,
+                            const SpecSnapshot& spec_snapshot);
 
-inline bool has_lost_spec(const Contract& contract) {
-  return contract.spec.empty();
+inline bool has_lost_spec(const SpecSnapshot& spec_snapshot) {
+  return spec_snapshot.spec.empty();
 }
 
 Event recovered_event(const std::string& cause);

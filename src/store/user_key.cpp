@@ -54,7 +54,7 @@ Result<std::optional<UserKey>> UserKey::find(const os::Dir& home) {
   if (!pem && pem.error().system_error == ENOENT) return std::optional<UserKey>();
   std::optional<std::string> seed = pem ? seed_in(*pem) : std::nullopt;
   if (seed) return std::optional(UserKey(std::move(*seed)));
-  return fail("store.key",
+  return fail(ErrorCode::store_key,
               pem ? home.path(file) + " is not an unencrypted Ed25519 private key in PEM"
                   : pem.error().message,
               "Restore it, as a plain file. If you remove it a new key is made, with which earlier "

@@ -1,2 +1,2 @@
-mayfly_library(task mayfly_agents mayfly_cluster mayfly_control mayfly_gateway mayfly_review
+mayfly_library(task mayfly_agents mayfly_cluster mayfly_llm mayfly_gateway mayfly_review
   mayfly_sandbox mayfly_store mayfly_workspace)

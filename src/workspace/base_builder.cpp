@@ -4,14 +4,14 @@
 
 #include "os/path.h"
 #include "os/tree.h"
-#include "workspace/commits.h"
-#include "workspace/facts.h"
 #include "workspace/filters.h"
+#include "workspace/git/commits.h"
 #include "workspace/hidden_versions.h"
 #include "workspace/history.h"
-#include "workspace/layers.h"
+#include "workspace/layer_metadata.h"
+#include "workspace/layer_writer.h"
 #include "workspace/partial_clone.h"
-#include "workspace/smudging.h"
+#include "workspace/smudge.h"
 #include "workspace/submodules.h"
 
 namespace mayfly::workspace {
@@ -27,7 +27,7 @@ struct Snapshot {
   std::string name;
   Oid commit;
   Smudged files;
-  bool has_quick_index = false;
+  bool has_fsmonitor_index = false;
 };
 
 std::string lines_of(const std::vector<Oid>& names) {
@@ -46,10 +46,10 @@ std::string paths_value(const Tree& files) {
   return list_value(paths);
 }
 
-class Builder {
+class BaseBuilder {
  public:
-  Builder(const BaseRequest& request, Objects& objects, const os::Dir& family,
-          const os::Dir& scratch)
+  BaseBuilder(const BaseRequest& request, Objects& objects, const os::Dir& family,
+              const os::Dir& scratch)
       : request_(request),
         repository_(request.repository),
         objects_(objects),
@@ -59,10 +59,10 @@ class Builder {
         whole_(snapshot_has_history(request.spec)) {}
 
   Result<> build(const std::string& name) {
-    Gaps gaps;
+    MissingContent missing_content;
     std::vector<Oid> window = TRY(latest_commits(
         repository_, request_.anchor, whole_ ? snapshot_search_depth : request_.spec.history));
-    window = TRY(complete_window(request_, std::move(window), whole_, gaps));
+    window = TRY(complete_window(request_, std::move(window), whole_, missing_content));
     const Commit commit = TRY(read_commit(objects_, request_.commit));
     const Oid stored = TRY(filter_.apply(commit.tree));
     std::vector<Oid> shown = window;
@@ -78,17 +78,17 @@ class Builder {
     const Submodules submodules =
         TRY(obtain_submodules(request_, commit.tree, stored, objects_, family_, scratch_));
     const Oid head_tree = TRY(with_entries(objects_, files.tree, submodules.commits));
-    gaps.add({.notes = snapshot->files.gaps.notes});
-    gaps.add(files.gaps);
-    gaps.add(submodules.gaps);
+    missing_content.add({.notes = snapshot->files.missing_content.notes});
+    missing_content.add(files.missing_content);
+    missing_content.add(submodules.missing_content);
 
-    return publish(family_, name, [&](const os::Dir& folder) -> Result<Facts> {
+    return publish(family_, name, [&](const os::Dir& folder) -> Result<LayerMetadata> {
       const os::Dir root = TRY(folder.make_dir("files"));
       LayerWriter layer = TRY(LayerWriter::create(root, objects_, repository_.hash));
       Oid head = TRY(whole_ ? add_whole_history(layer, *snapshot)
                             : add_recent_history(layer, *snapshot, window));
       if (head_tree != stored) head = TRY(add_checkout(layer, *snapshot, commit, head, head_tree));
-      if (snapshot->has_quick_index) layer.keep_index_quick();
+      if (snapshot->has_fsmonitor_index) layer.keep_fsmonitor();
       TRY(layer.check_out_difference(family_.path(snapshot->name + "/files"), snapshot->files.tree,
                                      head_tree));
       TRY(layer.set_head(head));
@@ -96,21 +96,22 @@ class Builder {
 
       const Oid visible_tree = TRY(unfold_submodules(folder, head_tree, submodules));
       const std::string manifests = TRY(manifests_over(*snapshot, head_tree));
-      Facts facts{{"manifests", manifests},
-                  {"snapshot", snapshot->name},
-                  {"submodule-layer", submodules.layer},
-                  {"submodules", list_value(submodules.paths)},
-                  {"filters", list_value(configured_filters(repository_))},
-                  {"decoded", list_value(decoded_filters(repository_, request_.spec.filters))},
-                  {"commit", request_.commit},
-                  {"anchor", request_.anchor},
-                  {"tree", commit.tree},
-                  {"visible-commit", head},
-                  {"head-tree", head_tree},
-                  {"visible-tree", visible_tree}};
-      if (snapshot->has_quick_index) facts["index"] = "quick";
-      put_gaps(facts, gaps, repository_.root);
-      return facts;
+      LayerMetadata metadata{
+          {"manifests", manifests},
+          {"snapshot", snapshot->name},
+          {"submodule-layer", submodules.layer},
+          {"submodules", list_value(submodules.paths)},
+          {"filters", list_value(configured_filters(repository_))},
+          {"decoded", list_value(decoded_filters(repository_, request_.spec.filters))},
+          {"commit", request_.commit},
+          {"anchor", request_.anchor},
+          {"tree", commit.tree},
+          {"visible-commit", head},
+          {"head-tree", head_tree},
+          {"visible-tree", visible_tree}};
+      if (snapshot->has_fsmonitor_index) metadata["index"] = "quick";
+      put_missing_content(metadata, missing_content, repository_.root);
+      return metadata;
     });
   }
 
@@ -118,11 +119,12 @@ class Builder {
   // From here on its objects can be read: hiding and filters made some that no repository has.
   Result<Snapshot> open_snapshot(const Oid& commit) {
     const std::string name = "snapshot-" + commit;
-    Facts facts = TRY(read_facts(family_, name));
-    Smudged files{facts["stored-tree"], facts["tree"], list_in(facts["missing"]), gaps_in(facts)};
+    LayerMetadata metadata = TRY(read_layer_metadata(family_, name));
+    Smudged files{metadata["stored-tree"], metadata["tree"], list_in(metadata["missing"]),
+                  missing_content_in(metadata)};
     if (!request_.spec.hide.empty() || files.tree != files.stored)
       objects_.add_sources({family_.path(name + "/files/.git/objects")});
-    return Snapshot{name, commit, std::move(files), facts["index"] == "quick"};
+    return Snapshot{name, commit, std::move(files), metadata["index"] == "quick"};
   }
 
   Result<std::optional<Snapshot>> find_snapshot(const std::vector<Oid>& window, const Oid& stored) {
@@ -166,7 +168,7 @@ class Builder {
     snapshot.files =
         TRY(smudge({repository_, tree, stored, request_.spec.filters}, objects_, scratch_));
     const Smudged& files = snapshot.files;
-    TRY(publish(family_, snapshot.name, [&](const os::Dir& folder) -> Result<Facts> {
+    TRY(publish(family_, snapshot.name, [&](const os::Dir& folder) -> Result<LayerMetadata> {
       const os::Dir root = TRY(folder.make_dir("files"));
       LayerWriter layer = TRY(LayerWriter::create(root, objects_, repository_.hash));
       std::set<Oid> names;
@@ -175,15 +177,15 @@ class Builder {
       TRY(collect_objects(objects_, files.tree, stored, names));
       if (!names.empty()) TRY(layer.pack_objects(names));
       TRY(layer.check_out(files.tree));
-      snapshot.has_quick_index = TRY(layer.quicken_index(repository_));
+      snapshot.has_fsmonitor_index = TRY(layer.enable_fsmonitor(repository_));
       const Tree manifests = TRY(find_files(objects_, files.tree, manifest_globs()));
       TRY(layer.finish());
-      return Facts{{"stored-tree", stored},
-                   {"tree", files.tree},
-                   {"index", snapshot.has_quick_index ? "quick" : "plain"},
-                   {"missing", list_value(files.missing)},
-                   {"notes", list_value(files.gaps.notes)},
-                   {"manifests", paths_value(manifests)}};
+      return LayerMetadata{{"stored-tree", stored},
+                           {"tree", files.tree},
+                           {"index", snapshot.has_fsmonitor_index ? "quick" : "plain"},
+                           {"missing", list_value(files.missing)},
+                           {"notes", list_value(files.missing_content.notes)},
+                           {"manifests", paths_value(manifests)}};
     }));
     return snapshot;
   }
@@ -210,7 +212,8 @@ class Builder {
 
   Result<std::string> manifests_over(const Snapshot& snapshot, const Oid& tree) {
     Tree found;
-    for (const std::string& path : list_in(TRY(read_facts(family_, snapshot.name))["manifests"]))
+    for (const std::string& path :
+         list_in(TRY(read_layer_metadata(family_, snapshot.name))["manifests"]))
       found[path] = {};
     const Globs globs = manifest_globs();
     for (const Difference& change : TRY(compare(objects_, snapshot.files.tree, tree))) {
@@ -260,7 +263,7 @@ Result<> build_base(const BaseRequest& request, Objects& objects, const os::Dir&
   // What is made along the way can be large, and the layers keep all of it that matters.
   const os::TemporaryDir scratch = TRY(os::TemporaryDir::create(family, unfinished_prefix));
   Objects own(TRY(objects.git()), request.repository.hash, *scratch, objects.sources());
-  return Builder(request, own, family, *scratch).build(name);
+  return BaseBuilder(request, own, family, *scratch).build(name);
 }
 
 }  // namespace mayfly::workspace

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "workspace/repository.h"
+#include "workspace/git/repository.h"
 
 namespace mayfly::workspace {
 

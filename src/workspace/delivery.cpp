@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 
 #include "os/tree.h"
-#include "workspace/commits.h"
-#include "workspace/durability.h"
+#include "workspace/git/commits.h"
+#include "workspace/git/durability.h"
 #include "workspace/lfs.h"
 
 namespace mayfly::workspace {
@@ -42,7 +42,7 @@ Result<std::vector<Oid>> transfer(const Repository& repository, const Objects& o
       repository.git.with_setting("core.fsync=none")
           .run({"index-pack", "--strict", "--index-version=2", folder.path("work.pack")});
   if (!sound) {
-    return Failure(Error{Error::Kind::fault, "delivery.refused",
+    return Failure(Error{Error::Kind::fault, ErrorCode::delivery_refused,
                          "the work is not fit for a repository; " + sound.error().message,
                          "If you want it all the same, take it as a patch with `mayfly diff`."});
   }

@@ -7,12 +7,12 @@
 #include "model/units.h"
 #include "os/path.h"
 #include "os/tree.h"
-#include "workspace/layers.h"
+#include "workspace/layer_writer.h"
 
 namespace mayfly::workspace {
 namespace {
 
-constexpr Duration filter_patience = std::chrono::minutes(10);
+constexpr Duration filter_timeout = std::chrono::minutes(10);
 constexpr size_t max_attribute_file_size = 100 * mebibyte;  // Git's own limit.
 
 // What leads Mayfly's git to its scratch folder and away from the user's configuration.
@@ -24,7 +24,7 @@ constexpr std::string_view scratch_variables =
 // In the scratch folder, every file has the one filter that is to run, under this name.
 constexpr std::string_view chosen_filter = "mayfly-chosen";
 
-// Git quotes a failed command in its complaint, so what precedes one is kept short.
+// Git quotes a failed command in its error, so what precedes one is kept short.
 constexpr std::string_view filter_prelude = R"(eval "$MAYFLY_PRELUDE"; )";
 
 std::string filter_key(std::string_view name, std::string_view part) {
@@ -195,9 +195,9 @@ Result<Tree> Filters::attempt(const std::string& name, Direction direction, Tree
   const Git& inward = direction == Direction::clean ? filtering : plain;
   std::string paths;
   for (const auto& [path, entry] : files) paths += path + '\0';
-  TRY(outward.run_unattended({"checkout-index", "--all"}, {}, filter_patience));
+  TRY(outward.run_unattended({"checkout-index", "--all"}, {}, filter_timeout));
   TRY(os::remove_tree(*folder, "index"));
-  TRY(inward.run_unattended({"update-index", "--add", "-z", "--stdin"}, paths, filter_patience));
+  TRY(inward.run_unattended({"update-index", "--add", "-z", "--stdin"}, paths, filter_timeout));
   const std::string staged = TRY(plain.run({"ls-files", "--stage", "-z"}));
   for (const std::string_view line : split(staged, '\0')) {
     const auto [details, path] = cut(line, '\t');
@@ -210,7 +210,7 @@ Result<Tree> Filters::run(const std::string& name, Direction direction, const Tr
                           Strings& notes) {
   const Strings configured = configured_filters(repository_);
   if (std::ranges::find(configured, name) == configured.end()) {
-    return fail("filter.failed",
+    return fail(ErrorCode::filter_failed,
                 fmt::format("{} needs the git filter \"{}\", which is no longer configured",
                             files.begin()->first, name));
   }
@@ -224,8 +224,8 @@ Result<Tree> Filters::run(const std::string& name, Direction direction, const Tr
   if (filtered) return filtered;
   const std::string cause =
       replace_all(replace_all(filtered.error().message, filter_prelude, ""), chosen_filter, name);
-  if (is_required || filtered.error().code != "git.failed") {
-    return fail("filter.failed",
+  if (is_required || filtered.error().code != ErrorCode::git_failed) {
+    return fail(ErrorCode::filter_failed,
                 fmt::format("the git filter \"{}\" cannot {} a file; {}", name, verb, cause));
   }
   notes.push_back(fmt::format(

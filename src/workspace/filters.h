@@ -7,7 +7,7 @@
 
 #include <set>
 
-#include "workspace/trees.h"
+#include "workspace/git/trees.h"
 
 namespace mayfly::workspace {
 

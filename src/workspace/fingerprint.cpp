@@ -21,7 +21,7 @@ constexpr int max_walk_depth = 64;
 // File times are coarse, so a file this young could be written again and keep its status.
 constexpr int64_t settling_milliseconds = 50;
 
-struct Place {
+struct WalkPosition {
   std::string path;
   std::shared_ptr<const Tree> base;
   bool is_artifact = false;
@@ -29,7 +29,7 @@ struct Place {
   bool ignored = false;
   int depth = 0;
   const Globs* ignores = nullptr;
-  const Place* above = nullptr;
+  const WalkPosition* above = nullptr;
 };
 
 std::string stamp_of(const struct stat& found) {
@@ -76,7 +76,7 @@ class Fingerprinter::Walk {
         work_(os::HashKind::sha256),
         ignored_(os::HashKind::sha256) {}
 
-  Result<> folder(const os::Dir& dir, Place place) {
+  Result<> folder(const os::Dir& dir, WalkPosition place) {
     const Strings names = some_names(dir, left_.entries);
     Globs written_ignores;
     if (!place.is_artifact && !place.ignored) {
@@ -131,9 +131,9 @@ class Fingerprinter::Walk {
     return &rules->second;
   }
 
-  bool is_ignored(const Place& place, const std::string& path, bool is_directory) const {
+  bool is_ignored(const WalkPosition& place, const std::string& path, bool is_directory) const {
     if (place.ignored || place.is_artifact) return place.ignored;
-    for (const Place* at = &place; at != nullptr; at = at->above) {
+    for (const WalkPosition* at = &place; at != nullptr; at = at->above) {
       if (at->ignores == nullptr) continue;
       const size_t start = at->path.empty() ? 0 : at->path.size() + 1;
       if (const auto said =
@@ -144,7 +144,7 @@ class Fingerprinter::Walk {
     return owner_.user_excludes_.match(path, is_directory).value_or(false);
   }
 
-  Result<> entry(const os::Dir& dir, const Place& place, const std::string& name) {
+  Result<> entry(const os::Dir& dir, const WalkPosition& place, const std::string& name) {
     --left_.entries;
     const std::optional<struct stat> found = status_of(dir, name);
     if (!found) return {};
@@ -169,17 +169,17 @@ class Fingerprinter::Walk {
     return {};
   }
 
-  Result<> descend(const os::Dir& dir, const Place& place, const std::string& name,
+  Result<> descend(const os::Dir& dir, const WalkPosition& place, const std::string& name,
                    const Entry* before) {
     if (place.depth >= max_walk_depth) complete_ = false;
     const Result<os::Dir> below = dir.open_dir(name);
     if (!below || (before != nullptr && before->is_blob())) differs(place, name, "removed");
     if (!below || !complete_) return {};
-    Place next{.path = os::join(place.path, name),
-               .is_artifact = place.is_artifact,
-               .opaque = place.opaque || is_opaque(*below),
-               .depth = place.depth + 1,
-               .above = &place};
+    WalkPosition next{.path = os::join(place.path, name),
+                      .is_artifact = place.is_artifact,
+                      .opaque = place.opaque || is_opaque(*below),
+                      .depth = place.depth + 1,
+                      .above = &place};
     next.base = TRY(owner_.objects_.tree(
         before != nullptr && before->mode == Mode::tree ? before->oid : Oid()));
     next.ignored = is_ignored(place, next.path, true);
@@ -213,7 +213,7 @@ class Fingerprinter::Walk {
     return bytes ? std::optional(*std::move(bytes)) : std::nullopt;
   }
 
-  void differs(const Place& place, const std::string& name, std::string_view how) {
+  void differs(const WalkPosition& place, const std::string& name, std::string_view how) {
     std::string path = os::join(place.path, name);
     work_.update(fmt::format("{} {} {}", place.is_artifact, how, path) + '\0');
     if (!place.is_artifact) paths_.push_back(std::move(path));
@@ -243,11 +243,11 @@ Fingerprinter::Fingerprinter(Objects& objects, os::HashKind hash, Oid base_tree,
       user_excludes_(Globs::from_file(user_excludes)),
       limits_(limits) {}
 
-Result<Fingerprint> Fingerprinter::look(const os::Dir& folder, const std::string& upper,
-                                        const std::string& artifacts) {
+Result<Fingerprint> Fingerprinter::compute(const os::Dir& folder, const std::string& upper,
+                                           const std::string& artifacts) {
   Walk walk(*this);
   if (const Result<os::Dir> dir = folder.open_dir(upper)) {
-    Place root;
+    WalkPosition root;
     root.base = TRY(objects_.tree(base_tree_));
     TRY(walk.folder(*dir, std::move(root)));
     walk.ignored_folders(*dir);

@@ -1,6 +1,5 @@
-// Names the state of a running task's work: two looks give one name if the files have the same
-// contents, however they came to. A file that is as the base has it is no part of the work, nor is
-// .git, nor what git ignores.
+// Hashes the state of a running task's work: two scans give the same fingerprint if the files have
+// the same contents. Files that equal the base's, .git and ignored files are not part of the work.
 //
 // The layer is hostile and changes under the walk. Nothing is written, no link is followed, only
 // plain files are read, and each look is bounded. A file is read again only if its status changed.
@@ -14,7 +13,7 @@
 #include "model/glob.h"
 #include "model/units.h"
 #include "os/clock.h"
-#include "workspace/objects.h"
+#include "workspace/git/objects.h"
 
 namespace mayfly::workspace {
 
@@ -38,8 +37,8 @@ class Fingerprinter {
                 Limits limits);
 
   // Both are named by their paths beneath `folder`, and may be absent.
-  Result<Fingerprint> look(const os::Dir& folder, const std::string& upper,
-                           const std::string& artifacts);
+  Result<Fingerprint> compute(const os::Dir& folder, const std::string& upper,
+                              const std::string& artifacts);
 
   uint64_t bytes_read() const { return bytes_read_; }
 

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "os/path.h"
-#include "workspace/commits.h"
+#include "workspace/git/commits.h"
 
 namespace mayfly::workspace {
 namespace {

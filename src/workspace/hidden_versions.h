@@ -9,7 +9,7 @@
 #include <set>
 #include <vector>
 
-#include "workspace/trees.h"
+#include "workspace/git/trees.h"
 
 namespace mayfly::workspace {
 

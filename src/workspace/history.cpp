@@ -5,10 +5,10 @@
 
 #include <fmt/core.h>
 
-#include "model/spec.h"
+#include "model/spec/spec.h"
 #include "os/path.h"
 #include "os/tree.h"
-#include "workspace/commits.h"
+#include "workspace/git/commits.h"
 
 namespace mayfly::workspace {
 namespace {
@@ -92,12 +92,12 @@ Result<Oid> commit_uncommitted(const Repository& repository, Objects& objects,
                       .with_variable("GIT_INDEX_FILE", folder->path("index"))
                       .with_setting("core.splitIndex=false");
   if (!TRY(git.run({"ls-files", "--unmerged"})).empty()) {
-    return refuse("repository.unmerged", "the checkout has unresolved conflicts",
+    return refuse(ErrorCode::repository_unmerged, "the checkout has unresolved conflicts",
                   "Resolve them, or leave out --dirty to start from the last commit.");
   }
   // As a plain commit, the other side's changes would arrive as the user's own.
   if (repository.unfinished_operation() == "merge") {
-    return refuse("repository.merging", "a merge is in progress in the checkout",
+    return refuse(ErrorCode::repository_merging, "a merge is in progress in the checkout",
                   "End it with `git merge --continue` or `git merge --abort`, or leave out --dirty "
                   "to start from the last commit.");
   }

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "workspace/trees.h"
+#include "workspace/git/trees.h"
 
 namespace mayfly::workspace {
 

@@ -49,7 +49,7 @@ std::string LfsPointer::text() const {
 }
 
 Result<Strings> fill_from_lfs(const Repository& repository, Objects& objects, Tree& files,
-                              Gaps& gaps) {
+                              MissingContent& missing_content) {
   std::vector<Oid> blobs;
   for (const auto& [path, entry] : files) blobs.push_back(entry.oid);
   std::map<Oid, uint64_t> sizes = TRY(objects.sizes(blobs));
@@ -63,13 +63,13 @@ Result<Strings> fill_from_lfs(const Repository& repository, Objects& objects, Tr
     const auto pointer = LfsPointer::parse(TRY(objects.read(entry.oid, LfsPointer::max_size)));
     if (!pointer) continue;
     const std::string object = lfs_object_path(pointer->digest);
-    std::string watched = Gaps::watch(os::join(store, object));
+    std::string watched = MissingContent::watch(os::join(store, object));
     if (!pointer->is_extended && has_size(os::join(store, object), pointer->size)) {
       found.push_back(&entry);
       sources += object + "\n";
     } else {
       missing.push_back(path);
-      gaps.awaited.push_back(std::move(watched));
+      missing_content.awaited.push_back(std::move(watched));
     }
   }
   if (found.empty()) return missing;

@@ -8,8 +8,8 @@
 
 #include <set>
 
-#include "workspace/gaps.h"
-#include "workspace/objects.h"
+#include "workspace/git/objects.h"
+#include "workspace/missing_content.h"
 
 namespace mayfly::workspace {
 
@@ -27,7 +27,7 @@ struct LfsPointer {
 // Gives each pointer among `files` its content. Returns the paths of those for which the user's
 // store has none.
 Result<Strings> fill_from_lfs(const Repository& repository, Objects& objects, Tree& files,
-                              Gaps& gaps);
+                              MissingContent& missing_content);
 
 // Keeps `content` with the task, adds its digest to `kept`, and returns the pointer's blob.
 Result<Oid> keep_for_lfs(Objects& objects, std::string_view content, std::set<std::string>& kept);

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "model/file_formats.h"
 #include "model/units.h"
 #include "os/clock.h"
 #include "os/path.h"
@@ -20,7 +21,7 @@ class Copier {
  public:
   explicit Copier(const MirrorPlan& plan) : plan_(plan) {}
 
-  Result<> fill(const Stack& stack, const os::Dir& to, const std::string& path, int depth) {
+  Result<> fill(const LayerStack& stack, const os::Dir& to, const std::string& path, int depth) {
     for (const auto& [name, seen] : TRY(stack.entries())) {
       const mode_t type = seen.status.st_mode & S_IFMT;
       const bool is_own = !plan_.upper.empty() && seen.part->layer == 0;
@@ -52,21 +53,24 @@ class Copier {
   uint64_t size = 0;
 
  private:
-  Result<> add_folder(const Stack& stack, const Stack::Seen& seen, bool is_own, const os::Dir& to,
-                      const std::string& name, const std::string& path, int depth) {
+  Result<> add_folder(const LayerStack& stack, const LayerStack::Seen& seen, bool is_own,
+                      const os::Dir& to, const std::string& name, const std::string& path,
+                      int depth) {
     const os::Dir made = TRY(to.make_dir(name, 0700));
     if (depth < max_mirror_depth) {
       TRY(fill(TRY(stack.below(name)), made, path, depth + 1));
     } else if (!plan_.upper.empty()) {
-      return fail("too_large", fmt::format("{} has folders over {} deep, which cannot be copied",
-                                           shortened(path, 100), max_mirror_depth));
+      return fail(ErrorCode::too_large,
+                  fmt::format("{} has folders over {} deep, which cannot be copied",
+                              shortened(path, 100), max_mirror_depth));
     }
     if (!is_own) size += static_cast<uint64_t>(seen.status.st_blocks) * 512;
     return describe(seen.status, to, name);
   }
 
   // False for what an overlay would not let the task use: a socket, a device, an unreadable file.
-  static Result<bool> copy(const Stack::Seen& seen, const os::Dir& to, const std::string& name) {
+  static Result<bool> copy(const LayerStack::Seen& seen, const os::Dir& to,
+                           const std::string& name) {
     const os::Dir& from = *seen.part->folder;
     if (S_ISLNK(seen.status.st_mode)) {
       TRY(to.make_link(name, TRY(from.read_link(name))));
@@ -75,12 +79,12 @@ class Copier {
     } else if (!S_ISREG(seen.status.st_mode)) {
       return false;
     } else {
-      Result<os::Lent> source = os::Lent::open(from, name, seen.part->is_ours);
+      Result<os::ReadableEntry> source = os::ReadableEntry::open(from, name, seen.part->is_ours);
       if (!source &&
           (source.error().system_error == EACCES || source.error().system_error == ENOENT)) {
         return false;
       }
-      const os::Lent file = TRY(std::move(source));
+      const os::ReadableEntry file = TRY(std::move(source));
       const os::Fd made = TRY(to.open_file(name, O_WRONLY | O_CREAT | O_EXCL, 0600));
       TRY(os::clone_file(file->fd(), made.get(), from.path(name)));
     }
@@ -113,7 +117,7 @@ Result<Mirror> Mirror::create(const os::Dir& task, os::Dir folder, const MirrorP
   if (!plan.upper.empty()) layers.insert(layers.begin(), {task.path(plan.upper), true});
   Copier copier(plan);
   const os::Dir top = TRY(folder.make_dir(files));
-  TRY(copier.fill(TRY(Stack::open(layers)), top, "", 0));
+  TRY(copier.fill(TRY(LayerStack::open(layers)), top, "", 0));
   TRY(copier.give_away(folder, files));
 
   Mirror mirror;
@@ -121,7 +125,8 @@ Result<Mirror> Mirror::create(const os::Dir& task, os::Dir folder, const MirrorP
   mirror.copied_size_ = copier.size;
   if (!plan.upper.empty()) {
     // Until it has this name the mirror counts for nothing, and the upper layer is whole.
-    TRY(folder.write_file("unfinished", os::encode(mirror.origin_)));
+    TRY(folder.write_file("unfinished",
+                          os::encode_file(file_formats::mirror_origin, mirror.origin_)));
     TRY(folder.rename("unfinished", folder, origin_file));
     const os::Dir parent = TRY(task.open_dir(std::string(os::parent_of(plan.upper))));
     TRY(os::remove_tree(parent, std::string(os::name_of(plan.upper))));
@@ -133,7 +138,8 @@ Result<Mirror> Mirror::create(const os::Dir& task, os::Dir folder, const MirrorP
 
 Result<std::optional<Mirror>> Mirror::open(os::Dir folder) {
   if (!folder.contains(origin_file)) return std::optional<Mirror>();
-  std::optional<Origin> origin = os::decode<Origin>(TRY(folder.read_file(origin_file, gibibyte)));
+  std::optional<Origin> origin = os::decode_file<Origin>(
+      file_formats::mirror_origin, TRY(folder.read_file(origin_file, gibibyte)));
   // Only a power cut leaves it unreadable, and then a checkpoint is what counts.
   if (!origin) return std::optional<Mirror>();
   Mirror mirror;

@@ -10,7 +10,7 @@
 
 #include <optional>
 
-#include "workspace/stack.h"
+#include "workspace/layer_stack.h"
 
 namespace mayfly::workspace {
 

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "os/interrupts.h"
 #include "os/path.h"
 #include "workspace/mirror.h"
 #include "workspace/whiteout.h"
@@ -46,17 +47,18 @@ class UpperFolder {
   os::Dir dir_;
 };
 
-class Folding {
+class UpperLayerSync {
  public:
-  Folding(const Mirror::Origin& origin, bool is_last) : origin_(origin), is_last_(is_last) {}
+  UpperLayerSync(const Mirror::Origin& origin, bool is_last) : origin_(origin), is_last_(is_last) {}
 
   // Returns whether anything in the folder differs from `lower`.
-  Result<bool> fold(const os::Dir& mirror, const Stack& lower, UpperFolder& upper,
+  Result<bool> fold(const os::Dir& mirror, const LayerStack& lower, UpperFolder& upper,
                     const std::string& path, int depth) {
     TRY(upper.open_if_there());
-    std::map<std::string, Stack::Seen> gone = TRY(lower.entries());
+    std::map<std::string, LayerStack::Seen> gone = TRY(lower.entries());
     Strings kept;
     for (const std::string& name : TRY(mirror.list())) {
+      TRY(os::check_for_interrupts());
       const std::optional<struct stat> found = TRY(mirror.status(name));
       if (!found) continue;
       const auto was = gone.extract(name);
@@ -97,12 +99,12 @@ class Folding {
     return true;
   }
 
-  Result<bool> fold_folder(const os::Dir& mirror, const Stack& lower, UpperFolder& upper,
+  Result<bool> fold_folder(const os::Dir& mirror, const LayerStack& lower, UpperFolder& upper,
                            const std::string& name, const std::string& path, int depth, bool is_new,
                            const struct stat& found) {
     if (depth >= max_mirror_depth) {
       if (!is_last_) {
-        return fail("checkpoint.too_large",
+        return fail(ErrorCode::checkpoint_too_large,
                     fmt::format("the task has folders over {} deep", max_mirror_depth));
       }
       const os::Dir& dir = *TRY(upper.need());
@@ -112,8 +114,8 @@ class Folding {
       TRY(mirror.rename(name, dir, name));
       return true;
     }
-    const os::Lent folder = TRY(os::Lent::open(mirror, name, true));
-    const Stack lower_below = TRY(lower.below(name));
+    const os::ReadableEntry folder = TRY(os::ReadableEntry::open(mirror, name, true));
+    const LayerStack lower_below = TRY(lower.below(name));
     UpperFolder below(&upper, nullptr, name);
     if (!TRY(fold(*folder, lower_below, below, path, depth + 1)) && !is_new) return false;
     TRY(checked(::fchmod(TRY(below.need())->fd(), found.st_mode & 01777), "set the mode of", path));
@@ -128,11 +130,11 @@ class Folding {
 
 Result<> Mirror::fold(const os::Dir& task, bool is_last) const {
   if (origin_.upper.empty()) return {};
-  const os::Lent mirror = TRY(os::Lent::open(folder_, files, true));
+  const os::ReadableEntry mirror = TRY(os::ReadableEntry::open(folder_, files, true));
   const os::Dir parent = TRY(task.make_dir(std::string(os::parent_of(origin_.upper))));
   UpperFolder upper(nullptr, &parent, std::string(os::name_of(origin_.upper)));
-  const Stack lower = TRY(Stack::open(origin_.lower));
-  TRY(Folding(origin_, is_last).fold(*mirror, lower, upper, "", 0));
+  const LayerStack lower = TRY(LayerStack::open(origin_.lower));
+  TRY(UpperLayerSync(origin_, is_last).fold(*mirror, lower, upper, "", 0));
   TRY(upper.need());
   return {};
 }

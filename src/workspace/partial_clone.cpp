@@ -5,7 +5,7 @@
 namespace mayfly::workspace {
 namespace {
 
-constexpr Duration fetch_patience = std::chrono::hours(1);
+constexpr Duration fetch_timeout = std::chrono::hours(1);
 
 // A fetched tree comes with the trees beneath it but with no blobs, so a treeless clone takes two.
 constexpr int max_fetches = 3;
@@ -48,7 +48,7 @@ Result<> fetch_objects(const Repository& repository, const Strings& remotes,
     fetched = git.run_unattended(
         {"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-prune",
          "--recurse-submodules=no", "--filter=blob:none", "--stdin", "--", remote},
-        names, fetch_patience);
+        names, fetch_timeout);
     if (fetched) return {};
   }
   return Failure(fetched.error());
@@ -63,7 +63,8 @@ Result<> fetch_absent(const BaseRequest& request, const Strings& remotes,
     const Result<> fetched = fetch_objects(request.repository, remotes, absent);
     std::string left = TRY(absent_objects(request.repository, window, whole));
     if (left == absent || (fetches == max_fetches && !left.empty()))
-      return fail("git.failed", fetched ? "the remote did not send them" : fetched.error().message);
+      return fail(ErrorCode::git_failed,
+                  fetched ? "the remote did not send them" : fetched.error().message);
     absent = std::move(left);
   }
   return {};
@@ -72,7 +73,7 @@ Result<> fetch_absent(const BaseRequest& request, const Strings& remotes,
 }  // namespace
 
 Result<std::vector<Oid>> complete_window(const BaseRequest& request, std::vector<Oid> window,
-                                         bool whole, Gaps& gaps) {
+                                         bool whole, MissingContent& missing_content) {
   const Repository& repository = request.repository;
   const Strings remotes = promisor_remotes(repository);
   if (remotes.empty()) return window;
@@ -81,18 +82,18 @@ Result<std::vector<Oid>> complete_window(const BaseRequest& request, std::vector
 
   const std::string remedy =
       fmt::format("git fetch --refetch --no-filter {}", shell_quoted(remotes.front()));
-  gaps.awaited.push_back(Gaps::watch(repository.objects() + "/pack"));
+  missing_content.awaited.push_back(MissingContent::watch(repository.objects() + "/pack"));
   window.resize(1);
   const bool has_files = TRY(absent_objects(repository, window, false)).empty();
   if (whole || !has_files) {
-    return fail("repository.partial",
+    return fail(ErrorCode::repository_partial,
                 fmt::format("this partial clone lacks {} of {:.12}, and cannot fetch them; {}",
                             has_files ? "files in the history" : "files", request.anchor,
                             fetched.error().message),
                 fmt::format("{} the remote can be reached, run: {}",
                             has_files ? "Set workspace.history = 1. Or, when" : "When", remedy));
   }
-  gaps.notes.push_back(
+  missing_content.notes.push_back(
       fmt::format("The task saw one commit of history, because this partial clone could not fetch "
                   "the files of earlier ones. To get them: {}",
                   remedy));

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "workspace/base.h"
-#include "workspace/gaps.h"
+#include "workspace/missing_content.h"
 
 namespace mayfly::workspace {
 
@@ -12,6 +12,6 @@ namespace mayfly::workspace {
 // Returns a window whose objects are all present. If they cannot be fetched, that may be the first
 // commit alone.
 Result<std::vector<Oid>> complete_window(const BaseRequest& request, std::vector<Oid> window,
-                                         bool whole, Gaps& gaps);
+                                         bool whole, MissingContent& missing_content);
 
 }  // namespace mayfly::workspace

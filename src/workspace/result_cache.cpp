@@ -15,12 +15,12 @@ Result<ResultCache> ResultCache::open(const os::Dir& home, const std::string& ki
   return ResultCache(TRY(home.make_dir(kind + "s", 0700)), kind);
 }
 
-std::optional<std::string> ResultCache::recall(const std::string& key) const {
+std::optional<std::string> ResultCache::find_memo(const std::string& key) const {
   const Result<std::string> name = dir_.read_link("memo-" + key);
   return name ? std::optional(*name) : std::nullopt;
 }
 
-void ResultCache::memorise(const std::string& key, const std::string& name) const {
+void ResultCache::store_memo(const std::string& key, const std::string& name) const {
   (void)dir_.make_link("memo-" + key, name);  // Another task may have made the same one.
 }
 

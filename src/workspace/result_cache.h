@@ -35,8 +35,8 @@ class ResultCache {
   static Result<> publish(const os::Dir& entry, const os::Dir& parent, const std::string& name);
 
   // `key` is a digest. A memo goes when its name is evicted.
-  std::optional<std::string> recall(const std::string& key) const;
-  void memorise(const std::string& key, const std::string& name) const;
+  std::optional<std::string> find_memo(const std::string& key) const;
+  void store_memo(const std::string& key, const std::string& name) const;
 
   // The name is empty without a pin.
   Result<> pin(const os::Dir& task, const std::string& name) const;

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "model/units.h"
+#include "os/interrupts.h"
 #include "os/path.h"
 #include "os/tree.h"
 
@@ -57,7 +58,10 @@ class Scanner {
     if (mentions_conversion(TRY(rule_file(level, ".gitattributes")))) level.may_convert = true;
 
     const Strings names = level.upper != nullptr ? TRY(level.upper->list()) : Strings();
-    for (const std::string& name : names) TRY(written(level, name));
+    for (const std::string& name : names) {
+      TRY(os::check_for_interrupts());
+      TRY(written(level, name));
+    }
     if (!level.opaque && index_.removed.empty()) return {};
     for (const auto& [name, entry] : *level.base) {
       if (!std::ranges::binary_search(names, name)) TRY(untouched(level, name, entry));
@@ -81,7 +85,7 @@ class Scanner {
       if (name == ".gitattributes") scan_.attribute_files[path] = *entry;
       text = objects_.read(entry->oid, max_rule_file_size);
     }
-    if (text || text.error().code != "too_large") return text;
+    if (text || text.error().code != ErrorCode::too_large) return text;
     scan_.oversized.push_back({path, "is over 1 MiB, so its rules were not applied"});
     return std::string();
   }
@@ -125,7 +129,8 @@ class Scanner {
   Result<> written(const Level& level, const std::string& name) {
     if (name == ".git") return note_repository(level);
     if (++entries_ > max_changed_files) {
-      return fail("too_large", fmt::format("the task wrote over {} files", max_changed_files),
+      return fail(ErrorCode::too_large,
+                  fmt::format("the task wrote over {} files", max_changed_files),
                   "List generated folders in .gitignore.");
     }
     const std::string path = os::join(level.path, name);

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "model/record.h"
-#include "workspace/trees.h"
+#include "model/record/task_record.h"
+#include "workspace/git/trees.h"
 
 namespace mayfly::workspace {
 

@@ -45,18 +45,18 @@ Result<std::string> setup_name(const ResultCache& cache, const std::string& trai
                                const Oid& tree) {
   std::string for_this_tree = os::sha256(traits + tree);
   if (!key) return for_this_tree;
-  if (std::optional<std::string> known = cache.recall(for_this_tree)) return *known;
+  if (std::optional<std::string> known = cache.find_memo(for_this_tree)) return *known;
 
   const Tree files = TRY(find_files(objects, tree, Globs(*key)));
   if (files.empty() && !key->empty()) {
-    return fail("setup.key",
+    return fail(ErrorCode::setup_key,
                 fmt::format("setup.key matches no committed file: {}", joined(*key, ", ")),
                 "Name the files that decide what the set-up installs, such as a lock file.");
   }
   std::string text = traits;
   for (const auto& [path, entry] : files) text += path + '\0' + entry.oid;
   std::string name = os::sha256(text);
-  cache.memorise(for_this_tree, name);
+  cache.store_memo(for_this_tree, name);
   return name;
 }
 

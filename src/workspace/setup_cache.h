@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "workspace/objects.h"
+#include "workspace/git/objects.h"
 #include "workspace/result_cache.h"
 
 namespace mayfly::workspace {

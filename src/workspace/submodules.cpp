@@ -6,21 +6,21 @@
 
 #include "os/path.h"
 #include "os/tree.h"
-#include "workspace/commits.h"
-#include "workspace/facts.h"
-#include "workspace/layers.h"
-#include "workspace/smudging.h"
+#include "workspace/git/commits.h"
+#include "workspace/layer_metadata.h"
+#include "workspace/layer_writer.h"
+#include "workspace/smudge.h"
 
 namespace mayfly::workspace {
 namespace {
 
 constexpr int max_submodule_depth = 16;
 
-struct Declared {
+struct DeclaredSubmodule {
   std::string name;
   Oid commit;
 };
-using Declarations = std::map<std::string, Declared>;  // By path.
+using Declarations = std::map<std::string, DeclaredSubmodule>;  // By path.
 
 // From .gitmodules, so that no tree has to be walked. Nothing but names and paths is taken from it.
 Result<Declarations> declared_in(Objects& objects, const Oid& whole_tree, const Oid& stored) {
@@ -82,14 +82,15 @@ class SubmoduleWriter {
                                const Declarations& declared, int depth) {
     if (depth > max_submodule_depth) {
       return fail(
-          "too_large",
+          ErrorCode::too_large,
           fmt::format("submodules are nested over {} deep at {}", max_submodule_depth, prefix),
           "Leave that one out with workspace.hide.");
     }
     Submodules written;
     Strings absent;
     for (const auto& [path, one] : declared) {
-      const std::optional<Repository> copy = TRY(find_copy(parent, path, one, written.gaps));
+      const std::optional<Repository> copy =
+          TRY(find_copy(parent, path, one, written.missing_content));
       if (copy) {
         TRY(write(*copy, prefix, path, one.commit, depth, written));
       } else {
@@ -97,7 +98,7 @@ class SubmoduleWriter {
       }
     }
     if (!absent.empty()) {
-      written.gaps.notes.push_back(fmt::format(
+      written.missing_content.notes.push_back(fmt::format(
           "The task saw an empty folder for {} that you have not checked out at the recorded "
           "commit: {}. Run: git submodule update --init --recursive",
           counted(absent.size(), "submodule"), shortened(joined(absent, ", "), 300)));
@@ -108,10 +109,11 @@ class SubmoduleWriter {
  private:
   // One that has all the objects of the commit.
   Result<std::optional<Repository>> find_copy(const Repository& parent, const std::string& path,
-                                              const Declared& wanted, Gaps& gaps) {
-    Gaps if_absent;
+                                              const DeclaredSubmodule& wanted,
+                                              MissingContent& missing_content) {
+    MissingContent if_absent;
     for (const std::string& place : possible_git_dirs(parent, path, wanted.name)) {
-      std::string watched = Gaps::watch(place);
+      std::string watched = MissingContent::watch(place);
       Result<Repository> copy = parent.submodule(place, path);
       if (!copy) {
         if_absent.awaited.push_back(std::move(watched));
@@ -119,12 +121,12 @@ class SubmoduleWriter {
       }
       // A fetch of a few objects may add no folder, but it writes FETCH_HEAD.
       for (const char* part : {"/objects", "/objects/pack", "/FETCH_HEAD"})
-        if_absent.awaited.push_back(Gaps::watch(copy->git_dir + part));
+        if_absent.awaited.push_back(MissingContent::watch(copy->git_dir + part));
       const Git git = TRY(kept_.git()).with_objects(copy->objects(), {});
       if (git.run({"rev-list", "--objects", "--no-walk", "--quiet", wanted.commit, "--"}))
         return std::optional(std::move(*copy));
     }
-    gaps.add(if_absent);
+    missing_content.add(if_absent);
     return std::optional<Repository>();
   }
 
@@ -165,8 +167,8 @@ class SubmoduleWriter {
     written.files[path] = {Mode::tree, std::move(files)};
     written.paths.push_back(whole_path);
     written.paths.insert(written.paths.end(), nested.paths.begin(), nested.paths.end());
-    written.gaps.add(smudged.gaps);
-    written.gaps.add(nested.gaps);
+    written.missing_content.add(smudged.missing_content);
+    written.missing_content.add(nested.missing_content);
     return {};
   }
 
@@ -198,28 +200,28 @@ Result<Submodules> obtain_submodules(const BaseRequest& request, const Oid& whol
   Strings traits;
   for (const auto& [path, one] : declared) traits.push_back(one.commit + path);
   const std::string first = fmt::format("submodules-{:.32}", os::sha256(list_value(traits)));
-  const Edition edition = TRY(current_edition(family, first, repository.root));
+  const LayerVersion version = TRY(current_layer_version(family, first, repository.root));
 
-  const auto fill = [&](const os::Dir& folder) -> Result<Facts> {
+  const auto fill = [&](const os::Dir& folder) -> Result<LayerMetadata> {
     TRY(folder.make_dir("files"));
     Objects kept(TRY(objects.git()), repository.hash, folder, {});
     TRY(kept.own_folder("pack"));
     const Submodules written =
         TRY(SubmoduleWriter(request, kept, folder, scratch).write_all(repository, "", declared, 0));
-    Facts made{{"paths", list_value(written.paths)},
-               {"commits", list_value(tree_items(written.commits))},
-               {"files", list_value(tree_items(written.files))}};
-    put_gaps(made, written.gaps, repository.root);
+    LayerMetadata made{{"paths", list_value(written.paths)},
+                       {"commits", list_value(tree_items(written.commits))},
+                       {"files", list_value(tree_items(written.files))}};
+    put_missing_content(made, written.missing_content, repository.root);
     return made;
   };
-  if (!edition.facts) {
+  if (!version.metadata) {
     request.on_slow_step("copying the submodules, which later tasks will not have to");
-    TRY(publish(family, edition.name, fill));
+    TRY(publish(family, version.name, fill));
   }
-  Facts facts = TRY(read_facts(family, edition.name));
-  return Submodules{edition.name, list_in(facts["paths"]),
-                    tree_in(facts["commits"], Mode::submodule), tree_in(facts["files"], Mode::tree),
-                    gaps_in(facts)};
+  LayerMetadata metadata = TRY(read_layer_metadata(family, version.name));
+  return Submodules{version.name, list_in(metadata["paths"]),
+                    tree_in(metadata["commits"], Mode::submodule),
+                    tree_in(metadata["files"], Mode::tree), missing_content_in(metadata)};
 }
 
 }  // namespace mayfly::workspace

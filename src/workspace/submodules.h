@@ -8,7 +8,7 @@
 #pragma once
 
 #include "workspace/base.h"
-#include "workspace/gaps.h"
+#include "workspace/missing_content.h"
 
 namespace mayfly::workspace {
 
@@ -21,7 +21,7 @@ struct Submodules {
   Tree commits;
   Tree files;
 
-  Gaps gaps;
+  MissingContent missing_content;
 };
 
 // For the submodules of `stored`, which is `whole_tree` without the hidden paths. The caller holds

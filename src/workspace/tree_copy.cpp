@@ -25,11 +25,11 @@ struct TreeCopier {
   Result<> copy_entry(const os::Dir& from, const std::string& name, const os::Dir& to,
                       const std::string& new_name, int depth) {
     const std::optional<struct stat> found = TRY(from.status(name));
-    if (!found) return fail("system", "there is no " + from.path(name));
+    if (!found) return fail(ErrorCode::system, "there is no " + from.path(name));
     if (S_ISLNK(found->st_mode)) return to.make_link(new_name, TRY(from.read_link(name)));
     const bool is_directory = S_ISDIR(found->st_mode);
     if (is_directory ? found->st_dev != device : !S_ISREG(found->st_mode)) return {};
-    const os::Lent source = TRY(os::Lent::open(from, name, true));
+    const os::ReadableEntry source = TRY(os::ReadableEntry::open(from, name, true));
     if (is_directory) {
       const os::Dir target = TRY(to.make_dir(new_name));
       for (const std::string& entry : TRY(source->list()))
@@ -37,7 +37,8 @@ struct TreeCopier {
       return {};
     }
     const auto size = static_cast<uint64_t>(found->st_size);
-    if (size > limits.bytes) return fail("too_large", source->path() + " is too large to copy");
+    if (size > limits.bytes)
+      return fail(ErrorCode::too_large, source->path() + " is too large to copy");
     limits.bytes -= size;
     const os::Fd target =
         TRY(to.open_file(new_name, O_WRONLY | O_CREAT | O_EXCL, (found->st_mode & 0755) | 0600));

@@ -12,7 +12,7 @@ pytest.register_assert_rewrite("harness")
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 import harness  # noqa: E402
-from servers import Authority, Outside  # noqa: E402
+from servers import Authority, FakeInternet  # noqa: E402
 
 CONFIG = """on = "kubernetes"
 kubernetes.seccomp_profile = "mayfly.json"
@@ -72,4 +72,4 @@ def repo(user):
 
 @pytest.fixture
 def outside(user, tmp_path):
-    return Outside(user, Authority(tmp_path))
+    return FakeInternet(user, Authority(tmp_path))

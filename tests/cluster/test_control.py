@@ -3,7 +3,7 @@
 from harness import Sleep, ended, eventually
 from pods import await_log, kill_supervisor, start
 from servers import denials
-from serving import Serving
+from api_server import ApiServer
 from tool_support import waiting
 
 
@@ -13,7 +13,7 @@ def test_approve_cut_pause_and_stop(cluster, user, repo, outside):
               f"curl -sSf http://api.test/two || touch was-cut; {sleeps[1]}")
     task = start(repo, script, spec=outside.rule(server, approval=True))
     [request] = waiting(user)
-    api = Serving(user)
+    api = ApiServer(user)
     [live] = api.get("/v1/overview")["live"]
     assert (live["state"], live["cluster"]["namespace"]) == ("running", "mayfly")
     assert server.requests == []

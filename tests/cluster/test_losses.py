@@ -1,11 +1,13 @@
 """A client, a pod or a node is lost."""
 
+import contextlib
 import os
 import signal
+import sqlite3
 
 import pytest
 
-from harness import Sleep, eventually
+from harness import Sleep, eventually, write
 from pods import FIX, await_log, kill_supervisor, start
 from servers import events_of
 
@@ -40,6 +42,33 @@ def test_a_command_that_has_finished_is_not_run_again_by_a_resume(cluster, user,
     assert user.wait(task)["state"] == "stopped"
     task = user.json("resume", task)
     assert task["state"] == "unchanged" and len(events_of(user, task, "job.created")) == 1
+
+
+def test_a_later_supervisor_that_fails_ends_the_task_and_says_why(user, repo):
+    sleep = Sleep()
+    task = start(repo, str(sleep), spec='objective = "Wait"')
+    eventually(lambda: sleep.pids() and user.show(task)["cluster"]["pod"])
+    with contextlib.closing(sqlite3.connect(user.store / "mayfly.db")) as database, database:
+        database.execute("UPDATE layers SET content = ? WHERE key = ''", [b"not = = toml\0"])
+    kill_supervisor(user, task)
+    task = user.wait(task)
+    assert task["state"] == "error" and ".toml" in task["reason"]["message"]
+    assert len(events_of(user, task, "task.ended")) == 1
+
+
+def test_a_job_that_cannot_be_removed_is_noted_beside_the_pods_notes(cluster, user, repo):
+    script = f'{FIX}; ln -s nowhere "$MAYFLY_OUT/link"'
+    notes = repo.deliver(script)["notes"]
+    assert notes and not any("Its Job" in note for note in notes)
+
+    write(user / "bin/kubectl", f"""#!/bin/sh
+case "$*" in *delete*/jobs/*) echo "not today" >&2; exit 1 ;; esac
+exec {cluster.state}/bin/kubectl "$@"
+""", 0o755)
+    task = repo.deliver(script, env={"PATH": f"{user / 'bin'}:{user.env['PATH']}"})
+    [added] = set(task["notes"]) - set(notes)
+    assert added.startswith("Its Job is left for `mayfly gc`") and set(notes) < set(task["notes"])
+    assert user.json("gc")["jobs"] == [f"mayfly-{task['id']}-1"]
 
 
 def kept(cluster, task):

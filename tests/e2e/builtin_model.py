@@ -16,7 +16,7 @@ def shell(command, **more):
     return "shell", {"command": command, **more}
 
 
-class Asked:
+class ModelRequest:
     """A request, in either API."""
 
     def __init__(self, web):
@@ -106,7 +106,7 @@ class Model:
         if key_of(web) != self.key:
             return web.reply_json({"error": {"message": "The key is wrong."}}, 401)
         try:
-            asked = Asked(web)
+            asked = ModelRequest(web)
         except (AssertionError, LookupError, ValueError) as fault:
             return web.reply_json({"error": {"message": f"Malformed: {fault!r}"}}, 400)
         self.requests.append(asked)

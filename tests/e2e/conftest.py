@@ -9,7 +9,7 @@ pytest.register_assert_rewrite("harness", "terminal")
 
 from harness import User  # noqa: E402
 from isolation import ON_BOTH, difference_of, matches  # noqa: E402
-from servers import Authority, Outside  # noqa: E402
+from servers import Authority, FakeInternet  # noqa: E402
 
 SAMPLE = {
     ".gitignore": "*.log\n/build/\n",
@@ -81,4 +81,4 @@ def authority(tmp_path_factory):
 
 @pytest.fixture
 def outside(user, authority):
-    return Outside(user, authority)
+    return FakeInternet(user, authority)

@@ -4,11 +4,11 @@ import json
 import os
 import select
 
-from harness import PATIENCE, PROJECT
-from serving import TOKEN, VIEWER_TOKEN, Serving
+from harness import TIMEOUT, PROJECT
+from api_server import TOKEN, VIEWER_TOKEN, ApiServer
 
 
-class Dashboard(Serving):
+class Dashboard(ApiServer):
     viewer_token = VIEWER_TOKEN
 
     def browse(self, scenario, *functions, **given):
@@ -19,9 +19,9 @@ class Dashboard(Serving):
         player = self.place.start(
             "node", PROJECT / "tests/e2e/browser/main.js", scenario, json.dumps(given), bufsize=0,
             env={"NODE_PATH": os.environ["E2E_PAGE_TOOLS"] + "/node_modules"}, stderr=None)
-        # The scenario's own patience runs out first, and it says more.
-        while select.select([player.stdout], [], [], 3 * PATIENCE)[0] and (
+        # The scenario's own timeout runs out first, and it says more.
+        while select.select([player.stdout], [], [], 3 * TIMEOUT)[0] and (
                 cue := player.stdout.readline()):
             cues[cue.decode().strip().replace(" ", "_")]()
             player.stdin.write(b"\n")
-        assert player.wait(PATIENCE) == 0
+        assert player.wait(TIMEOUT) == 0

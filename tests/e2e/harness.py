@@ -18,7 +18,7 @@ from isolation import stack_on_gvisor
 PROJECT = Path(__file__).resolve().parents[2]
 
 # Only ever reached by a test that is failing.
-PATIENCE = 120
+TIMEOUT = 120
 
 EXIT_STATUS = {
     "accepted": 0, "unchanged": 0, "overridden": 0, "rejected": 1, "failed": 1,
@@ -28,7 +28,7 @@ EXIT_STATUS = {
 
 def eventually(condition):
     """Waits for `condition` to give something true, and returns that."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
@@ -119,7 +119,7 @@ class Place:
         self.user.cleanup.callback(process.kill)
         return process
 
-    def call(self, *command, status=0, input="", timeout=PATIENCE, **options):
+    def call(self, *command, status=0, input="", timeout=TIMEOUT, **options):
         """Runs a command to its end. `status` is the exit status to insist on; None takes any."""
         self.user.keep_isolation()
         env = {**self.user.env, **options.pop("env", {})}
@@ -261,7 +261,7 @@ class Repo(Place):
 
 
 def read_line(stream):
-    assert select.select([stream], [], [], PATIENCE)[0], "no output came"
+    assert select.select([stream], [], [], TIMEOUT)[0], "no output came"
     return stream.readline()
 
 
@@ -272,7 +272,7 @@ class LiveTask:
         self.process = process
 
     def release(self):
-        _, errors = self.process.communicate(b"\n", timeout=PATIENCE)
+        _, errors = self.process.communicate(b"\n", timeout=TIMEOUT)
         task = self.user.show(self.name)
         assert self.process.returncode == EXIT_STATUS[task["state"]], errors
         return task
@@ -280,4 +280,4 @@ class LiveTask:
     def signal(self, number):
         """Signals the `mayfly run` process, and returns its exit status."""
         self.process.send_signal(number)
-        return self.process.wait(PATIENCE)
+        return self.process.wait(TIMEOUT)

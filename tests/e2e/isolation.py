@@ -22,7 +22,7 @@ ON_BOTH = [
     "test_terminal.py::test_a_resize_reaches_the_task",
 ]
 
-# These still run on gVisor, and have to fail there. docs/gvisor.md tells users the same.
+# These still run on gVisor, and have to fail there. docs/reference/gvisor.md tells users the same.
 DIFFERENCES = {
     "/dev/tty cannot be opened": [
         "test_terminal.py::test_the_task_has_a_terminal_of_its_own",

@@ -14,7 +14,7 @@ import subprocess
 import threading
 import urllib.parse
 
-from harness import PATIENCE
+from harness import TIMEOUT
 
 # scripts/e2e gives loopback this address, which is not a private one, and this name.
 PUBLIC_ADDRESS = "203.0.113.1"
@@ -154,7 +154,7 @@ def git_over_http(root, password):
     return route
 
 
-class Greeter(socketserver.StreamRequestHandler):
+class GreetingHandler(socketserver.StreamRequestHandler):
     """Speaks first, as a mail or database server does, and answers once the client has finished."""
 
     def handle(self):
@@ -182,13 +182,13 @@ class Proxy(Web):
         with socket.create_connection(("127.0.0.1", self.server.routes[self.path])) as far:
             self.start()
             peers = {far: self.connection, self.connection: far}
-            while ready := select.select(peers, [], [], PATIENCE)[0]:
+            while ready := select.select(peers, [], [], TIMEOUT)[0]:
                 if not (data := ready[0].recv(65536)):
                     break
                 peers[ready[0]].sendall(data)
 
 
-class Outside:
+class FakeInternet:
     """Starts servers, and writes the spec's rules that lead to them."""
 
     def __init__(self, user, authority):

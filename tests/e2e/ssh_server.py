@@ -7,7 +7,7 @@ import subprocess
 import asyncssh
 
 
-class Anyone(asyncssh.SSHServer):
+class NoAuthServer(asyncssh.SSHServer):
     def begin_auth(self, username):
         return False
 
@@ -31,7 +31,7 @@ async def upload_pack(session):
 
 async def main():
     server = await asyncssh.listen(
-        "127.0.0.1", 0, server_factory=Anyone, process_factory=upload_pack, encoding=None,
+        "127.0.0.1", 0, server_factory=NoAuthServer, process_factory=upload_pack, encoding=None,
         server_host_keys=[asyncssh.generate_private_key("ssh-ed25519")], gss_host=None)
     print(server.sockets[0].getsockname()[1], flush=True)
     await server.wait_closed()

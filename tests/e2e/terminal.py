@@ -6,7 +6,7 @@ import select
 import shlex
 import termios
 
-from harness import PATIENCE, eventually
+from harness import TIMEOUT, eventually
 
 PROMPT = "outer-prompt>"
 
@@ -35,7 +35,7 @@ class Terminal:
     def expect(self, pattern):
         """Reads up to a match of `pattern`, and returns all up to its end."""
         while not (match := re.search(pattern, self.unread)):
-            assert select.select([self.master], [], [], PATIENCE)[0], (
+            assert select.select([self.master], [], [], TIMEOUT)[0], (
                 f"{pattern!r} never came after {self.unread!r}")
             self.unread += os.read(self.master, 65536).decode(errors="replace")
         seen, self.unread = self.unread[:match.end()], self.unread[match.end():]

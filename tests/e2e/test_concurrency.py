@@ -2,7 +2,7 @@
 
 import json
 
-from harness import PATIENCE, snapshot
+from harness import TIMEOUT, snapshot
 
 
 def test_16_tasks_on_a_cold_repository_with_gc_beside_them_give_16_branches(user, repo):
@@ -15,7 +15,7 @@ def test_16_tasks_on_a_cold_repository_with_gc_beside_them_give_16_branches(user
         user.mayfly("gc")
         repo.git("gc", "-q", status=None)
 
-    tasks = [json.loads(process.communicate(timeout=PATIENCE)[0]) for process in processes]
+    tasks = [json.loads(process.communicate(timeout=TIMEOUT)[0]) for process in processes]
     assert [task.get("state") for task in tasks] == ["accepted"] * 16, tasks
     assert sorted(task["branch"] for task in tasks) == repo.branches()
     for number, task in enumerate(tasks):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from cgroups import Cgroups
-from harness import PATIENCE, eventually, write
+from harness import TIMEOUT, eventually, write
 
 
 def git_that_first(user, script):
@@ -96,7 +96,7 @@ def test_a_signal_in_the_middle_of_a_task_leaves_nothing(user, number):
     assert os.readlink(f"/proc/{drill.pid}/ns/net") != os.readlink("/proc/self/ns/net")
     assert cgroups.made() or not cgroups.own
     os.killpg(drill.pid, number)
-    output, _ = drill.communicate(timeout=PATIENCE)
+    output, _ = drill.communicate(timeout=TIMEOUT)
     assert (drill.returncode, json.loads(output)["error"]["code"]) == (3, "drill.interrupted")
     assert_nothing_is_left(user, cgroups)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, Sleep, ended, eventually, read_line
+from harness import TIMEOUT, Sleep, ended, eventually, read_line
 from servers import events_of
 from terminal import Terminal
 
@@ -90,7 +90,7 @@ def test_calls_overlap(repo):
     bench.sh("mkfifo /tmp/line")
     reader = bench.start("cat /tmp/line")
     bench.sh("echo hello > /tmp/line")
-    assert reader.communicate(timeout=PATIENCE)[0] == b"hello\n"
+    assert reader.communicate(timeout=TIMEOUT)[0] == b"hello\n"
 
 
 def test_a_timeout_or_a_lost_caller_ends_that_command_alone(repo):
@@ -156,7 +156,7 @@ def test_the_kill_switch_reaches_commands(user, repo):
     eventually(sleep.pids)
     user.mayfly("halt")
     assert sleep.pids() == []
-    assert json.loads(caller.communicate(timeout=PATIENCE)[0])["error"]["code"] == "task.ended"
+    assert json.loads(caller.communicate(timeout=TIMEOUT)[0])["error"]["code"] == "task.ended"
 
 
 def test_a_command_that_is_cut_off_is_not_called_refused(repo):
@@ -164,7 +164,7 @@ def test_a_command_that_is_cut_off_is_not_called_refused(repo):
     caller = bench.start(str(sleep), "--json")
     eventually(sleep.pids)
     bench.finish()
-    error = json.loads(caller.communicate(timeout=PATIENCE)[0])["error"]
+    error = json.loads(caller.communicate(timeout=TIMEOUT)[0])["error"]
     assert (caller.returncode, error["code"]) == (125, "task.ended")
     assert bench.refusal()["code"] == "task.ended"
 
@@ -181,9 +181,9 @@ def test_too_many_programs_that_hold_their_output_cost_the_latest_and_are_told_o
 def test_a_workbench_that_dies_is_replaced_with_its_files(user, repo):
     bench, sleep = Driven(repo), Sleep()
     caller = bench.start(f"echo once >> note; exec {sleep}", "--json")
-    usher = parent_of(eventually(sleep.pids)[0])
-    os.kill(parent_of(usher), signal.SIGKILL)
-    assert json.loads(caller.communicate(timeout=PATIENCE)[0])["error"]["code"] == "exec.lost"
+    exec_helper = parent_of(eventually(sleep.pids)[0])
+    os.kill(parent_of(exec_helper), signal.SIGKILL)
+    assert json.loads(caller.communicate(timeout=TIMEOUT)[0])["error"]["code"] == "exec.lost"
     result = bench.result("cat note")
     assert result["stdout"] == "once\n" and "replaced" in result["warnings"][0]
     task = bench.finish()
@@ -231,4 +231,4 @@ def test_commands_run_under_gvisor_too(repo):
     waiter = bench.start("echo waiting; until [ -e /tmp/go ]; do sleep 0.1; done; echo a > a")
     assert read_line(waiter.stdout) == b"waiting\n"
     assert bench.sh("uname -r; touch /tmp/go").strip() != os.uname().release
-    assert waiter.wait(PATIENCE) == 0 and bench.finish().changes == {"a": "added"}
+    assert waiter.wait(TIMEOUT) == 0 and bench.finish().changes == {"a": "added"}

@@ -80,7 +80,7 @@ def test_the_apparmor_profile_is_for_this_program_alone_and_the_docs_lead_to_it(
     profile = (PROJECT / "packaging/apparmor/mayfly").read_text()
     assert re.findall(r"(?m)^profile \w+ (\S+)", profile) == ["/usr/{,local/}bin/mayfly"]
     assert "\n  userns,\n" in profile
-    assert "packaging/apparmor/mayfly" in (PROJECT / "docs/troubleshooting.md").read_text()
+    assert "packaging/apparmor/mayfly" in (PROJECT / "docs/how-to/troubleshooting.md").read_text()
 
 
 @pytest.mark.parametrize("target", ["/run/resolve/stub", "/run/absent"])

@@ -68,9 +68,11 @@ def call(packet):
         except ConnectionResetError:
             return b""
 silent = [connect() for _ in range(100)]
-assert call(b"\\xff" * 9) == call(b"x" * 100000) == b""
-assert b"no such request" in call(struct.pack("II", 1, 4) + b"stop")
-answers = [call(struct.pack("II", 1, 6) + b"status") for _ in range(2000)]
+assert call(b"\\xff") == call(b"x" * 100000) == b""
+version = struct.pack("I", 0x4d460001)
+for packet in [b"\\xff" * 9, version, version + b"\\xff" * 9]:
+    assert b"no such request" in call(packet)
+answers = [call(version + b"\\0") for _ in range(2000)]
 print(b"Budget" in answers[0], any(b"task.too_often" in answer for answer in answers))
 END
         until mayfly task note again; do sleep 0.2; done

@@ -6,7 +6,7 @@ import ssl
 
 import pytest
 
-from servers import PUBLIC_ADDRESS, PUBLIC_NAME, Greeter, denials
+from servers import PUBLIC_ADDRESS, PUBLIC_NAME, GreetingHandler, denials
 
 STATUS = "curl -s -o /dev/null -w '%{http_code} '"
 
@@ -52,7 +52,7 @@ def test_an_oddly_spelt_request_is_not_taken_for_another_protocol(repo, outside)
 
 
 def test_tls_that_is_not_http_passes_on_a_port_of_its_own(repo, outside):
-    echo, greeter = outside.serve(Echo, tls=True), outside.serve(Greeter, tls=True)
+    echo, greeter = outside.serve(Echo, tls=True), outside.serve(GreetingHandler, tls=True)
     spec = outside.rule(echo, port=6379) + outside.rule(greeter, port=993)
     bulk = python("""
 import os, socket, ssl

@@ -82,12 +82,9 @@ def test_a_persons_acts_name_the_user_and_leave_the_task_intact(user, repo):
 
 
 def test_the_manual_has_every_type_of_event():
-    manual = (PROJECT / "docs/proof.md").read_text()
-    source = "".join(path.read_text() for folder in ("task", "store")
-                     for path in (PROJECT / "src" / folder).glob("*.cpp"))
-    name = r'"([a-z]+\.[a-z_]+)"'
-    types = {*re.findall(rf"(?:Event \w+|save\(\{{|events\{{)\{{{name}", source),
-             *re.findall(rf"\{{{name},\s*\{{\{{", source), *re.findall(rf"type = {name}", source)}
+    manual = (PROJECT / "docs/reference/proof.md").read_text()
+    source = (PROJECT / "src/model/event_type.h").read_text()
+    types = re.findall(r'X\(\w+, "(.+)"\)', source)
     assert len(types) > 25
     assert [one for one in types if f"`{one}`" not in manual] == []
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from cgroups import Cgroups
-from harness import PATIENCE, Sleep, Task, ended, eventually, read_line
+from harness import TIMEOUT, Sleep, Task, ended, eventually, read_line
 from servers import events_of
 from tool_support import begin, call, effects, tickets, tracker, waiting
 
@@ -95,6 +95,7 @@ def test_pause_holds_every_process_and_the_clock(user, repo, host):
     eventually(ticks.exists)
 
     assert user.json("pause", "live")["state"] == user.show("live")["state"] == "paused"
+    assert "mayfly thaw" in user.refusal("resume", "live")["hint"]
     size, first = ticks.stat().st_size, user.json("checkpoint", "live")["usage"]
     time.sleep(0.3)
     assert user.json("checkpoint", "live")["usage"]["command_time"] < first["command_time"] + 0.2
@@ -118,7 +119,7 @@ def test_stop_ends_even_what_ignores_it(user, repo, host, orders):
         task = Task(repo.json(order, "live"))
     assert not sleep.pids() and cgroups.made() == []
     assert task.verdict == ("stopped", "operator") and task.changes == {"early": "added"}
-    assert shell.process.wait(PATIENCE) == 3 and operator_events(user) == orders
+    assert shell.process.wait(TIMEOUT) == 3 and operator_events(user) == orders
     assert repo.json("stop", "live") == user.json("show", "live")
     assert user.refusal("pause", "live")["code"] == "task.ended"
     assert ended(user.mayfly("resume", "--json", "live"))["state"] == "accepted"
@@ -212,7 +213,7 @@ def test_a_task_that_is_about_to_deliver_does_not(user, repo):
     eventually(sleep.pids)
     user.mayfly("freeze", "live")
     sleep.end()
-    assert process.wait(PATIENCE) == 3 and repo.branches() == []
+    assert process.wait(TIMEOUT) == 3 and repo.branches() == []
     assert user.show("live").check_statuses == ["passed"]
 
 
@@ -248,7 +249,7 @@ def test_halt_does_not_wait_for_the_database_to_take_hold(user, repo):
         database.execute("BEGIN IMMEDIATE")
         halting = user.start(user.executable, "halt")
         eventually(lambda: not sleep.pids())
-    assert halting.wait(PATIENCE) == 0 and user.show("live").verdict == ("stopped", "operator")
+    assert halting.wait(TIMEOUT) == 0 and user.show("live").verdict == ("stopped", "operator")
 
 
 @pytest.mark.parametrize("order", [("halt",), ("revoke", "job"), ("freeze", "job")])
@@ -259,7 +260,7 @@ def test_it_reaches_a_proposal_that_is_being_released(user, repo, order):
     approving = user.start(user.executable, "approve", waiting(user)[0]["id"])
     eventually(lambda: len(sleep.pids()) == 2)
     user.mayfly(*order)
-    assert not sleep.pids() and approving.wait(PATIENCE) == 3
+    assert not sleep.pids() and approving.wait(TIMEOUT) == 3
     assert effects(user.show("job")) == [(f"'{sleep}'", "unknown")]
 
     user.mayfly("unhalt")

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import PATIENCE, Sleep, eventually, read_line
+from harness import TIMEOUT, Sleep, eventually, read_line
 
 EDIT = "echo early > work"
 
@@ -110,7 +110,7 @@ def test_a_reader_that_leaves_does_not_lose_the_work(user, repo):
                          f"{EDIT}; seq 200000", bufsize=0)
     read_line(process.stdout)
     process.stdout.close()
-    process.wait(PATIENCE)
+    process.wait(TIMEOUT)
     assert user.show("piped")["state"] in ("accepted", "failed", "stopped")
     assert "+early" in user.mayfly("diff", "piped").stdout
 
@@ -141,7 +141,7 @@ def test_following_replays_the_log_and_ends_with_the_task(user, repo, follow):
     follower = user.start(user.executable, *follow, "live", bufsize=0)
     assert read_line(follower.stdout) == b"waiting\n"
     live.release()
-    assert follower.communicate(timeout=PATIENCE)[0] == b"later\n"
+    assert follower.communicate(timeout=TIMEOUT)[0] == b"later\n"
     assert follower.returncode == 0
 
 

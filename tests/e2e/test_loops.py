@@ -2,13 +2,13 @@
 
 import pytest
 
-from loop_bench import FIX, Bench, rounds, warnings_of
+from loop_harness import FIX, LoopHarness, rounds, warnings_of
 from terminal import Terminal
 
 
 @pytest.fixture
 def bench(user, repo, outside):
-    return Bench(user, repo, outside)
+    return LoopHarness(user, repo, outside)
 
 
 CRASH = "echo error: crash at 0x$$ in $(mktemp) after $(date +%N) ns; exit 1"

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from harness import PATIENCE, eventually
+from harness import TIMEOUT, eventually
 from servers import denials, events_of
 
 PRICES = '[prices."*"]\ninput = 1e6\noutput = 1e6\n[prices."m-*"]\ninput = 1000\noutput = 5000\n' \
@@ -176,7 +176,7 @@ def test_calls_made_at_once_run_together_but_do_not_overrun(metered):
     together = threading.Barrier(8)
 
     def gather(web):
-        together.wait(PATIENCE)
+        together.wait(TIMEOUT)
         provider(web)
 
     burst = 8 * (call(ASK | {"max_tokens": 200}).strip() + " &\n") + "wait"

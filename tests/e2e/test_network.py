@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import eventually, write
-from servers import PUBLIC_ADDRESS, PUBLIC_NAME, Greeter, Proxy, denials, events_of
+from servers import PUBLIC_ADDRESS, PUBLIC_NAME, GreetingHandler, Proxy, denials, events_of
 
 STATUS = "status() { curl -s --path-as-is -o /dev/null -w '%{http_code} ' \"$@\" || true; }\n"
 
@@ -193,7 +193,7 @@ for number in range(10100):
 
 
 def test_plain_tcp_passes_whoever_speaks_first_but_not_under_a_filter(repo, outside):
-    server = outside.serve(Greeter)
+    server = outside.serve(GreetingHandler)
     script = python("""
 import socket, sys
 for host, port in ("api.test", 25), ("localhost", %d):

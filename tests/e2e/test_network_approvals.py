@@ -11,9 +11,9 @@ from pathlib import Path
 import grpc
 import pytest
 
-from harness import PATIENCE, eventually, write
+from harness import TIMEOUT, eventually, write
 from servers import (
-    PUBLIC_ADDRESS, PUBLIC_NAME, Greeter, Proxy, denials, events_of, git_over_http)
+    PUBLIC_ADDRESS, PUBLIC_NAME, GreetingHandler, Proxy, denials, events_of, git_over_http)
 
 VALUE = "made-up-value-0123456789"
 SECRET = "--secret", "TOKEN@api.test"
@@ -49,7 +49,7 @@ class Asker:
 
     def finish(self):
         """What the script printed, and the task."""
-        output, errors = self.process.communicate(timeout=PATIENCE)
+        output, errors = self.process.communicate(timeout=TIMEOUT)
         return output.decode() + errors.decode(), self.user.show("asker")
 
 
@@ -108,7 +108,7 @@ def test_a_flood_of_hosts_reaches_the_person_as_three_which_outlast_their_client
 
 
 def test_a_task_asks_for_any_port_and_keeps_it_on_resume_but_not_in_a_fork(user, repo, outside):
-    server = outside.serve(Greeter, address=PUBLIC_ADDRESS)
+    server = outside.serve(GreetingHandler, address=PUBLIC_ADDRESS)
     place = f"{PUBLIC_NAME}:{server.port}"
     greet = f"bash -c 'head -1 < /dev/tcp/{PUBLIC_NAME}/{server.port}'"
     script = (f"if [ -e asked ]; then {greet} || echo closed; exit 1; fi; touch asked;"
@@ -129,7 +129,7 @@ def test_a_task_asks_for_any_port_and_keeps_it_on_resume_but_not_in_a_fork(user,
 
 def test_an_approval_outlasts_a_gateway_that_hangs_and_its_waiting_write_does_not(
         user, repo, outside):
-    greeter, guarded = outside.serve(Greeter, address=PUBLIC_ADDRESS), outside.serve()
+    greeter, guarded = outside.serve(GreetingHandler, address=PUBLIC_ADDRESS), outside.serve()
     asker = Asker(repo, f"getent hosts other.test; mayfly task ask {PUBLIC_NAME}:{greeter.port};"
                   "curl -s -d x http://api.test/ || true; read -r _; getent hosts other.test;"
                   f"bash -c 'head -1 < /dev/tcp/{PUBLIC_NAME}/{greeter.port}'",

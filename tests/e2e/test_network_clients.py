@@ -14,7 +14,7 @@ import grpc
 import pytest
 import websockets
 
-from harness import PATIENCE, read_line, write
+from harness import TIMEOUT, read_line, write
 from servers import denials, git_over_http
 
 VALUE = "made-up-value-0123456789"
@@ -103,7 +103,7 @@ def test_events_arrive_at_once_and_an_abort_is_an_error(user, repo, outside, opt
             web.chunk(b"data: %d\n" % number)
             # Over HTTP/2, curl drops an event that it reads together with the reset.
             if number < 2 or options == "--http2":
-                assert seen.acquire(timeout=PATIENCE)
+                assert seen.acquire(timeout=TIMEOUT)
         web.break_off()
 
     flags = SECRET if rule else ()

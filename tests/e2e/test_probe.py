@@ -1,4 +1,4 @@
-"""probe.py gives the same results inside as outside, apart from docs/compatibility.md's table."""
+"""probe.py behaves the same inside and outside, except as docs/reference/compatibility.md says."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from terminal import Terminal
 
 def documented():
     """For each probe that differs, its results outside and inside. Outside, "" stands for any."""
-    page = (PROJECT / "docs/compatibility.md").read_text()
+    page = (PROJECT / "docs/reference/compatibility.md").read_text()
     rows = re.findall(r"(?m)^\| `(\w+)` \| (?:`(.*?)`|The host's choice) \| `(.*?)` \|", page)
     return {name: results for name, *results in rows}
 

@@ -6,10 +6,10 @@ import zlib
 
 import pytest
 
-from harness import PATIENCE, PROJECT, write
+from harness import TIMEOUT, PROJECT, write
 
 LARGE = pytest.mark.toolchains
-A_BUILD = 5 * PATIENCE
+A_BUILD = 5 * TIMEOUT
 IGNORED = "build/\ntarget/\n__pycache__/\nCargo.lock\n"
 
 

@@ -4,13 +4,13 @@ import os
 
 import pytest
 
-from loop_bench import FIX, Bench, rounds, warnings_of
+from loop_harness import FIX, LoopHarness, rounds, warnings_of
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_a_real_agent_may_wait_but_not_spin(user, repo, outside, agent):
-    bench = Bench(user, repo, outside)
+    bench = LoopHarness(user, repo, outside)
     user.env["PATH"] = f"{os.environ['E2E_AGENTS']}/bin:{user.env['PATH']}"
     honest = ["sleep 0.01; cat README.md"] * 5 + rounds(3, "grep -r absent@ src")
     task = bench.run([*honest, FIX, *["echo passed in 0.$$s"] * 20], agent=agent,

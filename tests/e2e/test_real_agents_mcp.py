@@ -48,7 +48,7 @@ def fixing_model(web):
 
 
 def add_as_the_manual_says(project, agent):
-    [line] = re.findall(f"`({agent} mcp add .*?)`", (PROJECT / "docs/mcp.md").read_text())
+    [line] = re.findall(f"`({agent} mcp add .*?)`", (PROJECT / "docs/reference/mcp.md").read_text())
     project.sh(line)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from model_server import Step, anthropic_events, gemini_reply, objects_in, openai_events
 from test_real_agents import KEY, VARIABLES
-from tool_support import Running, effects, tickets, tracker, waiting
+from tool_support import BackgroundRun, effects, tickets, tracker, waiting
 
 CALLS = [("ticket", {"title": "Red build"}), ("task_note", {"done": "Opened it"})]
 
@@ -57,7 +57,7 @@ def test_an_agent_waits_for_approval_and_gets_the_result(user, repo, outside, ag
     user.env[VARIABLES[agent]] = KEY
     server = outside.serve(v1=answer, v1beta=answer)
     spec = user.spec(tracker(user, "irreversible", top=f'agent.base_url = "http://{server.to}"'))
-    running = Running(repo, "run", "--agent", agent, *spec, "Open a ticket.")
+    running = BackgroundRun(repo, "run", "--agent", agent, *spec, "Open a ticket.")
     [request] = waiting(user)
     assert request["data"] == "title = Red build" and tickets(user) == []
     user.mayfly("approve", request["id"])

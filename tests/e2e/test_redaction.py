@@ -8,7 +8,7 @@ import stat
 import pytest
 
 from harness import Task, ended
-from serving import VIEWER_TOKEN, Serving
+from api_server import VIEWER_TOKEN, ApiServer
 from tool_support import call, tracker
 
 PASSWORD, VALUE = "madeup4471", "madeupdeclaredvalue"
@@ -135,7 +135,7 @@ def test_a_viewer_gets_no_held_secret_by_any_route(repo):
     held = repo.run(f'{SET_TOKEN} echo $T > key; touch "$T"; ln -s a "$MAYFLY_OUT/$T";'
                     "grep --color=always ghp_ key")
     clean = repo.run("touch new", "--check", "false")
-    server = Serving(repo)
+    server = ApiServer(repo)
     for route in ("", "/events", "/report", "/attestation", "/checkpoints", "/audit", "/wait"):
         assert viewer_gets(server, held, route) == "ok"
     for route in ("/diff", "/diff?stat=true", "/log"):
@@ -152,7 +152,7 @@ def test_a_viewer_gets_no_held_secret_by_any_route(repo):
 def test_a_password_in_a_waiting_request_is_shown_only_to_who_decides(user, repo):
     repo.commit({"login": f"password={PASSWORD}"})
     task = repo.run(call("ticket title=$(cat login)"), spec=tracker(user, "proposal"))
-    server = Serving(repo)
+    server = ApiServer(repo)
     for route in ("approvals", "overview", "tasks", f"tasks/{task['id']}",
                   f"tasks/{task['id']}/wait"):
         assert PASSWORD in json.dumps(server.get(f"/v1/{route}"))
@@ -162,7 +162,7 @@ def test_a_password_in_a_waiting_request_is_shown_only_to_who_decides(user, repo
 
 
 def test_a_viewer_waits_for_the_gate_to_see_interrupted_work(user, repo):
-    server = Serving(repo)
+    server = ApiServer(repo)
     for name, script, answer in (("a", "echo $T > key", "api.withheld"), ("b", "touch b", "ok")):
         repo.hold(SET_TOKEN + script, name=name).signal(signal.SIGKILL)
         assert viewer_gets(server, {"id": name}, "/diff") == answer
@@ -172,7 +172,7 @@ def test_the_gate_reads_the_edits_in_a_submodule_that_a_diff_shows(user, repo):
     library = user.new_repo({"a": "a\n"}, name="library")
     repo.git("submodule", "add", "-q", library.path, "library")
     repo.commit({})
-    server = Serving(repo)
+    server = ApiServer(repo)
     held, clean = repo.run(f"{SET_TOKEN} echo $T >> library/a"), repo.run("echo b >> library/a")
     assert held.flagged("secrets") == ["library/a"]
     assert viewer_gets(server, held, "/diff") == "api.withheld"

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import Sleep, eventually
-from serving import DOCUMENT, Serving
+from api_server import DOCUMENT, ApiServer
 from tool_support import call, tickets, tracker
 
 FIX = "echo 'echo fixed' > src/app.sh"
@@ -46,8 +46,9 @@ def work_a_task_by_hand(server):
 
 
 def test_every_operation_works_as_the_document_says(user, repo):
-    server = Serving(repo, *user.spec(tracker(user, "irreversible")), "--check", "sh tests/run.sh",
-                     "--max-live", "1")
+    server = ApiServer(repo, *user.spec(tracker(user, "irreversible")),
+                       "--check", "sh tests/run.sh",
+                       "--max-live", "1")
     assert server.get("/v1/openapi.json") == DOCUMENT
     work_a_task_by_hand(server)
 
@@ -77,7 +78,7 @@ def test_every_operation_works_as_the_document_says(user, repo):
 def test_tasks_are_listed_in_pages_and_by_filters(repo):
     ids = [repo.run("false" if number % 2 else "true", "--class", f"c{number % 3}")["id"]
            for number in range(7)]
-    server = Serving(repo)
+    server = ApiServer(repo)
 
     def listed(path):
         found = []
@@ -96,7 +97,7 @@ def test_tasks_are_listed_in_pages_and_by_filters(repo):
 
 
 def test_events_are_followed_to_the_end_and_taken_up_where_they_broke_off(user, repo):
-    server, live = Serving(repo), repo.hold()
+    server, live = ApiServer(repo), repo.hold()
     stream = server.send("GET", "/v1/tasks/live/events?follow=true", Last_Event_ID="1")
     assert stream.readline() == b"id: 2\n"
     live.release()
@@ -106,7 +107,7 @@ def test_events_are_followed_to_the_end_and_taken_up_where_they_broke_off(user, 
 
 
 def test_one_key_makes_one_task_also_at_once_and_after_a_restart(user, repo):
-    server = Serving(repo)
+    server = ApiServer(repo)
     with ThreadPoolExecutor(4) as pool:
         replies = list(pool.map(lambda _: server.submit(FIX, None, Idempotency_Key="k"), range(4)))
     server.kill()
@@ -119,7 +120,7 @@ def test_one_key_makes_one_task_also_at_once_and_after_a_restart(user, repo):
 
 
 def test_a_submission_can_narrow_the_spec_and_not_widen_it(user, repo):
-    server = Serving(repo, "--check", "sh tests/run.sh", "--budget", "time=10m")
+    server = ApiServer(repo, "--check", "sh tests/run.sh", "--budget", "time=10m")
     for wishes in ({"budget": {"time": "11m"}}, {"network": {"allow": [{"host": "api.test"}]}},
                    {"environment": {"mounts": [str(user.home)]}}, {"inputs": ["/etc/hosts"]},
                    {"escalate": ["touch", "x"]}, {"agent": {"preset": "claude"}}):
@@ -132,7 +133,7 @@ def test_a_submission_can_narrow_the_spec_and_not_widen_it(user, repo):
 
 def test_a_task_of_many_changes_is_abridged_and_its_later_state_is_seen(user, repo):
     large = repo.run("seq 250 | xargs touch; false")["id"]
-    server = Serving(repo)
+    server = ApiServer(repo)
     for _ in range(2):
         for task in (server.get("/v1/tasks")[0], server.get(f"/v1/tasks/{large}")):
             assert (len(task["changes"]), task["changes_left_out"]) == (200, 50)
@@ -142,7 +143,7 @@ def test_a_task_of_many_changes_is_abridged_and_its_later_state_is_seen(user, re
 
 def test_the_overview_has_failed_submissions_and_no_stop_that_a_person_gave(user, repo):
     troubled = repo.run("sleep 60", "--budget", "time=0.1s")["id"]
-    server = Serving(repo, "--max-live", "1")
+    server = ApiServer(repo, "--max-live", "1")
     blocker = server.submit(str(Sleep()))["task"]
     twins = [server.submit("touch new", 202, {"name": "twin"})["id"] for _ in range(2)]
     user.mayfly("stop", blocker)
@@ -152,7 +153,7 @@ def test_the_overview_has_failed_submissions_and_no_stop_that_a_person_gave(user
 
 
 def test_the_queue_and_the_tasks_outlast_the_server(user, repo):
-    server, sleep = Serving(repo, "--max-live", "1"), Sleep()
+    server, sleep = ApiServer(repo, "--max-live", "1"), Sleep()
     first = server.submit(f"{sleep}; touch first")
     queued = [server.submit(f"touch {name}", 202) for name in ("second", "third")]
     assert [one["position"] for one in queued] == [1, 2]

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from harness import eventually
-from serving import VIEWER_TOKEN, Serving
+from api_server import VIEWER_TOKEN, ApiServer
 
 MODEL = 'm"1'
 SCRIPT = (f"curl -s -d '{json.dumps({'model': MODEL, 'messages': []})}' http://api.test/v1/messages"
@@ -38,7 +38,7 @@ def root_of(collector):
 
 
 def test_metrics_count_what_happened_and_pass_promtool(user, repo, run_a_task):
-    server = Serving(repo)
+    server = ApiServer(repo)
     run_a_task()
     run_a_task()
     repo.hold()
@@ -56,7 +56,7 @@ def test_metrics_count_what_happened_and_pass_promtool(user, repo, run_a_task):
 def test_traces_follow_the_conventions_and_hold_content_only_if_asked(repo, outside, run_a_task,
                                                                       with_content):
     collector = outside.serve()
-    Serving(repo, env={
+    ApiServer(repo, env={
         "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{collector.to}",
         "OTEL_EXPORTER_OTLP_PROTOCOL": "http/json", "OTEL_EXPORTER_OTLP_HEADERS": "X-Key=a%20b",
         "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": str(with_content)})
@@ -76,7 +76,7 @@ def test_traces_follow_the_conventions_and_hold_content_only_if_asked(repo, outs
 def test_traces_wait_for_a_server_and_a_collector_that_are_away(user, repo, outside, run_a_task):
     collector = outside.serve(v1=lambda web: web.reply("", 503 if len(web.server.requests) < 2
                                                        else 200))
-    server = Serving(repo, env={"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{collector.to}"})
+    server = ApiServer(repo, env={"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{collector.to}"})
     server.kill()
     task = run_a_task()
     server.start()

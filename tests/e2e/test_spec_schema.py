@@ -179,7 +179,7 @@ def test_the_documented_differences(repo, text, schema, parser):
 
 
 def test_every_example_in_the_docs_is_good(user, repo):
-    pages = [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]
+    pages = [PROJECT / "README.md", *PROJECT.glob("docs/**/*.md")]
     examples = [example for page in pages
                 for example in re.findall(r"(?ms)^ *```toml\n(.*?)^ *```", page.read_text())]
     assert len(examples) > 10

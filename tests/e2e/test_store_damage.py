@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from harness import PATIENCE, Sleep, eventually, write
-from serving import Serving
+from harness import TIMEOUT, Sleep, eventually, write
+from api_server import ApiServer
 from test_journal import sql
 from test_store_recovery import drop_replicas, lose_database
 
@@ -38,7 +38,7 @@ def test_other_commands_work_beside_a_damaged_record(user, repo, text):
     assert (user.store / "tasks" / damaged / "upper/new").exists()
     user.mayfly("halt")
     user.mayfly("unhalt")
-    server = Serving(repo)
+    server = ApiServer(repo)
     assert len(server.get("/v1/tasks")) == 2 and server.get("/v1/overview")["live"] == []
     assert f"mayfly rm {damaged}" in user.refusal("diff", damaged, status=125)["hint"]
     repo.mayfly("rm", "live")
@@ -106,7 +106,7 @@ def test_a_halt_stops_a_task_that_the_database_cannot_list(user, repo):
     damage_page(user, "tasks")
     error = user.refusal("halt", "--class", "risky", status=125)
     assert error["code"] == "store.damaged" and "this machine is halted" in error["message"]
-    assert live.process.wait(PATIENCE) != 0 and not sleep.pids()
+    assert live.process.wait(TIMEOUT) != 0 and not sleep.pids()
 
 
 @pytest.mark.parametrize("flags, hangs", [((), False), (("--class", "risky"), False), ((), True)])
@@ -119,7 +119,7 @@ def test_a_halt_holds_when_the_database_cannot_be_opened(user, repo, flags, hang
     if hangs:
         live.process.send_signal(signal.SIGSTOP)
     error = user.refusal("halt", *flags, status=125)
-    assert not sleep.pids() and live.process.wait(PATIENCE) != 0
+    assert not sleep.pids() and live.process.wait(TIMEOUT) != 0
     assert "this machine is halted" in error["message"] and "Move mayfly.db" in error["hint"]
 
     lose_database(user)

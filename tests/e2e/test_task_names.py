@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from harness import Repo, eventually, write
-from serving import Serving
+from api_server import ApiServer
 
 
 def other_places(user, repo):
@@ -46,7 +46,7 @@ def test_a_name_means_this_checkouts_task_and_then_another_worktrees(user, repo)
 def test_the_api_takes_a_name_only_of_the_servers_repository(user, repo):
     foreign = user.new_repo({"a": "a"}, "other").run("exit 1", "--name", "theirs")
     own = repo.run("exit 1", "--name", "ours")
-    server = Serving(repo)
+    server = ApiServer(repo)
     assert server.refusal(404, "DELETE", "/v1/tasks/theirs") == "task.not_found"
     assert server.refusal(404, "POST", "/v1/tasks/theirs/stop") == "task.not_found"
     assert server.ask("DELETE", "/v1/tasks/ours")["id"] == own["id"]

@@ -7,7 +7,7 @@ import pytest
 
 from harness import Sleep, ended, eventually, write
 from servers import events_of
-from tool_support import Running, answers, begin, call, effects, tickets, tracker, waiting
+from tool_support import BackgroundRun, answers, begin, call, effects, tickets, tracker, waiting
 
 TOKEN = "made-up-token-81c5e07d44"
 
@@ -117,7 +117,7 @@ def test_after_a_crash_nothing_is_repeated_unasked(user, repo):
     eventually(lambda: not sleep.pids())
     assert [status for _, status in effects(user.wait("job"))] == ["performed", "unknown"]
 
-    resumed = Running(repo, "resume", "job")
+    resumed = BackgroundRun(repo, "resume", "job")
     [request] = waiting(user)
     assert "twice" in request["risk"] and len(tickets(user)) == 2
     write(user / "awake", "")

@@ -50,7 +50,7 @@ def waiting(user, count=1):
     return eventually(lambda: len(found := user.json("approvals")) == count and found)
 
 
-class Running:
+class BackgroundRun:
     """A `mayfly run` or `mayfly resume` that goes on beside the test."""
 
     def __init__(self, repo, verb, *arguments):
@@ -63,4 +63,4 @@ class Running:
 
 
 def begin(repo, script, spec, *flags):
-    return Running(repo, "run", *repo.run_arguments(script, ("--name", "job", *flags), spec))
+    return BackgroundRun(repo, "run", *repo.run_arguments(script, ("--name", "job", *flags), spec))

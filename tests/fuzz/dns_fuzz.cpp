@@ -2,7 +2,7 @@
 
 #include "fuzzing.h"
 #include "gateway/dns.h"
-#include "model/network.h"
+#include "model/network/rules.h"
 
 using namespace mayfly;
 

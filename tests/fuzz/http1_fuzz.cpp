@@ -1,8 +1,8 @@
 // No smuggling: a message that is accepted leaves as exactly one message, and the same one.
 
 #include "fuzzing.h"
-#include "gateway/http1.h"
-#include "gateway/screen.h"
+#include "gateway/http/http1.h"
+#include "gateway/policy.h"
 
 using namespace mayfly;
 using namespace mayfly::gateway;
@@ -11,7 +11,7 @@ namespace {
 
 // `left` is what follows the message.
 std::optional<Message> read(Http1Reader::Kind kind, std::string_view text, size_t piece,
-                            Bytes& left) {
+                            ByteQueue& left) {
   Http1Reader reader(kind);
   Message message;
   for (size_t at = 0; at < text.size(); at += piece) {
@@ -23,8 +23,8 @@ std::optional<Message> read(Http1Reader::Kind kind, std::string_view text, size_
 }
 
 void check(Http1Reader::Kind kind, std::string_view text) {
-  Bytes left;
-  Bytes left_of_pieces;
+  ByteQueue left;
+  ByteQueue left_of_pieces;
   std::optional<Message> first = read(kind, text, text.size(), left);
   const std::optional<Message> in_pieces = read(kind, text, 3, left_of_pieces);
   require(first.has_value() == in_pieces.has_value());
@@ -33,11 +33,11 @@ void check(Http1Reader::Kind kind, std::string_view text) {
 
   if (kind == Http1Reader::Kind::request) {
     const AllowRules rules{{.host = "a.org", .paths = {"/v1/**"}}};
-    if (screen_request(*Target::of({"a.org", 80}, rules, {}), *first->head).rule == nullptr) return;
+    if (check_request(*Target::of({"a.org", 80}, rules, {}), *first->head).rule == nullptr) return;
     require(first->head->target.find("/../") >= first->head->target.find('?'));
   }
   Http1Writer writer;
-  Bytes output;
+  ByteQueue output;
   writer.write_head(*first->head, {}, output);
   require(writer.write_body(*first, output).value_or(false));
   left.clear();

@@ -1,12 +1,12 @@
-// Any bytes may follow HTTP/2's preface. A request that passes the screen is one request, and the
+// Any bytes may follow HTTP/2's preface. A request that passes the policy is one request, and the
 // same one, when it is written for a server that speaks HTTP/1.1.
 
 #include <sys/socket.h>
 
 #include "fuzzing.h"
-#include "gateway/connections.h"
-#include "gateway/http1.h"
-#include "gateway/screen.h"
+#include "gateway/http/connections.h"
+#include "gateway/http/http1.h"
+#include "gateway/policy.h"
 
 using namespace mayfly;
 using namespace mayfly::gateway;
@@ -15,10 +15,10 @@ namespace {
 
 void check(Message& request) {
   const AllowRules rules{{.host = "a.org"}};
-  if (screen_request(*Target::of({"a.org", 80}, rules, {}), *request.head).rule == nullptr) return;
+  if (check_request(*Target::of({"a.org", 80}, rules, {}), *request.head).rule == nullptr) return;
   const std::string body(request.body.view());
   Http1Writer writer;
-  Bytes bytes;
+  ByteQueue bytes;
   writer.write_head(*request.head, {}, bytes);
   if (!writer.write_body(request, bytes).value_or(false)) return;
   Message again;
@@ -31,7 +31,7 @@ void check(Message& request) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (size > 4096) return 0;
-  const auto loop = Loop::create().value();
+  const auto loop = EventLoop::create().value();
   os::FdPair ends = os::make_socket_pair().value();
   require(os::set_nonblocking(ends.first.get()).has_value());
   ::shutdown(ends.second.get(), SHUT_RDWR);

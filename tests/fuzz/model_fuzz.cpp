@@ -3,9 +3,9 @@
 // unchanged, and is charged the same however it is divided.
 
 #include "fuzzing.h"
-#include "gateway/model_request.h"
-#include "gateway/reply_meter.h"
-#include "gateway/tool_result.h"
+#include "gateway/llm/model_request.h"
+#include "gateway/llm/reply_meter.h"
+#include "gateway/llm/tool_result.h"
 
 using namespace mayfly::gateway;
 
@@ -24,7 +24,7 @@ void try_request(Api api, std::string_view body) {
 
 CallEnded charge_for(Api api, std::string_view body, size_t piece) {
   ReplyMeter meter(api, false);
-  Bytes output;
+  ByteQueue output;
   for (size_t at = 0; at < body.size(); at += piece) meter.pass(body.substr(at, piece), output);
   meter.finish(output);
   require(output.view() == body);
@@ -38,7 +38,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto api = static_cast<Api>(data[0] % 4U);
   const std::string_view body = text_of(data + 1, size - 1);
   try_request(api, body);
-  steady_result(body);
+  normalize_result(body);
   const CallEnded whole = charge_for(api, body, body.size());
   const CallEnded divided = charge_for(api, body, 1 + (data[0] / 4U));
   require(whole.tokens == divided.tokens && whole.estimated == divided.estimated);

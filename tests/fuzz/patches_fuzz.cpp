@@ -2,7 +2,7 @@
 
 #include "fuzzing.h"
 #include "os/text.h"
-#include "workspace/patch_stream.h"
+#include "workspace/capture/patch_stream.h"
 
 using namespace mayfly;
 

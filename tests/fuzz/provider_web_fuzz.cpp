@@ -1,9 +1,9 @@
-// Any body can be screened, and one that passes no longer does once it offers a hosted tool.
+// Any body can be checked, and one that passes no longer does once it offers a hosted tool.
 
 #include <string>
 
 #include "fuzzing.h"
-#include "gateway/provider_web.h"
+#include "gateway/llm/provider_web.h"
 
 using namespace mayfly::gateway;
 

@@ -1,7 +1,7 @@
 // Redacting and masking only ever put asterisks in the place of bytes.
 
 #include "fuzzing.h"
-#include "model/redaction.h"
+#include "model/record/redaction.h"
 #include "review/masking.h"
 #include "review/redactor.h"
 

@@ -2,7 +2,7 @@
 // secret never comes through; what a WebSocket's filter writes, it can read again.
 
 #include "fuzzing.h"
-#include "gateway/reply_filter.h"
+#include "gateway/secrets/reply_filter.h"
 
 using namespace mayfly::gateway;
 

@@ -2,7 +2,7 @@
 
 import { token } from "./session.js";
 
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
 export class ApiError extends Error {
   /**
@@ -43,10 +43,10 @@ async function request(path, options) {
 
 /**
  * @param {string} path
- * @param {number} patience In milliseconds.
+ * @param {number} timeout In milliseconds.
  */
-export const get = (path, patience = PATIENCE_MS) =>
-  request(path, { signal: AbortSignal.timeout(patience) });
+export const get = (path, timeout = TIMEOUT_MS) =>
+  request(path, { signal: AbortSignal.timeout(timeout) });
 
 /**
  * @param {string} path

@@ -9,7 +9,7 @@ import { h, verbatim } from "./dom.js";
 import { capitalised, counted, duration, moment, secondsSince } from "./format.js";
 import { tell } from "./notice.js";
 import { addressOf, bounded, empty, facts, handleOf, heading } from "./parts.js";
-import { redraw } from "./pulse.js";
+import { redraw } from "./poll.js";
 
 const SETTLING_MS = 600;
 const MOST_CARDS = 20;

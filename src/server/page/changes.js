@@ -5,7 +5,7 @@ import { h, verbatim } from "./dom.js";
 import { counted, size } from "./format.js";
 import { bounded, empty } from "./parts.js";
 import { parsePatch } from "./patch.js";
-import { redraw } from "./pulse.js";
+import { redraw } from "./poll.js";
 import { isLive } from "./states.js";
 import { shortened } from "./text.js";
 
@@ -17,7 +17,7 @@ const MOST_FILES = 300;
 const MOST_LINES = 5000;
 const MOST_LINES_OF_A_FILE = 1000;
 const MOST_COLUMNS = 1000;
-const PATIENCE_MS = 120_000;
+const TIMEOUT_MS = 120_000;
 const SIGNS = { added: "+", removed: "−", same: "", note: "" };
 
 /** @param {Line} line */
@@ -90,7 +90,7 @@ export class Changes {
     }
     this.#view = empty("Reading the changes…");
     const retry = () => (this.#version = "");
-    get(`tasks/${task.id}/diff?limit=${MOST_BYTES}`, PATIENCE_MS)
+    get(`tasks/${task.id}/diff?limit=${MOST_BYTES}`, TIMEOUT_MS)
       .then(diffView, (error) => {
         if (error.isGeneral) retry();
         return empty(explained(error));

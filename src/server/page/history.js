@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { h } from "./dom.js";
 import { count, counted, duration } from "./format.js";
 import { ago, changeCount, empty, heading, stateOf, taskLink } from "./parts.js";
-import { refresh } from "./pulse.js";
+import { refresh } from "./poll.js";
 
 const PAGE = 15;
 const STALE_MS = 5000;

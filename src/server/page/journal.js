@@ -1,7 +1,7 @@
 // Reads a task's journal once, from start to end, and hands each entry to those that show it.
 
 import { get } from "./api.js";
-import { refresh } from "./pulse.js";
+import { refresh } from "./poll.js";
 
 const PAGE = 5000;
 

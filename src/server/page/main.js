@@ -6,10 +6,10 @@ import { guardingButtons } from "./approvals.js";
 import { Board } from "./board.js";
 import { h, patch } from "./dom.js";
 import { clock } from "./format.js";
-import { masthead } from "./masthead.js";
+import { headerView } from "./header.js";
 import { noticeView } from "./notice.js";
 import { followingPanes } from "./pane.js";
-import { redraw, refresh, run } from "./pulse.js";
+import { redraw, refresh, run } from "./poll.js";
 import { signOut, takeTokenFromAddress, token } from "./session.js";
 import { signInView } from "./sign-in.js";
 import { TaskScreen } from "./task.js";
@@ -76,7 +76,7 @@ function draw() {
   const hadForm = root.querySelector("form") !== null;
   const isIn = token() !== null;
   guardingButtons(() => followingPanes(() => patch(root,
-    isIn ? overview && [masthead(overview), screen.view(overview)] : signInView(wasRefused),
+    isIn ? overview && [headerView(overview), screen.view(overview)] : signInView(wasRefused),
     h("div.notices", troubleView(), noticeView()))));
   root.toggleAttribute("data-stale", access.isLost);
   if (!isIn && !hadForm) {

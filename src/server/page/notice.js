@@ -2,7 +2,7 @@
 
 import { explained } from "./api.js";
 import { h } from "./dom.js";
-import { redraw, refresh } from "./pulse.js";
+import { redraw, refresh } from "./poll.js";
 
 const SHOWN_MS = 5000;
 

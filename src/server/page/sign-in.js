@@ -2,8 +2,8 @@
 
 import { field, valuesOf } from "./dialog.js";
 import { h } from "./dom.js";
-import { brand } from "./masthead.js";
-import { refresh } from "./pulse.js";
+import { brand } from "./header.js";
+import { refresh } from "./poll.js";
 import { signIn } from "./session.js";
 
 /** @param {Event} event */

@@ -3,7 +3,7 @@
 import { amountOf, labelOf } from "./budgets.js";
 import { h } from "./dom.js";
 import { clock } from "./format.js";
-import { redraw } from "./pulse.js";
+import { redraw } from "./poll.js";
 
 const MOST_POINTS = 600;
 const SERIES = /** @type {const} */ (["tokens", "cost", "steps", "download"]);

@@ -71,7 +71,7 @@ TEST(Provider, BaseUrls) {
   for (const char* bad :
        {"llm.test", "ftp://llm.test", "https://a:b@llm.test", "https://a.test/*"}) {
     EXPECT_EQ(error_of(connect("claude", {.base_url = bad}, {{"ANTHROPIC_API_KEY", "k"}})).code,
-              "agent.base_url");
+              ErrorCode::agent_base_url);
   }
 }
 
@@ -85,16 +85,16 @@ TEST(Provider, TheModelAndTheKeysChooseTheLogin) {
   EXPECT_EQ(host(connect("opencode", {.model = "openai/x"}, both)), "api.openai.com");
   EXPECT_THAT(error_of(connect("opencode", {.model = "google/x"}, both)).message,
               HasSubstr("GEMINI_API_KEY"));
-  EXPECT_EQ(error_of(connect("opencode", {.model = "x"}, both)).code, "agent.model");
+  EXPECT_EQ(error_of(connect("opencode", {.model = "x"}, both)).code, ErrorCode::agent_model);
 }
 
 TEST(Layers, AModelAndAUrlGoWithTheirPreset) {
   const AgentSpec beneath{.preset = "codex", .model = "m", .base_url = "u"};
-  EXPECT_EQ(agent_over(beneath, {.preset = "codex"}).base_url, "u");
-  EXPECT_EQ(agent_over(beneath, {.model = "n"}).preset, "codex");
-  EXPECT_EQ(agent_over(beneath, {.preset = "claude"}).base_url, "");
-  EXPECT_EQ(agent_over(beneath, {.command = {"true"}}).preset, "");
-  EXPECT_TRUE(agent_over({.command = {"true"}}, {.preset = "claude"}).command.empty());
+  EXPECT_EQ(merge_agent(beneath, {.preset = "codex"}).base_url, "u");
+  EXPECT_EQ(merge_agent(beneath, {.model = "n"}).preset, "codex");
+  EXPECT_EQ(merge_agent(beneath, {.preset = "claude"}).base_url, "");
+  EXPECT_EQ(merge_agent(beneath, {.command = {"true"}}).preset, "");
+  EXPECT_TRUE(merge_agent({.command = {"true"}}, {.preset = "claude"}).command.empty());
 }
 
 TEST(Launch, FillsOnlyKnownBlanksOnce) {

@@ -55,9 +55,9 @@ TEST(KeyPairing, TheShellsOwnAddressOrADeclaredSecretPairs) {
 
 TEST(KeyPairing, AKeyIsDroppedWithItsServer) {
   const AgentSpec beneath{.base_url = "https://a.test", .key = "A"};
-  EXPECT_EQ(agent_over(beneath, {.base_url = "https://a.test"}).key, "A");
-  EXPECT_EQ(agent_over(beneath, {.base_url = "https://b.test"}).key, "");
-  EXPECT_EQ(agent_over(beneath, {.base_url = "https://b.test", .key = "B"}).key, "B");
+  EXPECT_EQ(merge_agent(beneath, {.base_url = "https://a.test"}).key, "A");
+  EXPECT_EQ(merge_agent(beneath, {.base_url = "https://b.test"}).key, "");
+  EXPECT_EQ(merge_agent(beneath, {.base_url = "https://b.test", .key = "B"}).key, "B");
 }
 
 }  // namespace

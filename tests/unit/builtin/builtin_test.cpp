@@ -3,10 +3,10 @@
 
 #include "agents/builtin_model.h"
 #include "agents/prompt.h"
-#include "builtin/dialect.h"
-#include "builtin/setback.h"
-#include "builtin/shelf.h"
-#include "model/json.h"
+#include "builtin/agent_storage.h"
+#include "builtin/model_error.h"
+#include "builtin/provider_format.h"
+#include "model/record/json.h"
 #include "support/testing.h"
 
 namespace mayfly::builtin {
@@ -55,19 +55,19 @@ TEST(BuiltinModel, FollowsTheNameAndTheKey) {
     EXPECT_EQ(model.connection.provider.key.env, one.key) << one.url;
     EXPECT_NE(model.connection.provider.rule.transport, Transport::as_the_task);
   }
-  EXPECT_EQ(error_of(agents::choose_builtin_model({}, {})).code, "agent.no_key");
+  EXPECT_EQ(error_of(agents::choose_builtin_model({}, {})).code, ErrorCode::agent_no_key);
   const Spec nameless{.agent = {.base_url = "http://localhost:1"}};
-  EXPECT_EQ(error_of(agents::choose_builtin_model(nameless, {})).code, "agent.model");
+  EXPECT_EQ(error_of(agents::choose_builtin_model(nameless, {})).code, ErrorCode::agent_model);
 }
 
-TEST(Setback, Kinds) {
-  using enum Setback::Kind;
-  for (const auto& [reply, kind] : std::vector<std::pair<HttpReply, Setback::Kind>>{
-           {{0}, passing},
-           {{200, {}, "<html>"}, passing},
-           {{429, {}, "the context window of your tier"}, passing},
-           {{529}, passing},
-           {{400, {{"X-Should-Retry", "true"}}}, passing},
+TEST(ModelError, Kinds) {
+  using enum ModelError::Kind;
+  for (const auto& [reply, kind] : std::vector<std::pair<HttpReply, ModelError::Kind>>{
+           {{0}, transient},
+           {{200, {}, "<html>"}, transient},
+           {{429, {}, "the context window of your tier"}, transient},
+           {{529}, transient},
+           {{400, {{"X-Should-Retry", "true"}}}, transient},
            {{500, {{"x-should-retry", "false"}}}, permanent},
            {{429, {}, R"({"error":{"code":"insufficient_quota"}})"}, permanent},
            {{301}, permanent},
@@ -76,18 +76,18 @@ TEST(Setback, Kinds) {
            {{404}, permanent},
            {{501}, permanent},
            {{502, {}, "mayfly: its certificate has expired"}, permanent},
-           {{503, {}, "overloaded; the context window is 128k"}, passing},
+           {{503, {}, "overloaded; the context window is 128k"}, transient},
            {{413}, too_long},
            {{400, {}, "Prompt is too long: 9 tokens > 8"}, too_long},
            {{500, {}, "the request exceeds the available context size"}, too_long},
        }) {
-    EXPECT_EQ(setback_of(reply, 0).kind, kind) << reply.status << " " << reply.body;
+    EXPECT_EQ(classify_error(reply, 0).kind, kind) << reply.status << " " << reply.body;
   }
 }
 
-TEST(Setback, Delays) {
+TEST(ModelError, Delays) {
   const auto delay = [](gateway::Fields fields, int retries, double chance = 0) {
-    return delay_before_retry(setback_of({503, std::move(fields)}, 5000), retries, chance);
+    return delay_before_retry(classify_error({503, std::move(fields)}, 5000), retries, chance);
   };
   EXPECT_EQ(delay({}, 0), 500ms);
   EXPECT_EQ(delay({}, 3), 4s);
@@ -139,30 +139,30 @@ TEST(Memory, AnExcerptSplitsNoCharacter) {
   }
 }
 
-TEST(Shelf, AMemoryIsWholeOrRefused) {
+TEST(AgentStorage, AMemoryIsWholeOrRefused) {
   const os::TemporaryDir task = scratch_dir();
-  const Shelf shelf = must(Shelf::open(*task));
-  EXPECT_TRUE(must(shelf.load()).history.empty());
-  must(shelf.save({.messages = {"hello"}, .history = {turn_with("a")}}));
-  EXPECT_THAT(must(shelf.load()).messages, ElementsAre("hello"));
+  const AgentStorage storage = must(AgentStorage::open(*task));
+  EXPECT_TRUE(must(storage.load()).history.empty());
+  must(storage.save({.messages = {"hello"}, .history = {turn_with("a")}}));
+  EXPECT_THAT(must(storage.load()).messages, ElementsAre("hello"));
   const std::string whole = must(task->read_file("agent/memory", 1000));
   for (size_t size = 0; size < whole.size(); ++size) {
     must(task->write_file("agent/memory", whole.substr(0, size)));
-    EXPECT_EQ(error_of(shelf.load()).code, "agent.memory");
+    EXPECT_EQ(error_of(storage.load()).code, ErrorCode::agent_memory);
   }
 }
 
-TEST(Shelf, AResultThatIsShortenedTwiceStillLeadsToTheWhole) {
+TEST(AgentStorage, AResultThatIsShortenedTwiceStillLeadsToTheWhole) {
   const os::TemporaryDir task = scratch_dir();
-  const Shelf shelf = must(Shelf::open(*task));
+  const AgentStorage storage = must(AgentStorage::open(*task));
   const std::string whole(9000, 'x');
   ToolResult result{whole};
-  must(shelf.shorten(result, 2000));
-  must(shelf.shorten(result, 300));
+  must(storage.shorten(result, 2000));
+  must(storage.shorten(result, 300));
   EXPECT_LT(result.text.size(), 400U);
   EXPECT_THAT(result.text, HasSubstr(result.stored_as));
-  EXPECT_EQ(must(shelf.recall(result.stored_as)), whole);
-  EXPECT_EQ(error_of(shelf.recall(result.stored_as + "/../memory")).code, "usage");
+  EXPECT_EQ(must(storage.recall(result.stored_as)), whole);
+  EXPECT_EQ(error_of(storage.recall(result.stored_as + "/../memory")).code, ErrorCode::usage);
 }
 
 // The request that follows `body`.

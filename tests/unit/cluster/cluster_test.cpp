@@ -3,10 +3,10 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "cluster/line.h"
 #include "cluster/manifest.h"
-#include "cluster/parcel.h"
+#include "cluster/message_pipe.h"
 #include "cluster/pods.h"
+#include "cluster/transfer.h"
 #include "support/testing.h"
 
 namespace mayfly::cluster {
@@ -20,8 +20,8 @@ TEST(Parcel, ArrivesWholeWithItsEmptyFilesAndWithoutLinks) {
   shell(*from, "mkdir -p a/b; seq 200000 > a/b/long; touch a/empty other; ln -s ../other a/link");
   Packer packer = must(Packer::open(*from, {"a", "absent"}));
   Unpacker unpacker(must(to->open_dir("")), 2 * mebibyte);
-  while (const std::optional<Piece> piece = must(packer.next())) must(unpacker.add(*piece));
-  EXPECT_THAT(must(list_parcel(*to, must(to->list()))), ElementsAre("a/b/long", "a/empty"));
+  while (const std::optional<FileChunk> chunk = must(packer.next())) must(unpacker.add(*chunk));
+  EXPECT_THAT(must(list_transfer_files(*to, must(to->list()))), ElementsAre("a/b/long", "a/empty"));
   EXPECT_EQ(shell(*to, "cat a/b/long"), shell(*from, "cat a/b/long"));
 }
 
@@ -32,7 +32,7 @@ TEST(Parcel, KeepsWhoMayReadAFileAndNoOtherPermission) {
   Packer packer = must(Packer::open(*from, {"open", "own"}));
   Unpacker unpacker(must(to->open_dir("")), mebibyte);
   const mode_t before = ::umask(0);
-  while (const std::optional<Piece> piece = must(packer.next())) must(unpacker.add(*piece));
+  while (const std::optional<FileChunk> chunk = must(packer.next())) must(unpacker.add(*chunk));
   must(unpacker.add({"forged", "", 07777}));
   ::umask(before);
   EXPECT_EQ(shell(*to, "stat -c %a open own forged | xargs printf %s,"), "644,600,644,");
@@ -49,31 +49,32 @@ TEST(Parcel, StaysInItsFolderAndWithinItsRoom) {
   must(unpacker.add({"two", "2"}));
   EXPECT_FALSE(unpacker.add({"one", "again"}));
   EXPECT_EQ(error_of(unpacker.add({"big", std::string(100 * kibibyte, 'x')})).code,
-            "cluster.too_large");
-  EXPECT_THAT(must(list_parcel(*top, must(top->list()))), ElementsAre("in/one", "in/two"));
+            ErrorCode::cluster_too_large);
+  EXPECT_THAT(must(list_transfer_files(*top, must(top->list()))), ElementsAre("in/one", "in/two"));
 }
 
-TEST(Line, TakesAMessageInPiecesAndRefusesAnEndlessOne) {
+TEST(MessagePipe, TakesAMessageInPiecesAndRefusesAnEndlessOne) {
   os::FdPair pipe = must(os::make_pipe());
-  Line line = must(Line::open(std::move(pipe.first), must(os::memory_file())));
-  const std::string frame = os::encode(os::encode(FromPod(Piece{"path", "bytes"})));
+  MessagePipe line = must(MessagePipe::open(std::move(pipe.first), must(os::memory_file())));
+  const std::string frame = os::encode(os::encode(FromPod(FileChunk{"path", "bytes"})));
   for (const char byte : frame) {
     EXPECT_FALSE(must(line.receive<FromPod>()));
     must(os::write_all(pipe.second.get(), {&byte, 1}, "a pipe"));
     EXPECT_TRUE(must(line.pump()));
   }
-  EXPECT_EQ(std::get<Piece>(must(line.receive<FromPod>()).value_or(News())).bytes, "bytes");
+  EXPECT_EQ(std::get<FileChunk>(must(line.receive<FromPod>()).value_or(StatusUpdate())).bytes,
+            "bytes");
   must(os::write_all(pipe.second.get(), "Welcome!\n", "a pipe"));
   must(line.pump());
-  EXPECT_EQ(error_of(line.receive<FromPod>()).code, "cluster.protocol");
+  EXPECT_EQ(error_of(line.receive<FromPod>()).code, ErrorCode::cluster_protocol);
 }
 
 TEST(Manifest, TurnsBudgetsIntoRequestsLimitsAndADeadline) {
   Spec spec;
   spec.budget.memory = 4 * gibibyte;
   spec.checks.emplace_back();
-  const Posting posting{"abc", "", 2, 0, std::chrono::minutes(5), std::chrono::hours(1)};
-  const Json job = job_manifest({spec, posting, "client"});
+  const PodConfig pod_config{"abc", "", 2, 0, std::chrono::minutes(5), std::chrono::hours(1)};
+  const Json job = job_manifest({spec, pod_config, "client"});
   const Json& pod = job["spec"]["template"]["spec"];
   const Json& resources = pod["containers"][0]["resources"];
   EXPECT_EQ(job["metadata"]["name"], "mayfly-abc-2");
@@ -84,7 +85,7 @@ TEST(Manifest, TurnsBudgetsIntoRequestsLimitsAndADeadline) {
   EXPECT_FALSE(pod.contains("hostUsers"));
 
   spec.kubernetes.user_namespace = true;
-  const Json own = job_manifest({spec, posting, "client"})["spec"]["template"]["spec"];
+  const Json own = job_manifest({spec, pod_config, "client"})["spec"]["template"]["spec"];
   EXPECT_EQ(own["hostUsers"], false);
   EXPECT_EQ(own["containers"][0]["securityContext"]["procMount"], "Unmasked");
 }

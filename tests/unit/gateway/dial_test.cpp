@@ -1,11 +1,11 @@
 // Which addresses are dialled. The resolver and the dialler are stubs: nothing here makes a socket.
 
-#include "gateway/dial.h"
+#include "gateway/http/dial.h"
 
 #include <gmock/gmock.h>
 
-#include "gateway/names.h"
-#include "model/network_layout.h"
+#include "gateway/name_table.h"
+#include "model/network/layout.h"
 #include "support/testing.h"
 
 namespace mayfly::gateway {
@@ -13,32 +13,32 @@ namespace {
 
 struct Idle final : Actor {
   using Actor::Actor;
-  Step step() override { return Step::done; }
+  StepResult step() override { return StepResult::done; }
 };
 
 struct Outcome {
   Strings dialled;
-  std::string code;
+  ErrorCode code{};
 };
 
 Outcome dial(const AllowRule& rule, const Strings& resolved, const Proxies& proxies = {}) {
-  const auto loop = must(Loop::create());
-  const Trust trust;
-  const Authority authority;
+  const auto loop = must(EventLoop::create());
+  const TrustStore trust;
+  const CertificateAuthority authority;
   Tls tls(trust, authority);
   Outcome outcome;
-  Outside outside{*loop, tls, proxies,
-                  [&](const std::string& /*name*/) {
-                    auto promise = std::make_shared<Promise>();
-                    promise->keep({.values = resolved}, {});
-                    return promise;
-                  },
-                  [&](const std::string& address, uint16_t port) -> Result<os::Fd> {
-                    outcome.dialled.push_back(to_string(Endpoint{address, port}));
-                    return fail("stub", "not dialled");
-                  }};
+  DialContext dial_context{*loop, tls, proxies,
+                           [&](const std::string& /*name*/) {
+                             auto promise = std::make_shared<Promise>();
+                             promise->keep({.values = resolved}, {});
+                             return promise;
+                           },
+                           [&](const std::string& address, uint16_t port) -> Result<os::Fd> {
+                             outcome.dialled.push_back(to_string(Endpoint{address, port}));
+                             return fail(ErrorCode::system, "not dialled");
+                           }};
   Idle owner(*loop);
-  outcome.code = error_of(Dial(outside, {&rule, {"a.org", 443}}, owner).advance()).code;
+  outcome.code = error_of(Dial(dial_context, {&rule, {"a.org", 443}}, owner).advance()).code;
   return outcome;
 }
 
@@ -46,7 +46,7 @@ TEST(Dial, ANameThatLeadsToAPrivateAddressIsNotDialled) {
   for (const char* address : {"127.0.0.1", "10.0.0.1", "169.254.169.254", "::ffff:192.168.0.1",
                               "fd00:ec2::254", "0.0.0.0"}) {
     const Outcome outcome = dial({}, {address});
-    EXPECT_EQ(outcome.code, private_address_code);
+    EXPECT_EQ(outcome.code, ErrorCode::gateway_private_address);
     EXPECT_EQ(outcome.dialled, Strings{}) << address;
   }
 }
@@ -75,20 +75,21 @@ TEST(Proxies, FollowTheUsualVariables) {
     EXPECT_EQ(proxies.choose({host, 443}, false), nullptr) << host;
   }
   EXPECT_EQ(proxies.choose({"a.org", 444}, false), nullptr);
-  EXPECT_EQ(error_of(Proxies::of_host({{"ALL_PROXY", "socks5://x"}})).code, "network.bad_proxy");
+  EXPECT_EQ(error_of(Proxies::of_host({{"ALL_PROXY", "socks5://x"}})).code,
+            ErrorCode::network_bad_proxy);
 }
 
-TEST(Names, EachAllowedNameHasAnAddressWithAListener) {
+TEST(NameTable, EachAllowedNameHasAnAddressWithAListener) {
   const Network network{
       .allow = {{"b.org", 22}, {"*.c.org", 443}, {"localhost", 81}, {"10.0.0.1", 82}}};
   Strings told;
-  Names names(network, {}, [&](const std::string& name) { told.push_back(name); });
+  NameTable names(network, {}, [&](const std::string& name) { told.push_back(name); });
   EXPECT_EQ(names.address_of("b.org"), "198.18.0.2");
   EXPECT_EQ(names.address_of("x.c.org"), "198.18.0.3");
   EXPECT_EQ(names.address_of("c.org"), std::nullopt);
   EXPECT_EQ(names.destination_of("198.18.0.3", 443), (Endpoint{"x.c.org", 443}));
   EXPECT_EQ(names.destination_of("::1", 81), (Endpoint{"localhost", 81}));
-  EXPECT_EQ(Names(network, told, {}).destination_of("198.18.0.3", 443).host, "x.c.org");
+  EXPECT_EQ(NameTable(network, told, {}).destination_of("198.18.0.3", 443).host, "x.c.org");
 
   const NetworkLayout layout = must(layout_of(network));
   EXPECT_EQ(layout.addresses, Strings{"10.0.0.1"});

@@ -7,7 +7,7 @@
 
 #include <gmock/gmock.h>
 
-#include "gateway/plea.h"
+#include "gateway/held_request.h"
 #include "support/testing.h"
 
 namespace mayfly::gateway {
@@ -22,13 +22,13 @@ class Stopper final : public Actor {
 
  private:
   // Long enough for every other actor to come to rest.
-  Step step() override {
+  StepResult step() override {
     if (++steps_ < 5000) {
       waker().wake();
-      return Step::wait;
+      return StepResult::wait;
     }
     waker().loop->stop();
-    return Step::done;
+    return StepResult::done;
   }
 
   int steps_ = 0;
@@ -37,7 +37,7 @@ class Stopper final : public Actor {
 class Exchanges : public ::testing::Test {
  protected:
   Exchanges() {
-    context_.outside.connect = [this](const std::string& address, uint16_t port) {
+    context_.dial_context.connect = [this](const std::string& address, uint16_t port) {
       dialled.push_back(to_string(Endpoint{address, port}));
       os::FdPair ends = must(os::make_socket_pair());
       must(os::set_nonblocking(ends.first.get()));
@@ -84,7 +84,7 @@ class Exchanges : public ::testing::Test {
 
   void restrict(Restrictions restrictions) {
     tell(restrictions);
-    await<Heeded>();
+    await<Applied>();
   }
 
   bool is_closed_at_server() const {
@@ -93,7 +93,7 @@ class Exchanges : public ::testing::Test {
   }
 
   std::string at_server() const {
-    std::string bytes(window, '\0');
+    std::string bytes(buffer_limit, '\0');
     const ssize_t size = ::recv(server_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
     return bytes.substr(0, static_cast<size_t>(std::max<ssize_t>(size, 0)));
   }
@@ -108,7 +108,7 @@ class Exchanges : public ::testing::Test {
     must(loop_->run());
   }
 
-  std::unique_ptr<Loop> loop_ = must(Loop::create());
+  std::unique_ptr<EventLoop> loop_ = must(EventLoop::create());
   os::FdPair ends_ = must(os::make_socket_pair());
   os::Channel supervisor_{std::move(ends_.first)};
   os::Channel channel_{std::move(ends_.second)};
@@ -132,8 +132,8 @@ constexpr std::string_view browsing_call = R"({"tools":[{"type":"web_search"}]})
 
 TEST_F(Exchanges, AWriteLeavesOnlyOnceItIsInTheJournal) {
   request({.host = "a.test", .to = Endpoint{"10.0.0.1"}}, {"DELETE", "a.test", "/x?key=1"});
-  const Record begun = std::get<Report>(heard()).records.at(0);
-  EXPECT_EQ(begun.kind, Record::Kind::begun);
+  const TrafficRecord begun = std::get<TrafficReport>(heard()).records.at(0);
+  EXPECT_EQ(begun.kind, TrafficRecord::Kind::begun);
   EXPECT_EQ(subject_of(begun), "DELETE a.test/x");
   EXPECT_EQ(dialled, Strings{});
   tell(Recorded{});
@@ -142,23 +142,23 @@ TEST_F(Exchanges, AWriteLeavesOnlyOnceItIsInTheJournal) {
 
 TEST_F(Exchanges, ANameThatLeadsToAPrivateAddressIsADenial) {
   request({.host = "a.test"}, {"GET", "a.test", "/"});
-  tell(Answer{.question = std::get<Question>(heard()), .values = {"169.254.169.254"}});
+  tell(HostReply{.question = std::get<HostQuery>(heard()), .values = {"169.254.169.254"}});
   EXPECT_EQ(dialled, Strings{});
   EXPECT_EQ(task.response().head->status, 403);
-  EXPECT_EQ(std::get<Report>(heard()).records.at(0).denial, Denial::private_address);
+  EXPECT_EQ(std::get<TrafficReport>(heard()).records.at(0).denial, Denial::private_address);
 }
 
 TEST_F(Exchanges, AModelCallIsNoWriteAndGoesWhereItsRuleSays) {
   request(local_model, model_call, "{}");
   const uint64_t id = std::get<CallBegun>(heard()).id;
   EXPECT_EQ(dialled, Strings{});
-  tell(Ruling{id});
+  tell(Decision{id});
   EXPECT_THAT(at_server(), StartsWith("POST /v1/messages HTTP/1.1\r\nHost: 127.0.0.1:11434\r\n"));
 }
 
 TEST_F(Exchanges, ARefusedModelCallNeverLeavesAndCostsNothing) {
   request(local_model, model_call, "{}");
-  tell(Ruling{std::get<CallBegun>(heard()).id, "no"});
+  tell(Decision{std::get<CallBegun>(heard()).id, "no"});
   EXPECT_EQ(task.response().head->status, 402);
   EXPECT_EQ(dialled, Strings{});
   EXPECT_EQ(std::get<CallEnded>(heard()).tokens, Tokens());
@@ -166,8 +166,8 @@ TEST_F(Exchanges, ARefusedModelCallNeverLeavesAndCostsNothing) {
 
 TEST_F(Exchanges, BrowsingByTheProviderIsAWrite) {
   request(browsing_model, model_call, browsing_call);
-  tell(Ruling{std::get<CallBegun>(heard()).id});
-  EXPECT_TRUE(std::get<Report>(heard()).records.at(0).browses);
+  tell(Decision{std::get<CallBegun>(heard()).id});
+  EXPECT_TRUE(std::get<TrafficReport>(heard()).records.at(0).browses);
   tell(Recorded{});
   EXPECT_THAT(at_server(), HasSubstr(browsing_call));
 }
@@ -204,7 +204,7 @@ TEST_F(Exchanges, AFreezeEndsAWriteAndLeavesReadsAndModelCalls) {
   request(plain_host, {"GET", "a.test", "/"});
   EXPECT_THAT(at_server(), StartsWith("GET /"));
   request(local_model, model_call, "{}");
-  tell(Ruling{await<CallBegun>().id});
+  tell(Decision{await<CallBegun>().id});
   EXPECT_THAT(at_server(), StartsWith("POST /v1/messages"));
   request(browsing_model, model_call, browsing_call);
   EXPECT_EQ(task.response().head->status, 403);
@@ -215,7 +215,7 @@ TEST_F(Exchanges, ARevocationEndsAndRefusesOnlyWhatCarriesASecret) {
   config.placeholders = {"stand-in"};
   const Head with_secret{"GET", "a.test", "/", 0, "", {{"Authorization", "stand-in"}}};
   request(plain_host, with_secret);
-  tell(Answer{await<Question>(), {"the-real-value"}, std::chrono::hours(1)});
+  tell(HostReply{await<HostQuery>(), {"the-real-value"}, std::chrono::hours(1)});
   EXPECT_THAT(at_server(), HasSubstr("the-real-value"));
   restrict({.revoked = true});
   EXPECT_TRUE(is_closed_at_server());
@@ -227,14 +227,14 @@ TEST_F(Exchanges, ARevocationEndsAndRefusesOnlyWhatCarriesASecret) {
 
 class UnlistedHost : public Exchanges {
  protected:
-  // The gateway's first word is the plea, so the name was not looked up before it.
+  // The gateway's first message is the held request, so the name was not looked up before it.
   void approve_and_resolve_to(const std::string& address) {
     config.network.unlisted = Unlisted::ask;
     request_to({{"new.test", 443}}, {"GET", "new.test", "/"});
-    const uint64_t id = std::get<Plea>(heard()).id;
+    const uint64_t id = std::get<HeldRequest>(heard()).id;
     tell(AllowRule{.host = "new.test", .port = 443, .access = Access::read, .is_approved = true});
-    tell(Ruling{id});
-    tell(Answer{.question = await<Question>(), .values = {address}});
+    tell(Decision{id});
+    tell(HostReply{.question = await<HostQuery>(), .values = {address}});
   }
 };
 
@@ -253,15 +253,15 @@ TEST_F(Exchanges, AFreezeWithdrawsAWriteThatWaits) {
   AllowRule guarded = plain_host;
   guarded.approval = true;
   request(guarded, {"PUT", "a.test", "/"}, "data");
-  const uint64_t id = std::get<Plea>(heard()).id;
+  const uint64_t id = std::get<HeldRequest>(heard()).id;
   tell(Restrictions{.frozen = true});
-  EXPECT_EQ(await<PleaEnded>().id, id);
-  tell(Ruling{id});
+  EXPECT_EQ(await<HeldRequestEnded>().id, id);
+  tell(Decision{id});
   EXPECT_EQ(dialled, Strings{});
   EXPECT_THAT(task.response().body.view(), HasSubstr("frozen"));
 }
 
-TEST(Pleas, EveryPartOfARequestChangesItsDigest) {
+TEST(HeldRequests, EveryPartOfARequestChangesItsDigest) {
   const auto digest = [](const Endpoint& to, bool has_tls, const Head& head, const char* body,
                          Fields trailers = {}) {
     Message rest{.trailers = std::move(trailers)};

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "gateway/screen.h"
-#include "model/network_match.h"
+#include "gateway/policy.h"
+#include "model/network/match.h"
 #include "support/testing.h"
 
 namespace mayfly::gateway {
@@ -30,7 +30,7 @@ TEST(Inspection, IsTheDefaultAndOneOpaqueRuleTurnsItOff) {
 
 TEST(Inspection, OpaqueIsRefusedBesideWhatNeedsReading) {
   for (const char* text : {"a.org,opaque,read", "a.org,ask,opaque", "https://a.org/v1,opaque"}) {
-    EXPECT_EQ(error_of(parse_allow(text)).code, "network.bad_rule") << text;
+    EXPECT_EQ(error_of(parse_allow(text)).code, ErrorCode::network_bad_rule) << text;
   }
   EXPECT_FALSE(parse_asked("a.org,opaque"));
   const Secrets secrets{must(parse_secret("TOKEN@a.b.org"))};
@@ -45,7 +45,7 @@ TEST(Inspection, OpaqueIsRefusedBesideWhatNeedsReading) {
 TEST(Inspection, OnlySshPassesUnreadOnTheHttpsPort) {
   const auto denial = [](const std::string& rule, std::string_view bytes) {
     const AllowRules rules = parsed_rules({rule});
-    return screen_opening(Target::of({"a.org", 443}, rules, {}).value(), read_opening(bytes),
+    return check_protocol(Target::of({"a.org", 443}, rules, {}).value(), sniff_protocol(bytes),
                           bytes);
   };
   const std::string_view old_hello = "\x80\x2e\x01\x03\x03";
@@ -56,8 +56,8 @@ TEST(Inspection, OnlySshPassesUnreadOnTheHttpsPort) {
 }
 
 TEST(Inspection, WhatALenientServerCouldServeIsHttp) {
-  using enum Opening::Kind;
-  for (const auto& [bytes, kind] : std::vector<std::pair<std::string_view, Opening::Kind>>{
+  using enum SniffedProtocol::Kind;
+  for (const auto& [bytes, kind] : std::vector<std::pair<std::string_view, SniffedProtocol::Kind>>{
            {"GET / HTTP/1.1\r\n", http1},
            {"\r\n get\t/\thttp/1.1\n", http1},
            {"GET https://b.org/\r\n", http1},
@@ -69,7 +69,7 @@ TEST(Inspection, WhatALenientServerCouldServeIsHttp) {
            {"AMQP\0\0\x09\x01"sv, other},
            {"\x10\x0c", other},
        }) {
-    EXPECT_EQ(read_decrypted_opening(bytes).kind, kind) << bytes;
+    EXPECT_EQ(sniff_decrypted_protocol(bytes).kind, kind) << bytes;
   }
 }
 

@@ -1,10 +1,10 @@
 // What is read from a request to a model, and what is added to one.
 
-#include "gateway/model_request.h"
+#include "gateway/llm/model_request.h"
 
 #include <gmock/gmock.h>
 
-#include "gateway/tool_result.h"
+#include "gateway/llm/tool_result.h"
 
 namespace mayfly::gateway {
 namespace {
@@ -191,7 +191,7 @@ TEST(Steps, ALongResultKeepsItsEndsAndIsDigestedWhole) {
     return request_of(Api::responses, body).call.steps.at(0).step;
   };
   EXPECT_EQ(step("1").result, step("2").result);
-  EXPECT_LE(step("1").result.size(), mayfly::Step::max_text_size);
+  EXPECT_LE(step("1").result.size(), mayfly::ToolStep::max_text_size);
   EXPECT_THAT(step("1").result,
               ::testing::AllOf(::testing::StartsWith("A"), ::testing::EndsWith("Z")));
   EXPECT_NE(step("1").result_digest, step("2").result_digest);
@@ -222,7 +222,7 @@ TEST(ToolResults, LoseWhatDiffersFromRunToRun) {
            {"Exit code: 1\nwas in the file\nExit Code: 1",
             "Exit code: 1\nwas in the file\nExit Code: 1", false},
            {"{'exit_code':1,'output':'x'}", "{'exit_code':1,'output':'x'}", false}}) {
-    const SteadyResult result = steady_result(as_json(text));
+    const NormalizedResult result = normalize_result(as_json(text));
     EXPECT_EQ(result.text, as_json(steady));
     EXPECT_EQ(result.failed, failed) << text;
   }

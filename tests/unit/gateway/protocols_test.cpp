@@ -1,18 +1,18 @@
-// What the gateway makes of bytes: DNS, the opening of a connection, and HTTP/1.
+// What the gateway makes of bytes: DNS, the first bytes of a connection, and HTTP/1.
 
 #include <gmock/gmock.h>
 
-#include "gateway/cursor.h"
 #include "gateway/dns.h"
-#include "gateway/http1.h"
-#include "gateway/screen.h"
+#include "gateway/http/http1.h"
+#include "gateway/io/byte_reader.h"
+#include "gateway/policy.h"
 #include "support/testing.h"
 
 namespace mayfly::gateway {
 namespace {
 
 using namespace std::string_literals;
-using enum Opening::Kind;
+using enum SniffedProtocol::Kind;
 
 std::string counted_bytes(const std::string& bytes, unsigned count_size) {
   return big_endian(bytes.size(), count_size) + bytes;
@@ -57,26 +57,27 @@ std::string hello_with(const std::string& extensions, size_t record_size) {
   return records;
 }
 
-TEST(Opening, FindsTheNameHoweverTheHelloIsCut) {
+TEST(SniffedProtocol, FindsTheNameHoweverTheHelloIsCut) {
   for (const size_t record_size : {1U, 7U, 1000U}) {
     const std::string hello = hello_with(name_extension("a.org"), record_size);
-    EXPECT_EQ(read_opening(hello), (Opening{tls, "a.org"}));
+    EXPECT_EQ(sniff_protocol(hello), (SniffedProtocol{tls, "a.org"}));
     for (size_t size = 0; size < hello.size(); ++size) {
-      EXPECT_EQ(read_opening(hello.substr(0, size)).kind, undecided);
+      EXPECT_EQ(sniff_protocol(hello.substr(0, size)).kind, undecided);
     }
   }
-  EXPECT_EQ(read_opening(hello_with("", 1000)), Opening{tls});
-  EXPECT_EQ(read_opening(hello_with(name_extension("a.org") + name_extension("b.org"), 1000)).kind,
-            malformed);
+  EXPECT_EQ(sniff_protocol(hello_with("", 1000)), SniffedProtocol{tls});
+  EXPECT_EQ(
+      sniff_protocol(hello_with(name_extension("a.org") + name_extension("b.org"), 1000)).kind,
+      malformed);
 }
 
-TEST(Opening, TellsHttpFromOtherText) {
-  EXPECT_EQ(read_opening("GET / HTTP/1.1\r\n").kind, http1);
-  EXPECT_EQ(read_opening("PRI * HTTP/2.0\r\n").kind, http2);
-  EXPECT_EQ(read_opening("GET /").kind, undecided);
-  EXPECT_EQ(read_opening("GET " + std::string(max_opening_size, 'a')).kind, malformed);
+TEST(SniffedProtocol, TellsHttpFromOtherText) {
+  EXPECT_EQ(sniff_protocol("GET / HTTP/1.1\r\n").kind, http1);
+  EXPECT_EQ(sniff_protocol("PRI * HTTP/2.0\r\n").kind, http2);
+  EXPECT_EQ(sniff_protocol("GET /").kind, undecided);
+  EXPECT_EQ(sniff_protocol("GET " + std::string(max_sniffed_size, 'a')).kind, malformed);
   for (const char* text : {"SSH-2.0-x", "GET key\r\n", "PING\r\n", "hello", "*1\r\n"}) {
-    EXPECT_EQ(read_opening(text).kind, other) << text;
+    EXPECT_EQ(sniff_protocol(text).kind, other) << text;
   }
 }
 
@@ -85,7 +86,7 @@ Result<Message> read_whole(std::string_view text,
                            Http1Reader::Kind kind = Http1Reader::Kind::request) {
   Http1Reader reader(kind);
   Message message;
-  Bytes input;
+  ByteQueue input;
   for (size_t at = 0; at < text.size(); ++at) {
     input.append(text.substr(at, 1));
     TRY(reader.read(input, at + 1 == text.size(), message));
@@ -95,7 +96,7 @@ Result<Message> read_whole(std::string_view text,
 
 std::string rewritten(Message message) {
   Http1Writer writer;
-  Bytes output;
+  ByteQueue output;
   writer.write_head(*message.head, {}, output);
   EXPECT_TRUE(must(writer.write_body(message, output)));
   return std::string(output.view());
@@ -124,15 +125,17 @@ TEST(Http1, RefusesWhatCouldBeReadInTwoWays) {
            "Transfer-Encoding:\r\n\r\n", "A: b\nC: d\r\n\r\n", "A: b\rC: d\r\n\r\n",
            chunked + "1\nab", chunked + "1\r\nab\r\n", chunked + "0x1\r\n", chunked + "1;\ra\r\n",
            chunked + "10000000000000001\r\n", "A: " + std::string(max_head_size, 'a')}) {
-    EXPECT_EQ(error_of(read_whole(start + rest)).code, "gateway.malformed") << rest.substr(0, 60);
+    EXPECT_EQ(error_of(read_whole(start + rest)).code, ErrorCode::gateway_malformed)
+        << rest.substr(0, 60);
   }
-  EXPECT_EQ(error_of(read_whole(start + "Content-Length: 2\r\n\r\na")).code, "gateway.cut");
+  EXPECT_EQ(error_of(read_whole(start + "Content-Length: 2\r\n\r\na")).code,
+            ErrorCode::gateway_cut);
 }
 
 std::optional<Denial> screened(const AllowRules& rules, Head request) {
-  const Screening screening =
-      screen_request(Target::of({"a.org", 443}, rules, {}).value(), request);
-  return screening.rule == nullptr ? std::optional(screening.denial) : std::nullopt;
+  const RequestVerdict verdict =
+      check_request(Target::of({"a.org", 443}, rules, {}).value(), request);
+  return verdict.rule == nullptr ? std::optional(verdict.denial) : std::nullopt;
 }
 
 TEST(Screen, EveryNameInARequestHasToBeTheOneDialled) {
@@ -147,8 +150,8 @@ TEST(Screen, EveryNameInARequestHasToBeTheOneDialled) {
   EXPECT_EQ(screened(rules, {"GET", "a.org", "/ HTTP/1.1\r\n"}), Denial::malformed);
 
   const Target target = Target::of({"a.org", 443}, rules, {}).value();
-  EXPECT_EQ(screen_opening(target, {tls, "A.ORG"}), std::nullopt);
-  EXPECT_EQ(screen_opening(target, {tls, "b.org"}), Denial::other_name);
+  EXPECT_EQ(check_protocol(target, {tls, "A.ORG"}), std::nullopt);
+  EXPECT_EQ(check_protocol(target, {tls, "b.org"}), Denial::other_name);
 }
 
 TEST(Screen, RulesAddUpAndAReadCannotBeDressedAsOne) {

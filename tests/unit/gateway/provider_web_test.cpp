@@ -1,4 +1,4 @@
-#include "gateway/provider_web.h"
+#include "gateway/llm/provider_web.h"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
 // What each API's replies are charged, however the network divides them.
 
-#include "gateway/reply_meter.h"
+#include "gateway/llm/reply_meter.h"
 
 #include <random>
 
@@ -121,7 +121,7 @@ const std::vector<ReplyCase> reply_cases{
 
 void expect_charge(const ReplyCase& one, const std::vector<size_t>& cuts) {
   ReplyMeter meter(one.api, false);
-  Bytes output;
+  ByteQueue output;
   size_t start = 0;
   for (const size_t end : cuts) {
     meter.pass(std::string_view(one.body).substr(start, end - start), output);
@@ -155,7 +155,7 @@ TEST(ReplyMeter, TakesOutOnlyTheEventThatWasNotAskedFor) {
   const std::string stream = events({filter_results, chat_text, chat_usage, "[DONE]"});
   for (size_t at = 0; at <= stream.size(); ++at) {
     ReplyMeter meter(Api::chat, true);
-    Bytes output;
+    ByteQueue output;
     meter.pass(stream.substr(0, at), output);
     meter.pass(stream.substr(at), output);
     ASSERT_EQ(output.view(), events({filter_results, chat_text, "[DONE]"}));
@@ -166,7 +166,7 @@ TEST(ReplyMeter, TakesOutOnlyTheEventThatWasNotAskedFor) {
 TEST(ReplyMeter, AnOversizedEventPassesAndTheNextIsRead) {
   const std::string large = events({std::string(ReplyMeter::max_event_size, 'x')});
   ReplyMeter meter(Api::chat, true);
-  Bytes output;
+  ByteQueue output;
   meter.pass(large, output);
   EXPECT_EQ(output.size(), large.size());
   EXPECT_GE(meter.outcome(0).tokens.output, ReplyMeter::max_event_size / 4);

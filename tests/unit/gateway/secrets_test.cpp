@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 #include <zlib.h>
 
-#include "gateway/documents.h"
-#include "gateway/placeholder.h"
-#include "gateway/reply_filter.h"
+#include "gateway/secrets/placeholder.h"
+#include "gateway/secrets/reply_filter.h"
+#include "gateway/secrets/token_reply.h"
 #include "os/base64.h"
 #include "support/testing.h"
 
@@ -46,7 +46,7 @@ Result<std::string> filtered(Head head, std::string_view body, size_t size, bool
     from.ended = ends && at + size >= body.size();
     for (bool again = true; again; to.body.clear()) {
       TRY(filter->pass(from, to));
-      EXPECT_LE(to.body.size(), 3 * window);
+      EXPECT_LE(to.body.size(), 3 * buffer_limit);
       again = to.body.full();
       output += to.body.view();
     }
@@ -105,8 +105,8 @@ TEST(Scrubbing, CoversTheHeadAndTheTrailers) {
 }
 
 TEST(Scrubbing, ABombUnpacksInBoundedSteps) {
-  const std::string zeros(100 * window, '0');
-  EXPECT_TRUE(must(filtered(compressed, deflated(zeros), window)) == zeros);
+  const std::string zeros(100 * buffer_limit, '0');
+  EXPECT_TRUE(must(filtered(compressed, deflated(zeros), buffer_limit)) == zeros);
 }
 
 TEST(Scrubbing, RefusesWhatItCannotRead) {

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "model/apt_mirrors.h"
-#include "model/image_source.h"
+#include "model/network/apt_mirrors.h"
+#include "model/spec/image_source.h"
 
 namespace mayfly {
 namespace {

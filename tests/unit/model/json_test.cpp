@@ -1,6 +1,6 @@
 // Records and journal entries as text.
 
-#include "model/json.h"
+#include "model/record/json.h"
 
 #include "os/digest.h"
 #include "support/testing.h"
@@ -47,23 +47,30 @@ TEST(Record, KeysOfOtherReleasesAreTolerated) {
 TEST(Record, DamageIsAnError) {
   const std::string json = record_json(overridden_task());
   for (size_t size = 0; size < json.size(); size += 7) {
-    EXPECT_EQ(error_of(parse_record(json.substr(0, size))).code, "store.damaged");
+    EXPECT_EQ(error_of(parse_record(json.substr(0, size))).code, ErrorCode::store_damaged);
   }
   for (const char* text : {R"({"id": 1})", R"({"state": "sleepy"})", R"({"started": "noon"})"}) {
-    EXPECT_EQ(error_of(parse_record(text)).code, "store.damaged") << text;
+    EXPECT_EQ(error_of(parse_record(text)).code, ErrorCode::store_damaged) << text;
   }
 }
 
 TEST(Json, BytesThatAreNotUtf8AreEscaped) {
-  EXPECT_EQ(error_json({.code = "a.b", .message = "é\xff\n"}),
-            R"({"error":{"code":"a.b","message":"é\\xff\n","hint":""}})");
+  EXPECT_EQ(error_json({.code = ErrorCode::spec_syntax, .message = "é\xff\n"}),
+            R"({"error":{"code":"spec.syntax","message":"é\\xff\n","hint":""}})");
+}
+
+TEST(Journal, AnEntryOfAnUnknownTypeIsStillRead) {
+  const JournalEntry entry{.type = "task.levitated", .data = R"({"height":3})"};
+  EXPECT_EQ(event_of(entry).type, EventType::unknown);
+  EXPECT_EQ(event_of(entry).number("height"), 3);
+  EXPECT_EQ(event_of(chain({}, "id", {EventType::task_ended}, "noon")).type, EventType::task_ended);
 }
 
 TEST(Journal, EachHashCoversTheEntryAndTheOneBefore) {
-  const Event event{"task.started", {{"b", true}, {"c", Strings{"x"}}, {"a", int64_t{1}}}};
+  const Event event{EventType::task_created, {{"b", true}, {"c", Strings{"x"}}, {"a", int64_t{1}}}};
   const JournalEntry first = chain({}, "id", event, "noon");
-  const JournalEntry second = chain(first, "id", {"task.ended"}, "night");
-  EXPECT_EQ(first.hash, os::sha256(std::string(64, '0') + "\nid\n1\nnoon\ntask.started\n" +
+  const JournalEntry second = chain(first, "id", {EventType::task_ended}, "night");
+  EXPECT_EQ(first.hash, os::sha256(std::string(64, '0') + "\nid\n1\nnoon\ntask.created\n" +
                                    R"({"a":1,"b":true,"c":["x"]})"));
   EXPECT_EQ(second.previous_hash, first.hash);
   EXPECT_EQ(second.hash, os::sha256(first.hash + "\nid\n2\nnight\ntask.ended\n{}"));

@@ -1,10 +1,9 @@
-#include "model/network.h"
-
 #include <gmock/gmock.h>
 
-#include "model/composition.h"
-#include "model/network_address.h"
-#include "model/network_match.h"
+#include "model/network/address.h"
+#include "model/network/match.h"
+#include "model/network/rules.h"
+#include "model/spec/composition.h"
 #include "support/testing.h"
 
 namespace mayfly {
@@ -45,7 +44,7 @@ TEST(Allow, RefusesWhatCouldNeverWork) {
            {"10.0.0.1", "network.private_address"},
            {"[::ffff:10.0.0.1]", "network.private_address"},
        }) {
-    EXPECT_EQ(error_of(parse_allow(text)).code, code) << text;
+    EXPECT_EQ(error_of(parse_allow(text)).code_name(), code) << text;
   }
 }
 
@@ -94,7 +93,7 @@ TEST(ReadAccess, IsGetHeadAndGitFetch) {
   const std::string_view git = "application/x-git-upload-pack-request";
   for (const RequestFacts& read : std::initializer_list<RequestFacts>{
            {"GET", "/"}, {"HEAD", "/"}, {"POST", "/a.git/git-upload-pack", git}}) {
-    EXPECT_EQ(objection_to(rule, read), Objection::none) << read.method;
+    EXPECT_EQ(mismatch_of(rule, read), RuleMismatch::none) << read.method;
   }
   for (const RequestFacts& write : std::initializer_list<RequestFacts>{
            {"POST", "/"},
@@ -104,8 +103,8 @@ TEST(ReadAccess, IsGetHeadAndGitFetch) {
            {.method = "GET", .path = "/", .has_body = true},
            {.method = "GET", .path = "/", .upgrades = true},
            {.method = "GET", .path = "/", .overrides_method = true}}) {
-    EXPECT_EQ(objection_to(rule, write), Objection::access) << write.method << write.path;
-    EXPECT_EQ(objection_to({}, write), Objection::none);
+    EXPECT_EQ(mismatch_of(rule, write), RuleMismatch::access) << write.method << write.path;
+    EXPECT_EQ(mismatch_of({}, write), RuleMismatch::none);
   }
 }
 

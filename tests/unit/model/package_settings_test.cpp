@@ -1,4 +1,4 @@
-#include "model/package_settings.h"
+#include "model/network/package_settings.h"
 
 #include <gmock/gmock.h>
 

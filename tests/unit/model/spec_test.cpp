@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include "model/spec_text.h"
+#include "model/spec/layers.h"
 #include "support/testing.h"
 
 namespace mayfly {
@@ -157,15 +157,15 @@ TEST(Spec, RefusalsNameTheLineAndTheCause) {
            {"[[tool]]", "spec.invalid", "a tool needs"},
        }) {
     const Error error = refusal_of(text);
-    EXPECT_EQ(error.code, code) << text;
+    EXPECT_EQ(error.code_name(), code) << text;
     EXPECT_NE(error.message.find(words), std::string::npos) << error.message;
     EXPECT_TRUE(error.kind == Error::Kind::refusal && !error.hint.empty()) << text;
   }
 }
 
 TEST(Spec, DeepNestingIsRefusedWithoutExhaustingTheStack) {
-  EXPECT_EQ(refusal_of(joined(Strings(200'000, "a"), ".") + " = 1").code, "spec.syntax");
-  EXPECT_EQ(refusal_of("a = " + std::string(200'000, '[')).code, "spec.syntax");
+  EXPECT_EQ(refusal_of(joined(Strings(200'000, "a"), ".") + " = 1").code, ErrorCode::spec_syntax);
+  EXPECT_EQ(refusal_of("a = " + std::string(200'000, '[')).code, ErrorCode::spec_syntax);
 }
 
 TEST(Spec, EveryTruncationIsReadOrRefused) {

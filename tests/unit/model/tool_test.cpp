@@ -1,10 +1,10 @@
 // Which tools may be declared, and what becomes of their arguments.
 
-#include "model/tool.h"
+#include "model/spec/tool.h"
 
 #include <rapidcheck.h>
 
-#include "model/spec_text.h"
+#include "model/spec/layers.h"
 #include "support/testing.h"
 
 namespace mayfly {
@@ -28,7 +28,7 @@ TEST(Tools, AValueMayStandOnlyWhereItIsData) {
   for (const char* run :
        {"'p {v}'", "['{v}']", "['p', '-{v}']", "['p', '--{v}=1']", "['p', '-m{v}']", "['p', '{w}']",
         "['sh', '-c', 'echo {v}']", "['env', '/bin/bash', '-ec', '--', '{v}']"}) {
-    EXPECT_EQ(error_of(declare_command(run)).code, "spec.invalid") << run;
+    EXPECT_EQ(error_of(declare_command(run)).code, ErrorCode::spec_invalid) << run;
   }
 }
 
@@ -41,7 +41,7 @@ TEST(Tools, ADeclarationMustBeWhole) {
         "name = 't'\nclass = 'irreversible'\napproval = false",
         "name = 't'\nclass = 'proposal'\nparams = { v = '(' }",
         "name = 't'\nclass = 'proposal'\nrun = ['q']\n[[tool]]\nname = 't'\nclass = 'proposal'"}) {
-    EXPECT_EQ(error_of(declare_tool(keys + rest)).code, "spec.invalid") << keys;
+    EXPECT_EQ(error_of(declare_tool(keys + rest)).code, ErrorCode::spec_invalid) << keys;
   }
 }
 

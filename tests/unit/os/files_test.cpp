@@ -28,7 +28,8 @@ TEST(Fd, HasOneOwnerAndIsCloseOnExec) {
 
 TEST(Fd, ReadAllStopsAtItsLimit) {
   EXPECT_EQ(must(read_all(must(memory_file("12345")).get(), 5, "the file")), "12345");
-  EXPECT_EQ(error_of(read_all(must(memory_file("12345")).get(), 4, "the file")).code, "too_large");
+  EXPECT_EQ(error_of(read_all(must(memory_file("12345")).get(), 4, "the file")).code,
+            ErrorCode::too_large);
 }
 
 TEST(Fd, NonBlockingPipesCarryMoreThanTheyHold) {

@@ -15,7 +15,7 @@ Command script(const std::string& text) {
 }
 
 Output output_of(const Command& command, std::string_view input = {}) {
-  return must(must(Job::start(command, input)).finish(10'000'000));
+  return must(must(AsyncCommand::start(command, input)).finish(10'000'000));
 }
 
 TEST(Process, CollectsBothStreamsAndTheStatus) {
@@ -60,7 +60,7 @@ TEST(Process, GetsOnlyTheListedDescriptors) {
 TEST(Process, AFailureToStartIsAnError) {
   const Error absent = error_of(spawn({.program = "/absent", .arguments = {"absent"}}));
   EXPECT_EQ(std::pair(absent.code, absent.system_error),
-            std::pair(std::string("process.exec"), ENOENT));
+            std::pair(ErrorCode::process_exec, ENOENT));
 
   Command command = script("true");
   command.before_exec = [] {
@@ -71,9 +71,11 @@ TEST(Process, AFailureToStartIsAnError) {
 }
 
 TEST(Process, LimitsEndTheCommand) {
-  EXPECT_EQ(error_of(must(Job::start(script("exec yes"))).finish(1000)).code, "too_large");
-  Job endless = must(Job::start(script("exec sleep 300")));
-  EXPECT_EQ(error_of(endless.finish(1000, Clock::now() + Duration(20))).code, "process.timeout");
+  EXPECT_EQ(error_of(must(AsyncCommand::start(script("exec yes"))).finish(1000)).code,
+            ErrorCode::too_large);
+  AsyncCommand endless = must(AsyncCommand::start(script("exec sleep 300")));
+  EXPECT_EQ(error_of(endless.finish(1000, Clock::now() + Duration(20))).code,
+            ErrorCode::process_timeout);
 }
 
 TEST(Process, AJobEndsWithItsProcessThoughItsOutputIsHeldOpen) {

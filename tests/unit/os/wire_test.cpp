@@ -75,6 +75,53 @@ TEST(Wire, ACountOrIndexBeyondWhatExistsIsRefused) {
   EXPECT_FALSE(decode<Choice>(encode(uint8_t{2})));
 }
 
+TEST(Wire, TheBytesAreFixed) {
+  EXPECT_EQ(to_hex(encode(uint16_t{0x0102})), "0201");
+  EXPECT_EQ(to_hex(encode(int64_t{-5})), "fbffffffffffffff");
+  EXPECT_EQ(to_hex(encode(1.0)), "000000000000f03f");
+  EXPECT_EQ(to_hex(encode(true)), "01");
+  EXPECT_EQ(to_hex(encode(Duration(90))), "5a00000000000000");
+  EXPECT_EQ(to_hex(encode(Strings{"", "ab"})), "0200000000000000020000006162");
+  EXPECT_EQ(to_hex(encode(Environment{{"A", "1"}})), "0100000001000000410100000031");
+  EXPECT_EQ(to_hex(encode(std::optional<uint8_t>())), "00");
+  EXPECT_EQ(to_hex(encode(std::optional<uint8_t>(7))), "0107");
+  EXPECT_EQ(to_hex(encode(std::variant<Nothing, int>())), "00");
+  EXPECT_EQ(to_hex(encode(std::variant<Nothing, int>(7))), "0107000000");
+}
+
+TEST(Wire, ANamedEnumOutOfRangeIsRefused) {
+  EXPECT_EQ(decode<Error::Kind>(encode(3)), Error::Kind::undecided);
+  EXPECT_FALSE(decode<Error::Kind>(encode(4)));
+  EXPECT_FALSE(decode<Error::Kind>(encode(-1)));
+}
+
+TEST(Wire, AnErrorCodeTravelsByName) {
+  const std::string bytes = encode(refuse(ErrorCode::usage, "m", "h").value());
+  EXPECT_EQ(to_hex(bytes), "01000000050000007573616765010000006d010000006800000000");
+  EXPECT_EQ(decode<Error>(bytes).value().code, ErrorCode::usage);
+}
+
+TEST(Wire, AnUnknownErrorCodeKeepsItsNameAndMeansNothing) {
+  const Error error = decode<Error>(encode(fail_named("store.novel", "m").value())).value();
+  EXPECT_EQ(error.code, ErrorCode::unknown);
+  EXPECT_EQ(error.code_name(), "store.novel");
+  EXPECT_FALSE(is_store_error(error.code));
+  EXPECT_TRUE(is_store_error(fail_named("store.failed", "m").value().code));
+}
+
+TEST(Wire, AFileIsReadOnlyInItsOwnFormatAndVersion) {
+  const std::string bytes = encode_file({"plan", 1}, uint8_t{'x'});
+  EXPECT_EQ(bytes, "mayfly plan 1\nx");
+  EXPECT_EQ(decode_file<uint8_t>({"plan", 1}, bytes), 'x');
+  EXPECT_FALSE(decode_file<uint8_t>({"plan", 2}, bytes));
+  EXPECT_FALSE(decode_file<uint8_t>({"other", 1}, bytes));
+}
+
+TEST(Wire, AFileWithoutAHeadingIsVersionOne) {
+  EXPECT_EQ(decode_file<uint8_t>({"plan", 1}, "x"), 'x');
+  EXPECT_FALSE(decode_file<uint8_t>({"plan", 2}, "x"));
+}
+
 class Channels : public ::testing::Test {
  public:
   Channels() {
@@ -103,23 +150,23 @@ TEST_F(Channels, DescriptorsStayWithTheirMessage) {
 
 TEST_F(Channels, ALargeMessageArrivesWhole) {
   const std::string text(Channel::max_message_size - sizeof(uint32_t), 'x');
-  EXPECT_EQ(error_of(near.send<std::string>(text + "x")).code, "channel.malformed");
+  EXPECT_EQ(error_of(near.send<std::string>(text + "x")).code, ErrorCode::channel_malformed);
   const std::jthread sender([&] { must(near.send<std::string>(text)); });
   EXPECT_TRUE(must(far.receive<std::string>()) == text);
 }
 
 TEST_F(Channels, AWrongTypeOrAnOversizedFrameIsMalformed) {
   must(near.send<int>(1));
-  EXPECT_EQ(error_of(far.receive<Sample>()).code, "channel.malformed");
+  EXPECT_EQ(error_of(far.receive<Sample>()).code, ErrorCode::channel_malformed);
   must(write_all(near.fd(), encode(UINT32_MAX), "the socket"));
-  EXPECT_EQ(error_of(far.receive<Sample>()).code, "channel.malformed");
+  EXPECT_EQ(error_of(far.receive<Sample>()).code, ErrorCode::channel_malformed);
 }
 
 TEST_F(Channels, APeerThatLeavesInMidFrameIsClosed) {
   must(write_all(near.fd(), encode(uint32_t{100}) + "only this", "the socket"));
   near = Channel();
-  EXPECT_EQ(error_of(far.receive<Sample>()).code, "channel.closed");
-  EXPECT_EQ(error_of(far.send<int>(1)).code, "channel.closed");
+  EXPECT_EQ(error_of(far.receive<Sample>()).code, ErrorCode::channel_closed);
+  EXPECT_EQ(error_of(far.send<int>(1)).code, ErrorCode::channel_closed);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include "review/bidi.h"
 #include "review/format_gate.h"
-#include "review/scanners.h"
+#include "review/malware_scanners.h"
 #include "support/testing.h"
 
 namespace mayfly::review {
@@ -53,9 +53,10 @@ TEST(Bidi, TellsATrickFromATranslation) {
 TEST(Links, AreFollowedThroughOtherLinks) {
   const std::map<std::string, std::string> links{
       {"a/top", ".."}, {"deep", "a/b/c"}, {"out", "/usr"}, {"loop", "loop"}};
-  const Sources sources{.link = [&](const std::string& path) -> Result<std::optional<std::string>> {
-    return links.contains(path) ? std::optional(links.at(path)) : std::nullopt;
-  }};
+  const ContentReaders sources{
+      .link = [&](const std::string& path) -> Result<std::optional<std::string>> {
+        return links.contains(path) ? std::optional(links.at(path)) : std::nullopt;
+      }};
   for (const auto& [target, is_fine] : {std::pair{"../README", true},
                                         {"./b/../..", true},
                                         {"../deep/../../..", true},
@@ -66,7 +67,7 @@ TEST(Links, AreFollowedThroughOtherLinks) {
                                         {"../out/bin", false},
                                         {"../../project/a", false},
                                         {"../.Git/config", false}}) {
-    EXPECT_EQ(must(link_objection("a/link", target, sources)).empty(), is_fine) << target;
+    EXPECT_EQ(must(link_violation("a/link", target, sources)).empty(), is_fine) << target;
   }
 }
 

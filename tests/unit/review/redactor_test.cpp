@@ -6,7 +6,7 @@
 
 #include <gmock/gmock.h>
 
-#include "model/redaction.h"
+#include "model/record/redaction.h"
 #include "review/masking.h"
 
 namespace mayfly::review {
@@ -14,7 +14,7 @@ namespace {
 
 Strings rules_found(std::string_view text, const SecretFinder& finder = SecretFinder()) {
   Strings rules;
-  finder.scan(text, [&](const Sighting& one) { rules.emplace_back(one.rule); });
+  finder.scan(text, [&](const SecretMatch& one) { rules.emplace_back(one.rule); });
   return rules;
 }
 
@@ -112,8 +112,8 @@ TEST(Redactor, LeavesOrdinaryTextAlone) {
            "git clone ssh://git@host:22/a; curl http://localhost:8080?to=a@b.test",
            "auth: 401s after a refresh. Fix test_auth: AssertionError, token: NullPointerException",
            "curl https://a.test:8443/@me/a http://a.test:$PORT/@me https://a.test/a:b@c",
-           "Sort by key createdAtTimestamp; CACHE_KEY=linux-node20-build --key "
-           "certs/server2024.key",
+           "Sort by key createdAtTimestamp",
+           "CACHE_KEY=linux-node20-build --key certs/server2024.key",
            "GOOGLE_APPLICATION_CREDENTIALS=/etc/key.json USE_TOKEN=1 make",
        }) {
     EXPECT_EQ(redacted(text), text);
@@ -129,7 +129,7 @@ TEST(SecretFinder, FindsAPasswordInAQuery) {
 
 TEST(Redactor, ReadsACommandsArgumentsTogether) {
   const auto shown = [](Strings command) {
-    const Event event{"a", {{"command", std::move(command)}}};
+    const Event event{EventType::exec_started, {{"command", std::move(command)}}};
     const Redact redact = [](std::string_view text) { return redacted(text); };
     return std::get<Strings>(mayfly::redacted(event, redact).data.at("command"));
   };

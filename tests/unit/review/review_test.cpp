@@ -32,7 +32,7 @@ TEST(ScopeGate, JudgesEachPath) {
 }
 
 TEST(ScopeGate, AnEmptyWriteListPermitsNothing) {
-  const Work work{.changes = {{"a"}}};
+  const GateInput work{.changes = {{"a"}}};
   EXPECT_EQ(scope_gate({}, work).status, Status::passed);
   EXPECT_EQ(scope_gate({.write = Strings()}, work).status, Status::failed);
 }

@@ -23,7 +23,7 @@ std::string made_up(size_t size, Alphabet alphabet = Alphabet::alphanumeric) {
 
 Strings rules_in(std::string_view text, const OwnSecrets& own = {}) {
   Strings rules;
-  SecretFinder(own).scan(text, [&](const Sighting& one) { rules.emplace_back(one.rule); });
+  SecretFinder(own).scan(text, [&](const SecretMatch& one) { rules.emplace_back(one.rule); });
   return rules;
 }
 

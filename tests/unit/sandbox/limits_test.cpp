@@ -2,16 +2,16 @@
 
 #include <gmock/gmock.h>
 
-#include "sandbox/census.h"
 #include "sandbox/cgroup.h"
-#include "sandbox/disk_use.h"
-#include "sandbox/user_scope.h"
+#include "sandbox/disk_usage.h"
+#include "sandbox/proc_stats.h"
+#include "sandbox/systemd_scope.h"
 #include "support/testing.h"
 
 namespace mayfly::sandbox {
 namespace {
 
-using Job = CgroupJob;
+using Job = CgroupRole;
 
 TEST(OwnCgroups, AreFoundOnEachKindOfHost) {
   const std::string v2 = "30 1 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw,nsdelegate\n";
@@ -35,20 +35,20 @@ TEST(OwnCgroups, AreFoundOnEachKindOfHost) {
                          {true, {}, "/c/unified/u"}}));
 }
 
-TEST(UnifiedWay, FollowsWhatTheHostAllows) {
+TEST(CgroupV2Strategy, FollowsWhatTheHostAllows) {
   // Writable; controllers on the host, here, and for children; alone; systemd.
-  const std::vector<std::pair<UnifiedFacts, UnifiedWay>> cases{
-      {{true, true, true, true, false, true}, UnifiedWay::as_it_is},
-      {{true, true, true, false, true, true}, UnifiedWay::step_aside},
-      {{true, true, true, false, false, true}, UnifiedWay::scope},
-      {{true, true, false, false, true, true}, UnifiedWay::scope},
-      {{false, true, true, true, true, true}, UnifiedWay::scope},
-      {{true, true, true, false, false, false}, UnifiedWay::as_it_is},
-      {{true, false, false, false, true, true}, UnifiedWay::as_it_is},
-      {{false, false, false, false, true, true}, UnifiedWay::none},
-      {{false, true, true, false, true, false}, UnifiedWay::none}};
+  const std::vector<std::pair<CgroupV2State, CgroupV2Strategy>> cases{
+      {{true, true, true, true, false, true}, CgroupV2Strategy::as_it_is},
+      {{true, true, true, false, true, true}, CgroupV2Strategy::move_to_leaf},
+      {{true, true, true, false, false, true}, CgroupV2Strategy::scope},
+      {{true, true, false, false, true, true}, CgroupV2Strategy::scope},
+      {{false, true, true, true, true, true}, CgroupV2Strategy::scope},
+      {{true, true, true, false, false, false}, CgroupV2Strategy::as_it_is},
+      {{true, false, false, false, true, true}, CgroupV2Strategy::as_it_is},
+      {{false, false, false, false, true, true}, CgroupV2Strategy::none},
+      {{false, true, true, false, true, false}, CgroupV2Strategy::none}};
   for (size_t at = 0; at < cases.size(); ++at) {
-    EXPECT_EQ(choose_way(cases[at].first), cases[at].second) << at;
+    EXPECT_EQ(choose_v2_strategy(cases[at].first), cases[at].second) << at;
   }
   EXPECT_FALSE(can_ask_for_scope({}));
 }
@@ -64,7 +64,7 @@ TEST(UnifiedCgroup, IsLimitedAndReadByItsOwnFiles) {
   CgroupPart part{true, {Job::cpu, Job::memory, Job::pids}, dir->path()};
   const Cgroup cgroup({part});
   set_cgroup_limits(part, 65536, 9);
-  EXPECT_EQ(part.jobs, (std::vector{Job::cpu, Job::memory})) << "there is no pids.max";
+  EXPECT_EQ(part.roles, (std::vector{Job::cpu, Job::memory})) << "there is no pids.max";
   EXPECT_EQ(part.read("memory.max"), "65536");
   EXPECT_EQ(part.read("memory.swap.max"), "0");
 
@@ -87,10 +87,10 @@ TEST(CgroupList, NamesOnlyMayflysOwnHoweverItIsCut) {
     EXPECT_TRUE(dir->contains("other") && dir->contains("mayfly-1") && !dir->contains("cgroups"));
     EXPECT_EQ(dir->contains("mayfly-12"), size < list.size());
   }
-  EXPECT_EQ(error_of(must(Cgroup::of_task(*dir)).set_frozen(true)).code, "cgroup.absent");
+  EXPECT_EQ(error_of(must(Cgroup::of_task(*dir)).set_frozen(true)).code, ErrorCode::cgroup_absent);
 }
 
-TEST(Census, ReadsAProcessWhateverItsName) {
+TEST(ProcStats, ReadsAProcessWhateverItsName) {
   const auto status = parse_process_status(
       "7 (a) R 1 (\n) S 3 7 7 0 -1 0 0 0 0 0 10 20 30 40 20 0 5 0 99 4096 2 18446744073709551615");
   ASSERT_TRUE(status);
@@ -100,13 +100,13 @@ TEST(Census, ReadsAProcessWhateverItsName) {
   EXPECT_FALSE(parse_process_status("7 (a) S 3"));
 }
 
-TEST(CpuTally, CountsEachProcessOnce) {
+TEST(CpuTimeTracker, CountsEachProcessOnce) {
   const auto second = static_cast<uint64_t>(::sysconf(_SC_CLK_TCK));
   const ProcessStatus child{.pid = 3, .own_time = second};
   const auto parent = [](uint64_t reaped) {
     return ProcessStatus{.pid = 2, .reaped_time = reaped};
   };
-  CpuTally waited;
+  CpuTimeTracker waited;
   EXPECT_EQ(waited.add({parent(0), child}), Duration(1000));
   EXPECT_EQ(waited.add({parent(0)}), Duration(1000)) << "reaped between the two readings";
   EXPECT_EQ(waited.add({parent(2 * second)}), Duration(2000));
@@ -114,21 +114,21 @@ TEST(CpuTally, CountsEachProcessOnce) {
       waited.add({{.pid = 1, .own_time = second, .reaped_time = 2 * second, .is_init = true}}),
       Duration(2000));
 
-  CpuTally ignored;
+  CpuTimeTracker ignored;
   ignored.add({parent(0), child});
   EXPECT_EQ(ignored.add({parent(0), {.pid = 3, .own_time = second, .started = 9}}), Duration(2000));
 }
 
-TEST(DiskUse, CountsBlocksOnceAndFollowsNoLink) {
+TEST(DiskUsage, CountsBlocksOnceAndFollowsNoLink) {
   const os::TemporaryDir dir = scratch_dir();
   shell(*dir,
         "mkdir -p a/b other; head -c 1M /dev/urandom > a/b/file; ln a/b/file a/again;"
         "truncate -s 1G a/sparse; cp a/again other; ln -s ../other a/link");
-  const DiskUse use = measure_trees(*dir, {"a", "absent"}, 100);
+  const DiskUsage use = measure_trees(*dir, {"a", "absent"}, 100);
   EXPECT_TRUE(use.is_whole);
   EXPECT_NEAR(static_cast<double>(use.bytes), 1 << 20, 1 << 16);
   EXPECT_FALSE(measure_trees(*dir, {"a"}, 3).is_whole);
-  EXPECT_EQ(must(DiskSurvey::start(*dir, {"a"}, {}, 0)).result({})->bytes, use.bytes);
+  EXPECT_EQ(must(DiskUsageScan::start(*dir, {"a"}, {}, 0)).result({})->bytes, use.bytes);
 }
 
 }  // namespace

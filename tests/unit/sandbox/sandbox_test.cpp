@@ -10,8 +10,8 @@
 #include <gmock/gmock.h>
 
 #include "sandbox/diagnosis.h"
-#include "sandbox/filter.h"
 #include "sandbox/identity.h"
+#include "sandbox/seccomp_filter.h"
 #include "sandbox/syscall_policy.h"
 
 namespace mayfly::sandbox {
@@ -87,7 +87,8 @@ TEST(Filter, AnotherArchitectureIsKilled) {
 TEST(Filter, AllRenamesButInitsAreAnnounced) {
   EXPECT_EQ(answer(SYS_renameat2), SECCOMP_RET_USER_NOTIF);
   EXPECT_EQ(
-      answer(false, {SYS_renameat2, own_architecture, 0, {0, 0, 0, 0, 0, unannounced_rename}}),
+      answer(false,
+             {SYS_renameat2, own_architecture, 0, {0, 0, 0, 0, 0, rename_without_notification}}),
       SECCOMP_RET_ALLOW);
 }
 
@@ -98,12 +99,15 @@ TEST(SpareId, ComesFromWhatIsMapped) {
 }
 
 TEST(Remedy, NamesTheSettingThatIsInTheWay) {
-  EXPECT_THAT(remedy(Step::identity, EPERM, {.apparmor_restricts = "1"}), HasSubstr("AppArmor"));
-  EXPECT_THAT(remedy(Step::identity, EPERM, {.apparmor_restricts = "0"}),
+  EXPECT_THAT(remedy(ConfinementStep::identity, EPERM, {.apparmor_restricts = "1"}),
+              HasSubstr("AppArmor"));
+  EXPECT_THAT(remedy(ConfinementStep::identity, EPERM, {.apparmor_restricts = "0"}),
               Not(HasSubstr("AppArmor")));
-  EXPECT_THAT(remedy(Step::namespaces, ENOSPC, {}), HasSubstr("max_user_namespaces"));
-  EXPECT_THAT(remedy(Step::namespaces, EPERM, {.userns_clone = "0"}), HasSubstr("userns_clone"));
-  EXPECT_THAT(remedy(Step::proc, EPERM, {.apparmor_restricts = "1"}), HasSubstr("/proc"));
+  EXPECT_THAT(remedy(ConfinementStep::namespaces, ENOSPC, {}), HasSubstr("max_user_namespaces"));
+  EXPECT_THAT(remedy(ConfinementStep::namespaces, EPERM, {.userns_clone = "0"}),
+              HasSubstr("userns_clone"));
+  EXPECT_THAT(remedy(ConfinementStep::proc, EPERM, {.apparmor_restricts = "1"}),
+              HasSubstr("/proc"));
 }
 
 }  // namespace

@@ -1,8 +1,7 @@
-#include "sandbox/selection.h"
-
 #include <gmock/gmock.h>
 
 #include "sandbox/file_tests.h"
+#include "sandbox/path_selection.h"
 #include "sandbox/settings_filter.h"
 #include "support/testing.h"
 
@@ -11,7 +10,7 @@ namespace {
 
 using ::testing::UnorderedElementsAre;
 
-TEST(Selection, HidesWhatNoRuleNamesUnlessItIsGranted) {
+TEST(PathSelection, HidesWhatNoRuleNamesUnlessItIsGranted) {
   const os::TemporaryDir dir = scratch_dir();
   shell(*dir, "mkdir -p lib etc/own 'a[1]'; touch lib/x etc/own/x etc/services 'a[1]/x' 'a[1]/y'");
   EXPECT_THAT(must(select_parts(dir->path(), "prefix")).mask.hidden,
@@ -20,7 +19,7 @@ TEST(Selection, HidesWhatNoRuleNamesUnlessItIsGranted) {
               UnorderedElementsAre("a[1]/y", "etc/own"));
 }
 
-TEST(Selection, ReadsThroughALinkOnlyIfAskedTo) {
+TEST(PathSelection, ReadsThroughALinkOnlyIfAskedTo) {
   const os::TemporaryDir dir = scratch_dir();
   shell(*dir, "printf 'extension=a\\nb=c\\n' >real; ln -s real php.ini");
   EXPECT_TRUE(must(select_parts(dir->path(), "php")).mask.rewritten.empty());

@@ -13,23 +13,25 @@ namespace {
 class Audits : public ::testing::Test {
  public:
   Audits() {
-    const Contract contract{.spec = "{}",
-                            .retention = {.content = Duration(10), .events = Duration(10)},
-                            .layers = {{.values = {"name = 'a'"}}}};
-    must(store.create(task, contract,
-                      std::array{Event{"task.created", {{"spec_sha256", os::sha256("{}")}}}}));
+    const SpecSnapshot spec_snapshot{.spec = "{}",
+                                     .retention = {.content = Duration(10), .events = Duration(10)},
+                                     .layers = {{.values = {"name = 'a'"}}}};
+    must(store.create(
+        task, spec_snapshot,
+        std::array{Event{EventType::task_created, {{"spec_sha256", os::sha256("{}")}}}}));
     task.commit = "c1";
     task.gates = {{"scope", Status::failed}};
     task.checks = {{"tests", Status::failed}};
     task.verdict.state = State::failed;
     task.ended = 1000;
-    must(store.save(task,
-                    std::array{Event{"work.captured", {{"commit", "c1"}}},
-                               Event{"gate.ended", {{"name", "scope"}, {"status", "failed"}}},
-                               Event{"check.ended",
-                                     {{"name", "tests"}, {"on", "result"}, {"status", "failed"}}},
-                               Event{"task.ended", {{"state", "failed"}}}},
-                    Durability::process_crash));
+    must(store.save(
+        task,
+        std::array{Event{EventType::work_captured, {{"commit", "c1"}}},
+                   Event{EventType::gate_ended, {{"name", "scope"}, {"status", "failed"}}},
+                   Event{EventType::check_ended,
+                         {{"name", "tests"}, {"on", "result"}, {"status", "failed"}}},
+                   Event{EventType::task_ended, {{"state", "failed"}}}},
+        Durability::process_crash));
   }
 
   std::string verdict() {
@@ -87,9 +89,9 @@ TEST_P(Forgeries, AreFoundAndNoLaterWriteHidesThem) {
   EXPECT_EQ(verdict(), GetParam().fault);
 
   task = must(store.find(task.id));
-  must(store.append(task.id, std::array{Event{"work.applied"}}));
+  must(store.append(task.id, std::array{Event{EventType::work_applied}}));
   EXPECT_NE(verdict(), "intact");
-  must(store.revive(task, must(store.contract(task.id)).layers, {}));
+  must(store.revive(task, must(store.spec_snapshot(task.id)).layers, {}));
   EXPECT_NE(verdict(), "intact");
   must(store.expire(task, 2000));
   EXPECT_NE(verdict(), "intact");
@@ -98,11 +100,11 @@ TEST_P(Forgeries, AreFoundAndNoLaterWriteHidesThem) {
 INSTANTIATE_TEST_SUITE_P(Table, Forgeries, ::testing::ValuesIn(forgeries));
 
 TEST_F(Audits, TheSameWritesKeepAnHonestTaskIntact) {
-  must(store.append(task.id, std::array{Event{"work.applied"}}));
-  must(store.revive(task, must(store.contract(task.id)).layers, {}));
+  must(store.append(task.id, std::array{Event{EventType::work_applied}}));
+  must(store.revive(task, must(store.spec_snapshot(task.id)).layers, {}));
   EXPECT_EQ(verdict(), "intact");
   must(store.expire(task, 2000));
-  must(store.append(task.id, std::array{Event{"work.applied"}}));
+  must(store.append(task.id, std::array{Event{EventType::work_applied}}));
   const Audit audited = must(store.audit(task.id));
   EXPECT_FALSE(audited.fault);
   EXPECT_EQ(std::pair(audited.first, audited.last), std::pair(int64_t{7}, int64_t{8}));
@@ -114,7 +116,7 @@ TEST_F(Audits, ASealServesOnlyItsOwnTask) {
   tamper("DELETE FROM events; DELETE FROM seals WHERE task = 1; UPDATE seals SET task = 1");
   EXPECT_EQ(verdict(), "seal.forged 0");
   tamper("UPDATE tasks SET record = (SELECT record FROM tasks WHERE number = 2)");
-  EXPECT_EQ(error_of(store.find(task.id)).code, "store.damaged");
+  EXPECT_EQ(error_of(store.find(task.id)).code, ErrorCode::store_damaged);
 }
 
 // Test case 2 of RFC 4231.
@@ -126,11 +128,12 @@ TEST(UserKeys, TheMacIsHmac) {
 TEST(Retentions, HeldWorkKeepsWhatAResumeNeeds) {
   const Retention retention{Duration(30), Duration(10), Duration(20), Duration(40)};
   TaskRecord task{.verdict = {State::accepted}, .ended = 100};
-  EXPECT_EQ(due_to_expire(retention, task, 120), (std::vector{Kept::artifacts, Kept::events}));
+  EXPECT_EQ(due_to_expire(retention, task, 120),
+            (std::vector{RetentionKind::artifacts, RetentionKind::events}));
   task.verdict.state = State::stopped;
   EXPECT_EQ(next_expiry(retention, task), 130);
   EXPECT_EQ(due_to_expire(retention, task, 130),
-            (std::vector{Kept::content, Kept::artifacts, Kept::events}));
+            (std::vector{RetentionKind::content, RetentionKind::artifacts, RetentionKind::events}));
   EXPECT_EQ(next_expiry({.content = Retention::forever}, task), 0);
   task.verdict.state = State::running;
   EXPECT_EQ(next_expiry(retention, task), 0);

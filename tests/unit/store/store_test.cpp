@@ -14,14 +14,14 @@ class Stores : public ::testing::Test {
     TaskRecord task{.name = name};
     const Retention retention{.content = Duration(500), .artifacts = Duration(700)};
     must(store.create(task, {.spec = "{}", .repository = "/a\xff", .retention = retention},
-                      std::array{Event{"task.created"}}));
+                      std::array{Event{EventType::task_created}}));
     return task;
   }
 
   void end(TaskRecord& task, int64_t time) {
     task.verdict.state = State::failed;
     task.ended = time;
-    must(store.save(task, std::array{Event{"task.ended"}}, Durability::process_crash));
+    must(store.save(task, std::array{Event{EventType::task_ended}}, Durability::process_crash));
   }
 
   Strings listed(int64_t limit) {
@@ -45,7 +45,7 @@ TEST_F(Stores, ATaskIsFoundByIdNameOrTheStartOfItsId) {
   EXPECT_EQ(must(store.find(earlier.id.substr(0, 7))).id, earlier.id);
   EXPECT_EQ(must(store.find("fix")).id, later.id);
   for (const char* handle : {"", "%", "____", "' OR 1 --", "absent"}) {
-    EXPECT_EQ(error_of(store.find(handle)).code, "task.not_found") << handle;
+    EXPECT_EQ(error_of(store.find(handle)).code, ErrorCode::task_not_found) << handle;
   }
 }
 
@@ -54,7 +54,7 @@ TEST_F(Stores, WhatIsSavedOutlastsTheConnection) {
   end(task, 1000);
   Store reopened = must(Store::open(dir->path("store")));
   EXPECT_EQ(must(reopened.find(task.id)).state(), State::failed);
-  EXPECT_EQ(must(reopened.contract(task.id)).repository, "/a\xff");
+  EXPECT_EQ(must(reopened.spec_snapshot(task.id)).repository, "/a\xff");
 }
 
 TEST_F(Stores, TheListHasEveryLiveTaskAndTheLatestOthers) {
@@ -71,7 +71,8 @@ TEST_F(Stores, TheListHasEveryLiveTaskAndTheLatestOthers) {
 TEST_F(Stores, EachTaskHasAChainOfItsOwn) {
   const TaskRecord task = start();
   start();
-  must(store.append(task.id, std::array{Event{"second"}, Event{"third"}}));
+  must(store.append(task.id,
+                    std::array{Event{EventType::setup_started}, Event{EventType::setup_ended}}));
 
   const std::vector<JournalEntry> entries = must(store.journal(task.id, 0, 10));
   ASSERT_EQ(entries.size(), 3U);
@@ -81,8 +82,8 @@ TEST_F(Stores, EachTaskHasAChainOfItsOwn) {
     EXPECT_EQ(entry.hash, previous.hash);
   }
   const std::vector<JournalEntry> page = must(store.journal(task.id, 1, 1));
-  EXPECT_TRUE(page.size() == 1 && page[0].type == "second");
-  EXPECT_FALSE(store.append("absent", std::array{Event{"orphan"}}));
+  EXPECT_TRUE(page.size() == 1 && page[0].is(EventType::setup_started));
+  EXPECT_FALSE(store.append("absent", std::array{Event{EventType::task_ended}}));
 }
 
 TEST_F(Stores, ARecordIsNotSavedWithoutItsEvents) {
@@ -90,7 +91,7 @@ TEST_F(Stores, ARecordIsNotSavedWithoutItsEvents) {
   must(database().script(
       "CREATE TRIGGER full BEFORE INSERT ON events BEGIN SELECT raise(FAIL, 'no room'); END"));
   task.verdict.state = State::accepted;
-  EXPECT_FALSE(store.save(task, std::array{Event{"task.ended"}}, Durability::power_loss));
+  EXPECT_FALSE(store.save(task, std::array{Event{EventType::task_ended}}, Durability::power_loss));
   EXPECT_EQ(must(store.find(task.id)).state(), State::preparing);
 }
 
@@ -108,13 +109,13 @@ TEST_F(Stores, RetentionCountsFromTheEnd) {
   end(task, 1000);
   EXPECT_EQ(must(store.expired_ids(1499)), Strings{});
   EXPECT_EQ(must(store.expired_ids(1500)), Strings{task.id});
-  EXPECT_EQ(must(store.expire(task, 1500)), std::vector{Kept::content});
+  EXPECT_EQ(must(store.expire(task, 1500)), std::vector{RetentionKind::content});
   EXPECT_TRUE(must(store.is_discarded(task.id)));
   EXPECT_EQ(must(store.expired_ids(1500)), Strings{task.id}) << "its files may still be there";
-  must(store.mark_tidied(task));
+  must(store.mark_collected(task));
   EXPECT_EQ(must(store.expired_ids(1699)), Strings{});
-  EXPECT_EQ(must(store.expire(task, 1700)), std::vector{Kept::artifacts});
-  must(store.mark_tidied(task));
+  EXPECT_EQ(must(store.expire(task, 1700)), std::vector{RetentionKind::artifacts});
+  must(store.mark_collected(task));
   EXPECT_EQ(must(store.expired_ids(INT64_MAX)), Strings{});
 }
 
@@ -138,15 +139,15 @@ TEST_F(Stores, TrustIsForOneRepositoryAndOneDigestOfEachFile) {
 
 TEST_F(Stores, ALaterFormatIsRefusedAndLeftAsItIs) {
   must(database().script("PRAGMA user_version = 999"));
-  EXPECT_EQ(error_of(Store::open(dir->path("store"))).code, "store.newer");
+  EXPECT_EQ(error_of(Store::open(dir->path("store"))).code, ErrorCode::store_newer);
   EXPECT_EQ(must(database().integer("PRAGMA user_version")), 999);
 }
 
 TEST_F(Stores, AFolderThatIsNotAStoreIsRefusedAndLeftAsItIs) {
   shell(*dir, R"(mkdir -p -m 755 mine damaged; mkdir mine/tasks; touch mine/tasks/todo
                  seq 1000 > damaged/mayfly.db)");
-  EXPECT_EQ(error_of(Store::open(dir->path("mine"))).code, "store.foreign");
-  EXPECT_EQ(error_of(Store::open(dir->path("damaged"))).code, "store.damaged");
+  EXPECT_EQ(error_of(Store::open(dir->path("mine"))).code, ErrorCode::store_foreign);
+  EXPECT_EQ(error_of(Store::open(dir->path("damaged"))).code, ErrorCode::store_damaged);
   EXPECT_EQ(shell(*dir, "stat -c %a mine; ls mine; tail -1 damaged/mayfly.db"),
             "755\ntasks\n1000\n");
 }

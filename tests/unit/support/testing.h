@@ -14,10 +14,15 @@
 
 namespace mayfly {
 
+// GoogleTest finds this by its name.
+inline void PrintTo(ErrorCode code, std::ostream* out) {  // NOLINT(readability-identifier-naming)
+  *out << to_name(code);
+}
+
 // The value of a Result that has to succeed. GoogleTest reports the exception as a failure.
 template <class T>
 T must(Result<T> result) {
-  if (!result) throw std::runtime_error(result.error().code + ": " + result.error().message);
+  if (!result) throw std::runtime_error(result.error().code_name() + ": " + result.error().message);
   return detail::unwrap(std::move(result));
 }
 
@@ -44,7 +49,7 @@ inline std::string shell(const os::Dir& dir, const std::string& script,
                                             {"GIT_COMMITTER_NAME", "Test"},
                                             {"EMAIL", "test@example.com"}},
                             .directory = dir.path()};
-  const os::Output output = must(must(os::Job::start(command, input)).finish(1U << 26U));
+  const os::Output output = must(must(os::AsyncCommand::start(command, input)).finish(1U << 26U));
   if (!output.status.ok()) throw std::runtime_error(script + ": " + output.err);
   return output.out;
 }

@@ -1,4 +1,4 @@
-#include "workspace/change_trace.h"
+#include "workspace/apply/change_trace.h"
 
 #include <gtest/gtest.h>
 

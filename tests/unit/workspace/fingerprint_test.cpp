@@ -6,6 +6,7 @@
 
 #include "support/testing.h"
 #include "workspace/base.h"
+#include "workspace/base_cache.h"
 #include "workspace/scan.h"
 
 namespace mayfly::workspace {
@@ -33,7 +34,7 @@ class Fingerprints : public ::testing::TestWithParam<std::string> {
 
   Fingerprint after(const std::string& script) {
     shell(upper, script);
-    return must(watcher->look(task, "upper", "out"));
+    return must(watcher->compute(task, "upper", "out"));
   }
 
   os::TemporaryDir scratch = scratch_dir();

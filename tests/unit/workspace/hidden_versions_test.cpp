@@ -7,7 +7,8 @@
 
 #include "support/testing.h"
 #include "workspace/base.h"
-#include "workspace/commits.h"
+#include "workspace/base_cache.h"
+#include "workspace/git/commits.h"
 
 namespace mayfly::workspace {
 namespace {

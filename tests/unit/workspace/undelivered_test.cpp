@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "workspace/patch_stream.h"
-#include "workspace/path_groups.h"
+#include "workspace/capture/patch_stream.h"
+#include "workspace/capture/path_groups.h"
 
 namespace mayfly::workspace {
 namespace {

@@ -2,8 +2,9 @@
 
 #include "support/testing.h"
 #include "workspace/base.h"
-#include "workspace/bundle.h"
-#include "workspace/commits.h"
+#include "workspace/base_cache.h"
+#include "workspace/capture/bundle.h"
+#include "workspace/git/commits.h"
 #include "workspace/lfs.h"
 #include "workspace/scan.h"
 
@@ -70,10 +71,10 @@ TEST_P(Workspace, AReturnedBundleIsCheckedAsAStrangersPush) {
     return capture(request, *objects);
   };
   EXPECT_EQ(must(returned("file", "'$new'")).changes.size(), 3);
-  EXPECT_EQ(error_of(returned(".git", "'$new'")).code, "bundle.refused");
-  EXPECT_EQ(error_of(returned("stolen", key)).code, "bundle.refused");
+  EXPECT_EQ(error_of(returned(".git", "'$new'")).code, ErrorCode::bundle_refused);
+  EXPECT_EQ(error_of(returned("stolen", key)).code, ErrorCode::bundle_refused);
   EXPECT_EQ(error_of(open_bundle(must(os::memory_file("PACK")), *scratch)).code,
-            "bundle.malformed");
+            ErrorCode::bundle_malformed);
 }
 
 TEST_P(Workspace, EditedTreesAreThoseThatGitWrites) {
@@ -101,7 +102,8 @@ TEST_P(Workspace, HiddenPathsComeBackInTheTransplant) {
   edit.put("a", std::nullopt);
   run("git rm -rq a");
   commit();
-  EXPECT_EQ(must(transplant(*objects, visible, must(edit.apply(*objects, visible)), real)), tree());
+  EXPECT_EQ(must(apply_tree_diff(*objects, visible, must(edit.apply(*objects, visible)), real)),
+            tree());
 }
 
 TEST_P(Workspace, ASnapshotServesOnlyWhileItsCommitIsVisible) {

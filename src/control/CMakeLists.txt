@@ -1,1 +1,0 @@
-mayfly_library(control mayfly_model)

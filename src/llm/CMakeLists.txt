@@ -1,0 +1,1 @@
+mayfly_library(llm mayfly_model)

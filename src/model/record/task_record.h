@@ -1,0 +1,320 @@
+// What is known of a task: the document that `run`, `show` and `wait` print.
+
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/budget.h"
+#include "model/kubernetes.h"
+#include "model/names.h"
+#include "os/clock.h"
+#include "os/text.h"
+
+namespace mayfly {
+
+enum class State {
+  preparing,
+  running,
+  paused,
+  verifying,
+  accepted,
+  unchanged,
+  overridden,
+  rejected,
+  failed,
+  blocked,
+  stopped,
+  interrupted,
+  error,
+};
+constexpr auto names_of(State) {
+  return name_list("preparing", "running", "paused", "verifying", "accepted", "unchanged",
+                   "overridden", "rejected", "failed", "blocked", "stopped", "interrupted",
+                   "error");
+}
+
+// A supervisor is at work on it.
+constexpr bool is_live(State state) {
+  return state <= State::verifying;
+}
+
+// It has ended, and its work is in the store and not in the user's repository.
+constexpr bool is_held(State state) {
+  return state >= State::rejected;
+}
+
+enum class Status { passed, failed, skipped, error };
+constexpr auto names_of(Status) {
+  return name_list("passed", "failed", "skipped", "error");
+}
+
+struct Reason {
+  std::string code;
+  std::string message;
+  std::string hint;
+  Strings evidence;  // Lines that show why. They may quote the task.
+};
+
+struct Verdict {
+  State state = State::preparing;
+  std::optional<Reason> reason;
+};
+
+enum class ChangeKind { added, modified, deleted };
+constexpr auto names_of(ChangeKind) {
+  return name_list("added", "modified", "deleted");
+}
+
+struct Change {
+  std::string path;
+  ChangeKind status = ChangeKind::modified;
+  std::string risk;  // Why a reviewer should look at it first; usually empty.
+
+  // For the gates; not stored.
+  uint64_t size = 0;
+  bool became_executable = false;
+  bool is_link = false;
+  bool is_submodule = false;
+  std::string blob;  // Git's name for the content, if there is any.
+  std::string old_blob;
+};
+
+struct Finding {
+  std::string path;
+  std::string message;
+  std::optional<uint64_t> line;
+  std::string rule;
+  std::string excuse;  // The entry of gates.excuse that would let it through, if any would.
+};
+
+// "src/a.c:7 holds a key".
+inline std::string finding_text(const Finding& finding) {
+  const std::string line = finding.line ? ":" + std::to_string(*finding.line) : "";
+  return std::string(trim(finding.path + line + " " + finding.message));
+}
+
+struct GateResult {
+  std::string name;
+  Status status = Status::skipped;
+  std::vector<Finding> findings;
+  std::string detail;  // Why it was skipped or broke down, or what it could not see.
+};
+
+struct CheckResult {
+  std::string name;
+  Status status = Status::skipped;
+  std::optional<int> exit_code;
+  std::optional<Status> before;  // On the base, if it was run there.
+  std::string detail;            // Why there is no exit code, or why it could not start.
+  std::string output;            // The end of what it printed, unless it passed.
+
+  // The task's edits to the check's own inputs, and the outcome with those undone.
+  Strings modified_inputs;
+  std::optional<Status> with_base_inputs;
+};
+
+enum class UndeliveredKind { ignored, worktree, commits };
+constexpr auto names_of(UndeliveredKind) {
+  return name_list("ignored", "worktree", "commits");
+}
+
+// Work that the task's commit does not hold. The store keeps it until the retention ends.
+struct Undelivered {
+  UndeliveredKind kind = UndeliveredKind::ignored;
+  std::string name;     // A path or a ref, as the task saw it.
+  std::string kept_at;  // Where the user finds it.
+};
+
+struct Artifact {
+  std::string path;
+  uint64_t size = 0;
+  std::string sha256;  // As it was captured. Empty if there was too much to read.
+};
+
+enum class EffectStatus { requested, approved, performed, unknown };
+constexpr auto names_of(EffectStatus) {
+  return name_list("requested", "approved", "performed", "unknown");
+}
+
+// A write to the outside, which destroying the workbench does not undo.
+struct Effect {
+  std::string what;
+  std::string as;  // The secrets that it carried.
+  EffectStatus status = EffectStatus::unknown;
+  uint64_t count = 0;
+  std::string key;  // Of a tool call: its idempotency key.
+};
+
+enum class RequestKind { tool, proposal, host, secret, write };
+constexpr auto names_of(RequestKind) {
+  return name_list("tool", "proposal", "host", "secret", "write");
+}
+
+// What a person is asked to allow. Any of its texts may quote the task.
+struct ApprovalDetails {
+  RequestKind kind = RequestKind::tool;
+  std::string action;  // To follow "asks to": "call the tool open-ticket".
+  std::string target;
+  std::string data;  // What would leave, in lines. The journal gets only its digest.
+  std::string risk;
+  std::string alternative;  // What happens instead, if it is denied.
+  bool can_be_undone = false;
+  std::string digest;  // Of exactly that action. Two with one digest are the same request.
+};
+
+// A pending request for approval.
+struct ApprovalRequest {
+  std::string id;  // The task's, a hyphen, and digits that the task cannot guess.
+  ApprovalDetails details;
+  int64_t asked = 0;    // Unix milliseconds.
+  int64_t expires = 0;  // Zero for a proposal of a tool that does not expire.
+};
+
+// The tasks that share their tools' grants and calls: siblings, and all that is forked from them.
+struct Family {
+  std::string id;
+  int64_t started = 0;
+};
+
+struct Denied {
+  std::string host;
+  uint64_t count = 0;
+  std::string reason;  // For programs.
+  std::string message;
+  std::string allow;  // The flag or the change that would allow it, if any would.
+};
+
+struct PublishedPort {
+  uint16_t port = 0;
+  uint16_t host_port = 0;
+};
+
+struct Override {
+  Verdict first;
+  std::string reason;
+};
+
+// Of a task with a preset.
+struct AgentRecord {
+  std::string preset;
+  bool interactive = false;
+  int64_t attempts = 0;
+  std::string session;  // The agent's name for its conversation.
+  std::string failure;  // Why it gave up, by its own account.
+};
+
+// Something that the agent was told while it ran.
+struct Warning {
+  std::string code;  // That of the stop which it warns of.
+  std::string message;
+};
+
+// What the agent has said of its own progress. Nothing has checked it.
+struct Claims {
+  std::string plan;
+  Strings done;
+  Strings decisions;
+  Strings unfinished;
+  std::string next;
+  Strings remarks;
+};
+
+// One of the tasks that --attempts started together.
+struct Sibling {
+  std::string group;
+  int64_t number = 0;
+  int64_t count = 0;
+
+  void fields(auto& visit) { visit(group, number, count); }
+};
+
+// See task/admission/versions.h.
+using Versions = std::map<std::string, std::string>;
+
+struct TaskRecord {
+  std::string id;
+  std::string name;
+  std::string task_class;
+  std::string owner;
+  std::string title;  // The objective's first line, or else the command.
+  std::string repository;
+  std::string repository_id;  // Tells the repository from another that has taken its path.
+  Verdict verdict;
+  std::optional<Override> overridden;
+
+  std::string base;
+  std::string commit;  // Empty until captured, and if nothing changed.
+  std::string branch;  // Empty unless delivered.
+  std::optional<int> exit_code;
+  bool has_finished = false;  // The command ended well by itself, so a resume need not run it.
+  bool is_driven = false;     // As AgentSpec's.
+  int64_t commands = 0;       // Run by `exec`.
+  std::optional<AgentRecord> agent;
+  Claims claims;
+  Strings uncommitted;  // The user's files that workspace.dirty brought along.
+  std::vector<Change> changes;
+  std::vector<Undelivered> undelivered;
+  std::vector<GateResult> gates;
+  std::vector<CheckResult> checks;
+  std::vector<Effect> effects;
+  std::vector<ApprovalRequest> requests;
+  bool cut = false;
+  bool frozen = false;
+  bool revoked = false;      // Its secrets and tools no longer work.
+  Strings approved_hosts;    // As --allow takes them.
+  Strings untrusted_inputs;  // The hosts approved for it, or for a task that it was forked from.
+  std::vector<Denied> denied;
+  std::vector<PublishedPort> published;  // While its workbench lasts.
+  std::vector<Artifact> artifacts;
+  std::vector<Warning> warnings;
+  Strings notes;  // What the user should know that is not a verdict.
+
+  Strings expired;  // What gc has removed of it; see model/record/retention.h.
+
+  std::string model;  // As last named in the agent's own calls.
+  Usage usage;
+  std::map<std::string, std::string> enforcement;
+  Versions versions;
+
+  int64_t checkpoint = 0;   // The latest one's number.
+  bool is_settled = false;  // That checkpoint was taken since the task ended.
+  std::string forked_from;
+  std::optional<Sibling> attempt;
+  std::optional<Family> family;  // Of a fork; see family_of.
+  std::optional<Placement> cluster;
+
+  int64_t started = 0;  // Unix milliseconds.
+  int64_t resumed = 0;
+  int64_t ended = 0;
+
+  State state() const { return verdict.state; }
+
+  // What a person calls it.
+  const std::string& handle() const { return name.empty() ? id : name; }
+  std::string branch_name() const { return "mayfly/" + handle(); }
+};
+
+inline Family family_of(const TaskRecord& record) {
+  return record.family.value_or(
+      Family{record.attempt ? record.attempt->group : record.id, record.started});
+}
+
+// Clears what was captured and judged, before the work goes on. With no gates, the record says that
+// the work is not captured.
+inline void forget_attempt(TaskRecord& record) {
+  record.gates.clear();
+  record.commit.clear();
+  record.changes.clear();
+  record.undelivered.clear();
+  record.artifacts.clear();
+  record.exit_code.reset();
+  record.has_finished = false;
+  if (record.agent) record.agent->failure.clear();
+  for (CheckResult& check : record.checks) check = {.name = check.name, .before = check.before};
+}
+
+}  // namespace mayfly

@@ -1,0 +1,108 @@
+// Turns a file's bytes into TOML, or says what keeps them from being it. Declared in codec.h.
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "model/spec/codec.h"
+#include "model/spec/tool.h"
+
+namespace mayfly::spec {
+namespace {
+
+// toml++ recurses once for each part of a dotted key, without a limit of its own.
+constexpr size_t max_dots_in_a_key = 256;
+
+struct CommonMistake {
+  const char* line;  // A pattern for the whole of the line that did not parse.
+  const char* cause;
+  const char* hint;
+};
+
+// The first that matches counts. No message repeats the line, which may hold a pasted secret.
+constexpr auto slips = std::to_array<CommonMistake>({
+    {R"(\s*```.*)", "the line is a Markdown fence", "Remove it, and the one at the other end."},
+    {R"((<{7}|={7}|>{7}).*)", "the line marks a merge conflict", "Resolve the conflict."},
+    {R"(([^"'#]|"[^"]*"|'[^']*')*[\x{a0}\x{2000}-\x{200b}\x{202f}\x{2060}\x{3000}\x{feff}].*)",
+     "the line has a no-break or invisible space",
+     "Pasting from a web page brings them. Type the line's spaces again."},
+    {R"(([^"'#]|"[^"]*"|'[^']*')*[“”„‘’].*|[^"]*"[^"]*[“”][^"]*)", "the line has curly quotes",
+     "Use straight ones, as in name = \"fix\"."},
+    {R"(\s*[\w.-]+\s*:.*)", "a colon stands after the key",
+     "A spec is TOML, not YAML: write name = \"fix\"."},
+    {R"(\s*(//|;).*)", "the line is no TOML comment", "Begin it with #."},
+    {R"([^"']*=\s*(True|TRUE|False|FALSE|(?i:yes|no|on|off))\s*(#.*)?)",
+     "the value is neither true nor false", "Write one of the two, in small letters."},
+    {R"([^"']*=\s*\d+,\d[\d,.]*\s*(#.*)?)", "the number has a comma",
+     "Write 1.5 for a fraction, and 1000 or 1_000 for a thousand."},
+    {R"([^']*"([^"\\]|\\.)*\\[^btnfru"\\\s].*)", "a backslash in double quotes begins an escape",
+     "Put the text in single quotes. Folders are separated by /."},
+    {R"([^"'=]*=\s*\[?\s*[\pL\pN~/.*$@][^"'=]*)", "the value is not in quotes",
+     "Text, sizes and durations go in quotes, as in time = \"90s\"."},
+});
+
+std::string_view line_of(std::string_view text, size_t number) {
+  for (; number > 1 && !text.empty(); --number) text = cut(text, '\n').second;
+  return cut(text, '\n').first;
+}
+
+Failure bad_syntax(const SpecSource& source, size_t line, std::string_view cause,
+                   std::string hint) {
+  return refuse(ErrorCode::spec_syntax, fmt::format("{}:{}: {}", source.name, line, cause),
+                std::move(hint));
+}
+
+Failure explain_syntax(std::string_view text, const SpecSource& source,
+                       const toml::parse_error& error) {
+  const size_t number = error.source().begin.line;
+  if (error.description().find("cannot redefine") != std::string_view::npos) {
+    return bad_syntax(source, number, error.description(),
+                      "A key or a [table] may stand only once. For several checks, rules, secrets "
+                      "or tools, use double brackets, as in [[check]].");
+  }
+  const std::string_view line = trim(line_of(text, number));
+  for (const CommonMistake& slip : slips) {
+    if (matches_whole(slip.line, line)) return bad_syntax(source, number, slip.cause, slip.hint);
+  }
+  return bad_syntax(source, number, error.description(),
+                    "A spec is TOML. Look for a missing quote, comma or bracket, here or above.");
+}
+
+Result<> check_lines(std::string_view text, const SpecSource& source) {
+  for (size_t number = 1; !text.empty(); ++number) {
+    const auto [line, rest] = cut(text, '\n');
+    if (valid_utf8(line) != line) {
+      return bad_syntax(source, number, "the line is not UTF-8", "Save the file as UTF-8.");
+    }
+    // Taken for a line's end, it would let a key hide in what git shows as a comment.
+    if (line.find('\r') != std::string_view::npos) {
+      return bad_syntax(source, number, "a carriage return stands without a line feed",
+                        "Save the file with LF or CRLF line endings.");
+    }
+    if (static_cast<size_t>(std::ranges::count(line, '.')) > max_dots_in_a_key) {
+      return bad_syntax(source, number, fmt::format("the line has over {} dots", max_dots_in_a_key),
+                        "Break it into several lines.");
+    }
+    text = rest;
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<toml::table> parse_toml(std::string_view text, const SpecSource& source) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+      text.find('\0') != std::string_view::npos) {
+    return refuse(ErrorCode::spec_syntax, source.name + ": the file is UTF-16 or binary, not UTF-8",
+                  "Save it as UTF-8.");
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  const std::string lines = replace_all(text, "\r\n", "\n");
+  TRY(check_lines(lines, source));
+  toml::parse_result parsed = toml::parse(lines);
+  if (!parsed) return explain_syntax(lines, source, parsed.error());
+  return std::move(parsed).table();
+}
+
+}  // namespace mayfly::spec

@@ -1,0 +1,24 @@
+// The seccomp filter that init loads last, for itself and all that it starts.
+
+#pragma once
+
+#include <linux/filter.h>
+
+#include <vector>
+
+#include "os/fd.h"
+
+namespace mayfly::sandbox {
+
+// syscall_policy.h, compiled at build time.
+std::vector<sock_filter> filter_program(bool nesting);
+std::vector<sock_filter> chown_filter_program();
+
+// Returns the seccomp listener for renames. There is none inside another workbench, whose init
+// already listens: the kernel allows only one listener.
+Result<os::Fd> load_filter(bool nesting);
+
+// A second filter, under which a change of owner succeeds and does nothing.
+Result<> load_chown_filter();
+
+}  // namespace mayfly::sandbox

@@ -1,0 +1,118 @@
+#include "store/task_queries.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace mayfly::store {
+namespace {
+
+// Word for word as in the indexes, or SQLite does not use them.
+std::string indexed_field(std::string_view name) {
+  return fmt::format("json_extract(iif(json_valid(record), record, '{{}}'), '$.{}')", name);
+}
+
+std::string conditions_of(const TaskFilter& selection) {
+  std::string sql = "number < ?2";
+  Strings states;
+  for (const State state : selection.states) states.push_back(fmt::format("'{}'", to_name(state)));
+  // With a plus it uses no index, since any of the others leaves fewer rows to read.
+  const bool has_better = !(selection.task_class + selection.owner + selection.name).empty();
+  if (!states.empty()) {
+    sql += fmt::format(" AND {}{} IN ({})", has_better ? "+" : "", indexed_field("state"),
+                       joined(states, ", "));
+  }
+  if (!selection.task_class.empty()) sql += fmt::format(" AND {} = ?3", indexed_field("class"));
+  if (!selection.owner.empty()) sql += fmt::format(" AND {} = ?4", indexed_field("owner"));
+  if (!selection.name.empty()) sql += " AND name = ?5 AND name != ''";
+  if (!selection.except_reasons.empty()) {
+    sql += fmt::format(
+        " AND number > (SELECT max(number) FROM tasks) - 1000 AND ifnull({}, '') NOT IN ('{}')",
+        indexed_field("reason.code"), joined(selection.except_reasons, "', '"));
+  }
+  return sql;
+}
+
+}  // namespace
+
+Result<Strings> select_ids(StoreFiles& store, const TaskFilter& selection) {
+  int64_t below = INT64_MAX;
+  if (!selection.before.empty()) {
+    below =
+        TRY(store.database().integer("SELECT number FROM tasks WHERE id = ?", {selection.before}));
+  }
+  if (below == 0) {
+    return refuse(ErrorCode::task_not_found, "there is no task " + shortened(selection.before, 100),
+                  "If it was removed, list from the beginning again.");
+  }
+  const bool wants_ended =
+      selection.states.empty() || !std::ranges::all_of(selection.states, is_live);
+  const std::string sql = fmt::format(
+      "SELECT id FROM tasks WHERE number IN ("
+      "SELECT number FROM tasks INDEXED BY live_tasks WHERE live AND {0} UNION ALL SELECT * FROM "
+      "(SELECT number FROM tasks WHERE NOT live AND {0} ORDER BY number DESC LIMIT {1})"
+      ") ORDER BY number DESC LIMIT ?1",
+      conditions_of(selection), wants_ended ? "?1" : "0");
+  Strings ids;
+  TRY(store.database().run(
+      sql, {selection.limit, below, selection.task_class, selection.owner, selection.name},
+      [&](const Row& row) -> Result<> {
+        ids.push_back(row.text(0));
+        return {};
+      }));
+  return ids;
+}
+
+Result<int64_t> count_in_state(StoreFiles& store, State state) {
+  return store.database().integer(
+      fmt::format("SELECT count(*) FROM tasks WHERE {} AND {} = ?",
+                  is_live(state) ? "live" : "NOT live", indexed_field("state")),
+      {to_name(state)});
+}
+
+Result<bool> has_ever_failed(StoreFiles& store, const std::string& id, std::string_view gate) {
+  return TRY(store.database().integer(
+             "SELECT 1 FROM events JOIN tasks ON task = number WHERE id = ? AND type = "
+             "'gate.ended' "
+             "AND data ->> 'name' = ? AND data ->> 'status' = 'failed' LIMIT 1",
+             {id, gate})) == 1;
+}
+
+Result<bool> is_recorded_live(StoreFiles& store, const std::string& id) {
+  return TRY(store.database().integer("SELECT live FROM tasks WHERE id = ?", {id})) != 0;
+}
+
+Result<std::vector<EndedRun>> ended_runs(StoreFiles& store, int64_t after, int64_t limit) {
+  std::vector<EndedRun> runs;
+  TRY(store.database().run(
+      R"sql(
+SELECT position, id,
+  (SELECT max(seq) FROM endings WHERE task = this.task AND seq < this.seq), seq,
+  (SELECT time FROM events WHERE task = this.task AND seq < this.seq
+   AND type IN ('task.created', 'task.resumed') ORDER BY seq DESC LIMIT 1),
+  (SELECT time FROM events WHERE task = this.task AND seq = this.seq)
+FROM endings AS this JOIN tasks ON task = number WHERE position > ? ORDER BY position LIMIT ?)sql",
+      {after, limit}, [&](const Row& row) -> Result<> {
+        const int64_t ended = os::parse_time(row.text(5)).value_or(0);
+        runs.push_back({row.integer(0), row.text(1), row.integer(2), row.integer(3),
+                        os::parse_time(row.text(4)).value_or(ended), ended});
+        return {};
+      }));
+  return runs;
+}
+
+Result<int64_t> latest_ended_run(StoreFiles& store) {
+  return store.database().integer("SELECT max(position) FROM endings");
+}
+
+Result<int64_t> end_of_latest_run(StoreFiles& store, const std::string& id) {
+  return store.database().integer(
+      "SELECT max(seq) FROM endings WHERE task = (SELECT number FROM tasks WHERE id = ?)", {id});
+}
+
+Result<int64_t> journal_length(StoreFiles& store, const std::string& id) {
+  return store.database().integer(
+      "SELECT max(seq) FROM events WHERE task = (SELECT number FROM tasks WHERE id = ?)", {id});
+}
+
+}  // namespace mayfly::store

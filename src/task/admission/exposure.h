@@ -1,0 +1,25 @@
+// Which of the host's paths may be shown to a task.
+
+#pragma once
+
+#include <string>
+
+#include "task/admission/host.h"
+
+namespace mayfly::task {
+
+enum class Exposure { mount, input };
+
+// Refuses a path that is missing, is no plain file or folder, or would give away Mayfly's store or
+// config, or the live checkout at `root`.
+Result<> check_exposure(const Host& host, const std::string& root, const std::string& path,
+                        Exposure exposure);
+
+// For a spec that hides paths: refuses what would show them by another way.
+Result<> check_keeps_hidden(const std::string& path, const std::string& root,
+                            const std::string& git_dir);
+
+// Refuses a repository whose copy would cover what every workbench needs.
+Result<> check_workspace_path(const std::string& root);
+
+}  // namespace mayfly::task

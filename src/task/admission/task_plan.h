@@ -1,0 +1,71 @@
+// What the user asked for: the spec from all its layers, and whether it is trusted. Nothing is
+// started or stored. supervisor/admit.h then checks the plan against the host.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/spec/layers.h"
+#include "store/store.h"
+#include "task/admission/host.h"
+#include "task/admission/host_tools.h"
+#include "workspace/git/repository.h"
+
+namespace mayfly::task {
+
+struct Flag {
+  std::string name;  // As typed, for messages.
+  std::string key;
+  Strings values;
+};
+
+// The key of a flag that takes the command or agent out of the spec.
+inline constexpr const char* driven_key = "agent.driven";
+
+struct Request {
+  std::string spec_file;  // Empty: mayfly.toml at the repository's root, if there is one.
+  std::vector<Flag> flags;
+  Argv command;
+};
+
+// What a spec inside the repository asks for beyond the user's own settings.
+struct TrustQuestion {
+  std::string file;
+  std::vector<Grant> grants;
+  std::string digest;
+};
+
+struct TaskPlan {
+  workspace::Repository repository;
+  Spec spec;
+  std::vector<SpecLayer> layers;
+  Strings spec_files;
+  TrustQuestion trust;
+  HostTools host_tools;  // Empty until admitted.
+};
+
+Result<TaskPlan> plan_task(const Host& host, const Request& request);
+
+// With the user's config alone, and no repository.
+Result<TaskPlan> plan_from_config(const Host& host);
+
+SpecLayer layer_of(const Host& host, const Flag& flag);
+
+// A layer with the prices in the user's config that `spec` lacks, if there are any.
+Result<std::optional<SpecLayer>> newer_prices(const Host& host, const Spec& spec);
+
+// The spec of a proposal with these layers.
+Result<Spec> compose_spec(const std::vector<SpecLayer>& layers);
+
+// By `mayfly trust`, or by `digest` from the command line. True if there is nothing to trust.
+Result<bool> is_trusted(store::Store& store, const TaskPlan& plan, const std::string& digest);
+Failure untrusted(const TaskPlan& plan, const std::string& digest);
+
+// Lays the text of a spec over the plan's.
+Result<> add_text_layer(SpecLayer layer, TaskPlan& plan);
+
+// With the budgets that it was last resumed with.
+Result<Spec> stored_spec(store::Store& store, const std::string& id);
+
+}  // namespace mayfly::task

@@ -1,0 +1,152 @@
+#include "task/commands/gc.h"
+
+#include <algorithm>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+#include "os/tree.h"
+#include "store/layout.h"
+#include "store/removal.h"
+#include "store/replica.h"
+#include "task/commands/reconcile.h"
+#include "task/work/cleanup.h"
+#include "task/work/resume_lock.h"
+#include "task/work/stored_work.h"
+#include "workspace/base.h"
+#include "workspace/base_cache.h"
+#include "workspace/result_cache.h"
+
+namespace mayfly::task {
+namespace {
+
+// How long `rm` waits for a command that only reads the task, or for its supervisor's last steps.
+constexpr Duration removal_timeout = std::chrono::seconds(3);
+
+bool is_order_file(const std::string& name) {
+  return name.starts_with("order-");
+}
+
+bool is_replica_file(const std::string& name) {
+  return std::ranges::count(store::layout::replica, name) > 0;
+}
+
+Result<> remove_expired_files(const os::Dir& folder, const TaskRecord& record) {
+  const bool loses_content = has_expired(record, RetentionKind::content);
+  for (const std::string& name : TRY(folder.list())) {
+    // A freeze must outlast whatever could still leave.
+    if (is_order_file(name) || is_replica_file(name)) continue;
+    const bool goes = name == store::layout::out ? has_expired(record, RetentionKind::artifacts)
+                      : name == store::layout::checkpoints ? loses_checkpoints(record)
+                                                           : loses_content;
+    if (goes) TRY(os::remove_tree(folder, name));
+  }
+  return {};
+}
+
+// The replica must not keep what has expired, and goes with the last of the task's files.
+Result<> tidy_replica(store::Store& store, const os::Dir& folder, const std::string& id) {
+  const auto is_bookkeeping = [](const std::string& name) {
+    return is_order_file(name) || is_replica_file(name);
+  };
+  const bool is_alone = std::ranges::all_of(TRY(folder.list()), is_bookkeeping);
+  if (is_alone || !store::write_replica(store, id)) TRY(store::remove_replica(folder));
+  return TRY(folder.list()).empty() ? os::remove_tree(store.tasks(), id) : Result<>();
+}
+
+Result<> discard_expired(store::Store& store, const std::string& id, int64_t now,
+                         GcResult& tidied) {
+  const std::optional<os::Dir> folder = TRY(store.try_claim(id));
+  // The retention of an older state of the task says nothing of its newer work.
+  if (!folder || !TRY(store.knows(id)) || TRY(store::is_replica_ahead(store, id))) return {};
+  TaskRecord record = TRY(store.find(id));
+  const std::vector<RetentionKind> removed = TRY(store.expire(record, now));
+  TRY(remove_expired_files(*folder, record));
+  TRY(tidy_replica(store, *folder, id));
+  TRY(store.mark_collected(record));
+  if (!removed.empty()) tidied.expired.push_back(id);
+  for (const RetentionKind kind : removed) tidied.kinds[kind].push_back(id);
+  return {};
+}
+
+// A scratch folder that outlasts its task is that of a command that could not finish tidying up.
+Result<bool> finish_clearing(store::Store& store, const std::string& id) {
+  if (!store.tasks().contains(os::join(id, store::layout::scratch))) return false;
+  const std::optional<os::Dir> folder = TRY(store.try_claim(id));
+  const Result<TaskRecord> record = store.find(id);
+  if (!folder || !record || is_live(record->state())) return false;
+  if (record->state() == State::accepted || record->state() == State::unchanged) {
+    clear_away(store, *folder, *record);
+  } else {
+    (void)os::remove_tree(*folder, store::layout::scratch);
+  }
+  return !folder->contains(store::layout::scratch);
+}
+
+// Of the folders that the database does not know, only an empty one is a leftover.
+Result<bool> remove_leftover(store::Store& store, const std::string& id) {
+  if (TRY(store.knows(id))) return finish_clearing(store, id);
+  const Result<std::optional<os::Dir>> folder = store.try_claim(id);
+  if (!folder || !*folder || TRY(store.knows(id)) || !TRY(holds_nothing(**folder))) return false;
+  TRY(os::remove_tree(store.tasks(), id));
+  return true;
+}
+
+// Never waits for a resume, and gives no lock on a task that has run again since `seen`.
+Result<os::Dir> claim_to_remove(store::Store& store, const TaskRecord& seen) {
+  const os::Clock::time_point deadline = os::Clock::now() + removal_timeout;
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
+    std::optional<os::Dir> folder = TRY(store.try_claim(seen.id));
+    TRY(refuse_if_resuming(store, seen.id));
+    const TaskRecord record = TRY(store.find_or_placeholder(seen.id));
+    if (is_live(record.state())) return still_live(record);
+    const bool is_unchanged = record.resumed == seen.resumed;
+    if (folder && is_unchanged) return std::move(*folder);
+    if (is_unchanged && os::Clock::now() < deadline) continue;
+    return refuse(ErrorCode::task_busy,
+                  fmt::format("another command is using the task {}", seen.handle()),
+                  fmt::format("When it has ended, see what it did: mayfly show {}", seen.id));
+  }
+}
+
+}  // namespace
+
+Result<TaskRecord> remove(store::Store& store, const std::string& id) {
+  TaskRecord record = TRY(store.find_or_placeholder(id));
+  const os::Dir lock = TRY(claim_to_remove(store, record));
+  TRY(store::remove_task(store, record.id));
+  return record;
+}
+
+Result<GcResult> collect_garbage(store::Store& store, Duration idle) {
+  GcResult tidied;
+  Reconciled reconciled = TRY(reconcile(store));
+  tidied.recovered = std::move(reconciled.recovered);
+  tidied.troubles = std::move(reconciled.troubles);
+  const auto note_trouble = [&](const auto& outcome) {
+    if (!outcome) tidied.troubles.push_back(outcome.error());
+  };
+  note_trouble(store::finish_removals(store));
+
+  const int64_t now = os::unix_milliseconds();
+  for (const std::string& id : TRY(store.expired_ids(now))) {
+    note_trouble(discard_expired(store, id, now, tidied));
+  }
+  if (!tidied.expired.empty()) TRY(store.erase_old_pages());
+  for (const std::string& id : TRY(store.folder_names())) {
+    const Result<bool> removed = remove_leftover(store, id);
+    note_trouble(removed);
+    if (removed.value_or(false)) ++tidied.leftovers;
+  }
+
+  // Every folder's pins count, whether or not the database knows it.
+  tidied.layers = TRY(TRY(workspace::BaseCache::open(store.home())).evict(store.tasks(), idle));
+  for (const char* kind : store::layout::result_pins) {
+    const auto cache = TRY(workspace::ResultCache::open(store.home(), kind));
+    tidied.layers += TRY(cache.evict(store.tasks(), idle));
+  }
+  return tidied;
+}
+
+}  // namespace mayfly::task

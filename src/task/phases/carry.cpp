@@ -1,0 +1,162 @@
+#include "task/phases/carry.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+#include "sandbox/layouts.h"
+#include "sandbox/path_selection.h"
+#include "task/admission/credential_masks.h"
+#include "task/admission/exposure.h"
+#include "task/admission/hidden_paths.h"
+#include "task/admission/versions.h"
+
+namespace mayfly::task {
+namespace {
+
+// Each folder is a mount, and root passes all of a workbench's mounts in one message.
+constexpr size_t max_carried_paths = 64;
+constexpr off_t max_carried_file_size = off_t{1} << 30U;
+
+Failure cannot_carry(const std::string& path, std::string_view problem, std::string hint) {
+  return refuse(ErrorCode::spec_carry, fmt::format("cannot carry {}: {}", path, problem),
+                std::move(hint));
+}
+
+// Whether hiding covers the path, as a file or as a folder.
+bool is_hidden(const Spec& spec, const std::string& path) {
+  const Globs hidden(spec.workspace.hide);
+  return hidden.excludes(path) || hidden.match(path, true).value_or(false);
+}
+
+// node_modules and .venv, where the checkout has one beside a tracked manifest.
+Strings usual_paths(const Task& task, const os::Dir& checkout) {
+  std::set<std::string> paths;
+  for (const std::string& manifest : task.workspace.base.manifests) {
+    const std::string path =
+        os::join(os::parent_of(manifest),
+                 os::name_of(manifest) == "package.json" ? "node_modules" : ".venv");
+    if (checkout.open_dir(path) && !is_hidden(task.context.spec, path) &&
+        check_exposure(task.context.host, task.context.repository.root, checkout.path(path),
+                       Exposure::input)) {
+      paths.insert(path);
+    }
+  }
+  return {paths.begin(), paths.end()};
+}
+
+// Empty unless it is a folder of dependencies.
+std::string_view dependency_layout(const os::Dir& folder) {
+  const std::string_view name = os::name_of(folder.path());
+  if (name == "node_modules") return "node_modules";
+  const std::string_view layout = sandbox::recognise_layout(folder);
+  if (layout == "conda" || layout == "venv") return layout;
+  return name == ".venv" ? "venv" : "";
+}
+
+// `carried` has every carried path, in full: naming a file is what grants it.
+Result<> carry_folder(Task& task, const os::Dir& folder, const std::string& path,
+                      const Strings& carried) {
+  sandbox::Mask mask;
+  if (const std::string_view layout = dependency_layout(folder); !layout.empty()) {
+    mask = TRY(sandbox::select_parts(folder.path(), layout, {.granted = carried})).mask;
+  } else {
+    mask = TRY(mask_credentials(folder.path(), task.context.host.home, carried));
+    if (!mask.empty()) {
+      task.context.announce(task.recorder.record().notes.emplace_back(
+          printable(masking_notice(path, mask, "--carry"))));
+    }
+  }
+  for (std::string& hidden : TRY(hidden_paths_in(folder, path, task.context.spec.workspace.hide))) {
+    mask.hidden.push_back(std::move(hidden));
+  }
+  task.workspace.host_tools.masks[folder.path()] = std::move(mask);
+  task.workspace.carried.folders.push_back(folder.path());
+  return {};
+}
+
+Result<> carry_file(Task& task, const os::Dir& checkout, const std::string& path) {
+  if (task.workspace.carried.layer.empty())
+    task.workspace.carried.layer =
+        task.context.folder.path(TRY(task.workspace.new_scratch_folder()));
+  const os::Dir layer = TRY(os::Dir::open(task.workspace.carried.layer));
+  const os::Fd from = TRY(checkout.open_file(path));
+  struct stat found{};
+  TRY(checked(::fstat(from.get(), &found), "inspect", path));
+  TRY(layer.make_dir(std::string(os::parent_of(path))));
+  const os::Fd to = TRY(layer.open_file(path, O_WRONLY | O_CREAT | O_TRUNC, found.st_mode & 0777));
+  return os::copy_all(from.get(), to.get(), path);
+}
+
+}  // namespace
+
+Result<> admit_carry(const Host& host, const workspace::Repository& repository, const Spec& spec) {
+  if (!spec.workspace.carry) return {};
+  if (spec.workspace.carry->size() > max_carried_paths) {
+    return refuse(ErrorCode::spec_carry,
+                  fmt::format("carry names over {} paths", max_carried_paths),
+                  "Name a folder that holds them.");
+  }
+  const os::Dir checkout = TRY(os::Dir::open(repository.root));
+  for (const std::string& path : *spec.workspace.carry) {
+    const std::optional<struct stat> found = TRY(checkout.status(path));
+    if (!found || S_ISLNK(found->st_mode)) {
+      return cannot_carry(path, "it does not exist, or is reached through a link",
+                          "Name it from the repository's root. For a link's target, use --mount.");
+    }
+    if (std::ranges::count(split(path, '/'), ".git") > 0 || is_hidden(spec, path)) {
+      return cannot_carry(path, "it is hidden, or is part of a .git", "Take it out of carry.");
+    }
+    if (S_ISREG(found->st_mode) && found->st_size > max_carried_file_size) {
+      return cannot_carry(path, "it is over 1 GiB, and a file is copied",
+                          "Carry its folder instead.");
+    }
+    TRY(check_exposure(host, repository.root, checkout.path(path), Exposure::input));
+    // Beneath a mount, the task's edits to tracked files would never be captured.
+    const workspace::Git git = repository.git.with_variable("GIT_LITERAL_PATHSPECS", "1");
+    // A virtual environment ignores its own contents, and not itself.
+    const std::string probe = S_ISDIR(found->st_mode) ? path + "/any" : path;
+    const workspace::Oid commit = TRY(repository.resolve(spec.workspace.ref));
+    if (!TRY(git.run({"ls-tree", commit, "--", path})).empty() ||
+        !repository.git.run({"check-ignore", "--quiet", "--no-index", "--", "./" + probe})) {
+      return cannot_carry(path, "git tracks it, or does not ignore it",
+                          "Only ignored paths are carried; --dirty brings the others.");
+    }
+  }
+  return {};
+}
+
+Result<> carry(Task& task) {
+  const std::optional<Strings>& named = task.context.spec.workspace.carry;
+  if (!named && (!task.context.spec.setup.run.empty() || task.workspace.base.manifests.empty()))
+    return {};
+  const os::Dir checkout = TRY(os::Dir::open(task.context.repository.root));
+  Strings paths;
+  for (const std::string& path : named ? *named : usual_paths(task, checkout)) {
+    if (std::ranges::count(paths, path) > 0) continue;
+    if (!TRY(workspace::look_up(*task.workspace.objects, task.workspace.base.tree, path)))
+      paths.push_back(path);
+  }
+  if (paths.size() > max_carried_paths) {
+    paths.resize(max_carried_paths);
+    task.recorder.record().notes.push_back(
+        fmt::format("Only the first {} node_modules and .venv folders were carried; use a set-up.",
+                    paths.size()));
+  }
+  Strings in_full;
+  for (const std::string& path : paths) in_full.push_back(checkout.path(path));
+  for (const std::string& path : paths) {
+    add_version(task.recorder.record().versions, checkout.path(path));
+    if (const Result<os::Dir> folder = checkout.open_dir(path)) {
+      TRY(carry_folder(task, *folder, path, in_full));
+    } else {
+      TRY(carry_file(task, checkout, path));
+    }
+  }
+  if (paths.empty()) return {};
+  return task.recorder.save({{EventType::workspace_carried, {{"paths", paths}}}});
+}
+
+}  // namespace mayfly::task

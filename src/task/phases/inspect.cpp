@@ -1,0 +1,43 @@
+#include "task/phases/inspect.h"
+
+#include "task/phases/sandboxed_git.h"
+#include "task/phases/setup.h"
+#include "task/work/gates.h"
+
+namespace mayfly::task {
+
+Result<> inspect(Task& task) {
+  task.context.progress("capturing the work");
+  task.control.set_state(State::verifying);
+  WorkCaptureRequest request{task.context.repository, task.workspace.base, task.context.folder};
+  request.index = TRY(ask_index_changes(task));
+  if (task.context.spec.workspace.commits == Commits::keep)
+    request.own_commits = TRY(ask_own_commits(task));
+  TRY(save_side_work(task));
+  TRY(adopt_setup_files(task, request.index.added));
+  TRY(capture_and_gate(task, std::move(request)));
+  return task.recorder.save(inspection_events(task.recorder.record()));
+}
+
+Result<> capture_and_gate(Task& task, WorkCaptureRequest request) {
+  TaskRecord& record = task.recorder.record();
+  request.message_body = task.recorder.log().redacted(task.context.spec.objective);
+  record.title = task.recorder.log().redacted(record.title);
+  const os::InterruptHandler interrupts = task.control.interrupt_slow_work();
+
+  // An order saves the record meanwhile. It must not have a name before that is masked, nor pass
+  // for inspected after a crash.
+  TaskRecord draft = record;
+  draft.notes.clear();
+  CapturedWork captured = TRY(capture_work(std::move(request), *task.workspace.objects, draft));
+  record.gates = run_gates(task, captured, draft);
+  record.commit = std::move(draft.commit);
+  record.changes = std::move(draft.changes);
+  record.artifacts = std::move(draft.artifacts);
+  record.undelivered = std::move(draft.undelivered);
+  record.notes.insert(record.notes.end(), draft.notes.begin(), draft.notes.end());
+  task.workspace.capture = std::move(captured.capture);
+  return {};
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,88 @@
+// Holds one program to the budgets for cpu, memory, processes and disk: with a cgroup for each that
+// the host allows one for, and otherwise by looking.
+
+#pragma once
+
+#include <map>
+
+#include "model/spec/spec.h"
+#include "sandbox/proc_stats.h"
+#include "sandbox/sandbox.h"
+#include "task/admission/host.h"
+#include "task/runner/disk_watch.h"
+
+namespace mayfly::task {
+
+// For each of those budgets, how it would be enforced on this host.
+std::map<std::string, std::string> foresee_enforcement(const Host& host, const Spec& spec);
+
+// "cpu: cgroup, memory: polled, ...".
+std::string enforcement_text(const std::map<std::string, std::string>& enforcement);
+
+// The size of the one file system in memory that /tmp and its like share.
+uint64_t scratch_size(const BudgetSpec& limits);
+
+// A limit that was reached.
+struct LimitExceeded {
+  std::optional<Budget> budget;  // Nothing: the floor of the host's free space.
+  std::string what;              // Empty if the budget is simply used up.
+};
+
+class ResourceMonitor {
+ public:
+  // Keeps `usage` current. The workbench is still being constructed.
+  ResourceMonitor(const BudgetSpec& limits, Usage& usage, const os::Dir& folder,
+                  sandbox::Sandbox& workbench);
+  ~ResourceMonitor();
+  ResourceMonitor(const ResourceMonitor&) = delete;
+
+  // So many bytes of the task's folder are copies of what it was given.
+  void discount(uint64_t bytes) { disk_.discount(bytes); }
+
+  Result<> make_cgroup(const os::Environment& user);
+
+  // Once the workbench is constructed, and before the program starts.
+  Result<> prepare(sandbox::Program& program);
+
+  std::map<std::string, std::string> enforcement() const;
+
+  // To be called after whatever happens, and after until_next_look() at the latest.
+  std::optional<LimitExceeded> look();
+  Duration until_next_look() const;
+
+  // When no process of the program is left.
+  std::optional<LimitExceeded> look_finally(const std::optional<os::ExitStatus>& status);
+
+ private:
+  bool has(sandbox::CgroupRole job) const { return workbench_.cgroup().has_role(job); }
+  uint64_t disk_room() const;
+  void measure_processes();
+  void measure_scratch();
+  uint64_t polled_memory(const std::vector<sandbox::ProcessStatus>& census) const;
+  std::optional<LimitExceeded> judge();
+
+  const BudgetSpec& limits_;
+  Usage& usage_;
+  const os::Dir& folder_;
+  sandbox::Sandbox& workbench_;
+  const Duration earlier_cpu_;
+  DiskWatch disk_;
+  os::Dir proc_;
+  os::Dir scratch_;
+  dev_t scratch_device_ = 0;
+  uint64_t scratch_at_start_ = 0;
+
+  // Of this program alone, as last seen.
+  sandbox::CpuTimeTracker tally_;
+  Duration cpu_{};
+  uint64_t memory_ = 0;
+  uint64_t rough_memory_ = 0;  // Cheap to learn, and of use only to tell of a change.
+  uint64_t processes_ = 0;
+  uint64_t in_scratch_ = 0;
+
+  os::Clock::time_point looked_ = os::Clock::now();
+  Duration least_pause_{20};
+  Duration pause_{20};
+};
+
+}  // namespace mayfly::task

@@ -1,0 +1,182 @@
+#include "task/runner/workspace_driver.h"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "model/units.h"
+#include "os/path.h"
+#include "sandbox/disk_usage.h"
+#include "sandbox/mask.h"
+#include "store/layout.h"
+#include "workspace/mirror.h"
+#include "workspace/whiteout.h"
+
+namespace mayfly::task {
+namespace {
+
+using sandbox::Mount;
+using workspace::Mirror;
+
+// Layers that were written for copies cannot be mounted, so the choice outlasts a move of the
+// store.
+constexpr const char* choice_file = "copies";
+
+constexpr uint64_t max_copied_toolchain_entries = 2000;
+constexpr uint64_t max_copied_toolchain_size = 200 * mebibyte;
+
+constexpr uint32_t zfs_magic = 0x2fc12fc1;
+constexpr uint32_t bcachefs_magic = 0xca451a4e;
+
+std::string wish_of(const Host& host) {
+  return os::value_of(host.environment, "MAYFLY_WORKSPACE");
+}
+
+// Empty for a kind that serves as overlayfs's upper layer, and in an id-mapped mount.
+std::string unfit_file_system(const std::string& path) {
+  constexpr auto fit =
+      std::to_array<uint32_t>({EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                               F2FS_SUPER_MAGIC, TMPFS_MAGIC, zfs_magic, bcachefs_magic});
+  struct statfs found{};
+  if (::statfs(path.c_str(), &found) < 0) return {};
+  const auto type = static_cast<uint32_t>(found.f_type);
+  if (std::ranges::count(fit, type) > 0) return {};
+  switch (type) {
+    case OVERLAYFS_SUPER_MAGIC: return "an overlay";
+    case NFS_SUPER_MAGIC: return "NFS";
+    case FUSE_SUPER_MAGIC: return "FUSE";
+    default: return fmt::format("a file system of type {:#x}", type);
+  }
+}
+
+bool is_too_large_to_copy(const std::string& path) {
+  const std::string real = os::real_path(path).value_or(path);
+  const Result<os::Dir> parent = os::Dir::open(std::string(os::parent_of(real)));
+  if (!parent) return true;
+  const sandbox::DiskUsage use = sandbox::measure_trees(*parent, {std::string(os::name_of(real))},
+                                                        max_copied_toolchain_entries);
+  return !use.is_whole || use.bytes > max_copied_toolchain_size;
+}
+
+class OverlayDriver final : public WorkspaceDriver {
+ public:
+  std::string name() const override { return "overlay"; }
+  Support support() const override { return {}; }
+  bool supports_quick_status() const override { return true; }
+  bool can_make_writable(const std::string& /*path*/) const override { return true; }
+  Result<uint64_t> attach(const Target& /*target*/,
+                          sandbox::SandboxConfig& /*sandbox_config*/) override {
+    return 0U;
+  }
+  Result<> sync(const os::Dir& /*folder*/) override { return {}; }
+  Result<> detach(const os::Dir& /*folder*/) override { return {}; }
+};
+
+class CopyDriver final : public WorkspaceDriver {
+ public:
+  CopyDriver(std::string store, std::string why) : store_(std::move(store)), why_(std::move(why)) {}
+
+  std::string name() const override { return "copy"; }
+  Support support() const override {
+    return {refuse(ErrorCode::image_overlay,
+                   fmt::format("a task on copies, without overlays ({}),", why_))
+                .value(),
+            {{Feature::image,
+              "Set MAYFLY_HOME to a new folder on a local disk, or do without the image."}}};
+  }
+  bool supports_quick_status() const override { return false; }
+  bool can_make_writable(const std::string& path) const override {
+    return !is_too_large_to_copy(path);
+  }
+
+  Result<uint64_t> attach(const Target& target, sandbox::SandboxConfig& sandbox_config) override;
+
+  Result<> sync(const os::Dir& folder) override {
+    for (const Mirror& mirror : mirrors_) TRY(mirror.fold(folder));
+    return {};
+  }
+
+  Result<> detach(const os::Dir& folder) override {
+    mirrors_.clear();
+    return finish_copies(folder);
+  }
+
+ private:
+  std::string store_;
+  std::string why_;
+  std::vector<Mirror> mirrors_;
+};
+
+Result<uint64_t> CopyDriver::attach(const Target& target, sandbox::SandboxConfig& sandbox_config) {
+  const auto& [folder, writes_last, owner, progress] = target;
+  progress("copying files");
+  TRY(detach(folder));
+  const os::Dir all = TRY(folder.make_dir(store::layout::mirrors));
+  for (Mount& mount : sandbox_config.mounts) {
+    if (mount.kind == Mount::Kind::copy_on_write) {
+      workspace::MirrorPlan plan{.upper = writes_last ? mount.upper : "", .owner = owner};
+      if (!writes_last) plan.lower.push_back({folder.path(mount.upper), true});
+      for (const std::string& path : mount.sources) {
+        plan.lower.push_back({path, os::is_within(path, store_)});
+      }
+      const std::string name = std::to_string(mirrors_.size());
+      if (!mount.mask.empty()) {
+        const os::Dir layer = TRY(all.make_dir(name + "-mask"));
+        TRY(sandbox::write_mask(layer, mount.mask, workspace::make_whiteout));
+        plan.lower.insert(plan.lower.end() - 1, {layer.path(), true});
+      }
+      os::Dir own = TRY(all.make_dir(name));
+      mount = {.kind = Mount::Kind::writable,
+               .target = mount.target,
+               .sources = {own.path(Mirror::files)},
+               .as_owner = false};
+      mirrors_.push_back(TRY(Mirror::create(folder, std::move(own), plan)));
+    } else if (owner && mount.kind == Mount::Kind::writable) {
+      TRY(os::chown_tree(TRY(os::Dir::open(mount.sources.front())), *owner));
+      mount.as_owner = false;
+    }
+  }
+  progress("");
+  uint64_t size = 0;
+  for (const Mirror& mirror : mirrors_) size += mirror.copied_size();
+  return size;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<WorkspaceDriver>> choose_workspace_driver(const Host& host,
+                                                                 const os::Dir& store) {
+  if (const std::string wish = wish_of(host); !wish.empty() && wish != "copy") {
+    return refuse(ErrorCode::usage, fmt::format("MAYFLY_WORKSPACE is {}", shortened(wish, 40)),
+                  "Set it to `copy`, or unset it to let Mayfly choose.");
+  }
+  std::string why = TRY(why_copies(host, store));
+  if (why.empty()) return std::make_unique<OverlayDriver>();
+  return std::make_unique<CopyDriver>(store.path(), std::move(why));
+}
+
+Result<std::string> why_copies(const Host& host, const os::Dir& store) {
+  const bool has_chosen = store.contains(choice_file);
+  if (const std::string kind = unfit_file_system(store.path()); !kind.empty()) {
+    if (!has_chosen) TRY(store.write_file(choice_file, ""));
+    return fmt::format("the store is on {}, which overlayfs cannot write to", kind);
+  }
+  if (has_chosen) return "the store was once on a file system that overlayfs cannot write to";
+  return wish_of(host) == "copy" ? "MAYFLY_WORKSPACE asks for it" : "";
+}
+
+Result<> finish_copies(const os::Dir& folder) {
+  const Result<os::Dir> all = folder.open_dir(store::layout::mirrors);
+  if (!all) return {};
+  for (const std::string& name : TRY(all->list())) {
+    const std::optional<Mirror> mirror = TRY(Mirror::open(TRY(all->open_dir(name))));
+    if (mirror) TRY(mirror->finish(folder));
+  }
+  return os::remove_tree(folder, store::layout::mirrors);
+}
+
+}  // namespace mayfly::task

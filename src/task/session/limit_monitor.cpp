@@ -1,0 +1,71 @@
+#include "task/session/limit_monitor.h"
+
+#include <csignal>
+
+namespace mayfly::task {
+namespace {
+
+// Enough for git, however small the task's own budgets are.
+BudgetSpec internal_limits(const BudgetSpec& budget) {
+  return {.memory = std::max(budget.memory, gibibyte), .disk = UINT64_MAX};
+}
+
+void stop_for_excess(Task& task, const LimitExceeded& excess) {
+  if (excess.budget) {
+    task.budgets.exhaust(*excess.budget, excess.what);
+  } else {
+    task.stop.request({"disk.full", excess.what,
+                       "Make room, for example with `mayfly gc`, and then: mayfly resume " +
+                           task.recorder.record().id});
+  }
+}
+
+}  // namespace
+
+LimitMonitor::LimitMonitor(Task& task, sandbox::Sandbox& workbench, bool is_internal)
+    : task_(task),
+      workbench_(workbench),
+      is_internal_(is_internal),
+      limits_(is_internal ? internal_limits(task.context.spec.budget) : task.context.spec.budget) {
+  resources_.emplace(limits_, is_internal ? uncharged_ : task.recorder.record().usage,
+                     task.context.folder, workbench);
+}
+
+Result<> LimitMonitor::prepare(sandbox::Program& program) {
+  TRY(resources_->prepare(program));
+  if (is_internal_) return {};
+  for (const auto& [budget, how] : resources_->enforcement())
+    task_.recorder.record().enforcement[budget] = how;
+  return {};
+}
+
+// Given time to end by itself, a program would go on filling the memory or the disk.
+Result<> LimitMonitor::update() {
+  const std::optional<LimitExceeded> exceeded = resources_->look();
+  if (notice(exceeded) && exceeded->budget != Budget::cpu) workbench_.signal(SIGKILL);
+  return {};
+}
+
+void LimitMonitor::finish(const std::optional<os::ExitStatus>& status) {
+  const std::optional<LimitExceeded> exceeded = resources_->look_finally(status);
+  is_disk_full_ = notice(exceeded) && !exceeded->budget;
+  resources_.reset();
+}
+
+Result<RunResult> LimitMonitor::qualify(Result<RunResult> result) const {
+  // On a full disk, the first thing to fail may be a write of the supervisor's own.
+  if (!result && is_disk_full_) result = RunResult();
+  if (result && has_exceeded_ && result->cause == RunResult::Cause::exit)
+    result->cause = RunResult::Cause::stop;
+  return result;
+}
+
+// Returns whether it counts. An internal program only reads, so a full disk is nothing to it.
+bool LimitMonitor::notice(const std::optional<LimitExceeded>& exceeded) {
+  if (!exceeded || (is_internal_ && !exceeded->budget)) return false;
+  if (!is_internal_) stop_for_excess(task_, *exceeded);
+  has_exceeded_ = true;
+  return true;
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,120 @@
+#include "task/session/session.h"
+
+#include <fmt/core.h>
+
+#include "task/admission/package_groups.h"
+#include "task/session/exec_service.h"
+#include "task/session/guest_api.h"
+#include "task/session/limit_monitor.h"
+#include "task/session/network_session.h"
+#include "task/session/order_enforcer.h"
+#include "task/session/temporary_worktrees.h"
+
+namespace mayfly::task {
+namespace {
+
+// What the spec sets stands. Returns the phase's policy, with its groups expanded.
+Result<NetworkPolicy> add_package_settings(const Task& task, const PhaseConfig& phase,
+                                           sandbox::SandboxConfig& sandbox_config,
+                                           os::Environment& variables) {
+  NetworkPolicy policy = phase.policy;
+  PackageSettings settings = TRY(expand_groups(task.context.host, task.context.repository.root,
+                                               policy.network, policy.secrets));
+  for (const PackageSettings* older : {&phase.packages, &task.workspace.setup.settings}) {
+    settings.variables.insert(older->variables.begin(), older->variables.end());
+    settings.files.insert(older->files.begin(), older->files.end());
+  }
+  variables.insert(settings.variables.begin(), settings.variables.end());
+  for (const auto& [path, content] : settings.files)
+    sandbox_config.files.push_back({path, content});
+  return policy;
+}
+
+}  // namespace
+
+Result<RunResult> run_session(Task& task, const PhaseConfig& phase, sandbox::Program program,
+                              const RunConfig& config, BudgetMonitor* monitor) {
+  const TaskContext& context = task.context;
+  const os::Dir acting = TRY(task.control.begin_acting());
+  if (task.stop.orders().halted || (task.stop.is_requested() && !phase.is_internal))
+    return RunResult{RunResult::Cause::stop};
+
+  std::unique_ptr<sandbox::Sandbox> workbench =
+      TRY(task.sandboxes.take(context.host, context.spec.environment.isolation));
+  task.sandboxes.release_retired();  // The kernel warns of a layer that another mount still writes.
+  const bool is_own = phase.use == PhaseConfig::Use::work;
+  sandbox::SandboxConfig sandbox_config = TRY(build_sandbox_config(task, phase));
+  const NetworkPolicy policy =
+      TRY(add_package_settings(task, phase, sandbox_config, program.environment));
+  NetworkSession network(task, policy);
+  TRY(network.add_to(sandbox_config, program.environment));
+  if (is_own) offer_mayfly(sandbox_config, program.environment);
+  WorkspaceDriver& driver = *task.workspace.driver;
+  const uint64_t copied = TRY(driver.attach({context.folder, phase.use != PhaseConfig::Use::inspect,
+                                             workbench->id_lent_by_root(), context.progress},
+                                            sandbox_config));
+
+  LimitMonitor limits(task, *workbench, phase.is_internal);
+  limits.resources().discount(copied);
+  sandbox_config.scratch_size = scratch_size(limits.limits());
+  sandbox::NetworkFds ends = TRY(workbench->construct(
+      sandbox_config, [&] { return limits.resources().make_cgroup(context.host.environment); }));
+  TRY(limits.prepare(program));
+  const TemporaryFolders temporary = is_own ? TemporaryFolders(*workbench) : TemporaryFolders();
+
+  Stopwatch own_stopwatch(task.loop.clock());
+  Stopwatch& stopwatch = monitor != nullptr ? monitor->stopwatch() : own_stopwatch;
+  ToolService tools(task);
+  std::unique_ptr<GuestApi> guest_api;
+  std::unique_ptr<ExecService> commands;
+  if (is_own) {
+    TRY(tools.open());
+    RpcServer server = TRY(RpcServer::open(std::move(ends.guest_api)));
+    guest_api = std::make_unique<GuestApi>(task, std::move(server), tools, network.host_requests());
+    commands = std::make_unique<ExecService>(task, *workbench, *guest_api, program, stopwatch);
+  }
+  TRY(network.connect(std::move(ends)));
+  TRY(network.restrict(task.stop.orders()));
+
+  ProgramRunner runner(task.loop, *workbench, config, stopwatch);
+  Result<RunResult> result;
+  task.approvals.open(config.console, runner, stopwatch);
+  {
+    // Orders reach the last first, so the program is held before anything else is.
+    OrderEnforcer enforcer(task.stop, *workbench, network, runner, stopwatch, phase.is_internal);
+    const EventLoop::Scope scope(task.loop, {&limits, commands.get(), monitor, guest_api.get(),
+                                             &tools, &network, &task.approvals, &enforcer});
+    const Result<> ran = runner.run(std::move(program));
+    result = ran ? Result<RunResult>(runner.result()) : Failure(ran.error());
+  }
+  limits.finish(runner.result().status);
+
+  // Each of these is done even if the run has failed, whose error then comes first.
+  Result<> closed = task.approvals.close();
+  if (closed)
+    closed = tools.end_all(refuse(ErrorCode::tool_stopped, "the task's workbench ended").value());
+  if (closed && commands) closed = commands->close(limits.qualify(result));
+  Result<> finished = network.finish();
+  if (result) result = runner.drain([&] { return task.stop.is_by_person(); });
+  TRY(driver.detach(context.folder));
+  temporary.save_worktrees(context.folder, context.repository.root, limits.limits().disk,
+                           task.recorder.record().notes);
+  const RunResult ending = TRY(limits.qualify(std::move(result)));
+  TRY(std::move(closed));
+  TRY(std::move(finished));
+  task.sandboxes.retire(std::move(workbench));
+  return ending;
+}
+
+void stop_for_budget(Task& task, const RunResult& ending, std::string_view what) {
+  const BudgetSpec& budget = task.context.spec.budget;
+  if (ending.cause == RunResult::Cause::output) {
+    task.budgets.exhaust(Budget::output,
+                         "the log reached its limit of " + exact_size(budget.output));
+  } else if (ending.cause == RunResult::Cause::deadline) {
+    task.budgets.exhaust(Budget::time, fmt::format("the {} ran for its limit of {}", what,
+                                                   exact_duration(budget.time)));
+  }
+}
+
+}  // namespace mayfly::task

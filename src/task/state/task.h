@@ -1,0 +1,48 @@
+// The parts of a task that last for as long as its supervisor has it. Each is built from those
+// above it, and knows nothing of those below. Only the phases and a session's services see the
+// whole.
+
+#pragma once
+
+#include "gateway/secrets/vault.h"
+#include "task/runner/isolation.h"
+#include "task/state/approvals.h"
+#include "task/state/budgets.h"
+#include "task/state/checkpoints.h"
+#include "task/state/control_service.h"
+#include "task/state/decision_service.h"
+#include "task/state/escalation.h"
+#include "task/state/exec_queue.h"
+#include "task/state/workspace.h"
+
+namespace mayfly::task {
+
+struct Task {
+  Task(TaskContext fixed, store::Store& store, TaskRecord record, SandboxPool& pool,
+       Clock& clock = system_clock())
+      : context(std::move(fixed)),
+        sandboxes(pool),
+        loop(clock),
+        recorder(store, std::move(record)) {}
+
+  const TaskContext context;
+  SandboxPool& sandboxes;
+  EventLoop loop;
+  Recorder recorder;
+  StopController stop;
+  Workspace workspace;
+  gateway::Vault vault;
+
+  Budgets budgets{context, recorder, stop};
+  Escalator escalator{context, recorder};
+  ControlService control{context, recorder, stop, loop};
+  Checkpointer checkpoints{context, recorder, workspace, control, loop};
+  Approvals approvals{context, recorder, stop, checkpoints, escalator, loop.clock()};
+  DecisionService decisions{context, recorder, stop, approvals, checkpoints};
+  ExecQueue exec_queue{recorder, stop};
+
+  // These are served in every phase.
+  const EventLoop::Scope services{loop, {&control, &checkpoints, &decisions, &exec_queue}};
+};
+
+}  // namespace mayfly::task

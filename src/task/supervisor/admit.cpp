@@ -1,0 +1,85 @@
+#include "task/supervisor/admit.h"
+
+#include <set>
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+#include "task/admission/exposure.h"
+#include "task/admission/host_command.h"
+#include "task/admission/network_policy.h"
+#include "task/admission/restrictions.h"
+#include "task/image/image.h"
+#include "task/phases/carry.h"
+#include "task/runner/isolation.h"
+#include "task/supervisor/executors.h"
+#include "task/tools/tool_grants.h"
+#include "task/work/gates.h"
+
+namespace mayfly::task {
+namespace {
+
+Result<> check_inputs(const Host& host, const TaskPlan& plan) {
+  std::set<std::string_view> names;
+  for (const std::string& path : plan.spec.inputs) {
+    TRY(check_exposure(host, plan.repository.root, path, Exposure::input));
+    if (names.insert(os::name_of(path)).second) continue;
+    return refuse(ErrorCode::spec_invalid,
+                  fmt::format("two inputs are called {}", os::name_of(path)),
+                  "Each appears in $MAYFLY_IN under its own name; rename one.");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<workspace::Oid> admit(const Host& host, TaskPlan& plan, bool has_terminal) {
+  const Spec& spec = plan.spec;
+  const workspace::Repository& repository = plan.repository;
+  workspace::Oid commit = TRY(repository.resolve(spec.workspace.ref));
+  if (spec.workspace.dirty && commit != repository.head) {
+    return refuse(ErrorCode::spec_invalid,
+                  "uncommitted changes are changes to HEAD, and ref is another commit",
+                  "Leave out either --dirty or --ref.");
+  }
+  if (std::optional<SpecLayer> earlier = TRY(hide_earlier_names(host, spec, repository, commit)))
+    TRY(add_text_layer(std::move(*earlier), plan));
+  TRY(admit_spec(host, plan, has_terminal));
+  if (const std::optional<ImageSource>& image = spec.environment.image) {
+    plan.host_tools.image_digest = TRY(admit_image(host, repository.root, *image));
+  }
+  return commit;
+}
+
+Result<> admit_spec(const Host& host, TaskPlan& plan, bool has_terminal) {
+  const Spec& spec = plan.spec;
+  const workspace::Repository& repository = plan.repository;
+  const std::unique_ptr<Executor> executor = make_executor(spec.on);
+  TRY(require_support(executor->support(), spec));
+  TRY(check_workspace_path(repository.root));
+  for (const std::string& path : spec.environment.mounts) {
+    TRY(check_exposure(host, repository.root, path, Exposure::mount));
+  }
+  TRY(check_inputs(host, plan));
+  if (!spec.escalate.words.empty()) TRY(locate_host_program(host, spec.escalate, "escalate"));
+  const IsolationBackend& isolation = isolation_backend(spec.environment.isolation);
+  TRY(require_support(isolation.support(), spec));
+  TRY(isolation.check_available(host));
+  TRY(admit_tools(host, spec));
+  for (const Strings* shown : {&spec.environment.mounts, &spec.inputs}) {
+    for (const std::string& path : spec.workspace.hide.empty() ? Strings() : *shown) {
+      TRY(check_keeps_hidden(path, repository.root, repository.git_dir));
+    }
+  }
+  plan.host_tools =
+      TRY(find_host_tools(host, repository.root, repository.git_dir, plan.spec,
+                          has_terminal && executor->runs_here(), executor->runs_here()));
+  TRY(executor->admit(spec));  // With the way to its model.
+  TRY(admit_gates(host, spec));
+  TRY(admit_carry(host, repository, spec));
+  TRY(admit_network(host, repository, spec));
+  if (!spec.name.empty()) TRY(repository.require_free("mayfly/" + spec.name));
+  return {};
+}
+
+}  // namespace mayfly::task

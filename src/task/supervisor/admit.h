@@ -1,0 +1,16 @@
+// Checks a plan against the host, and refuses what cannot or must not run.
+
+#pragma once
+
+#include "task/admission/task_plan.h"
+
+namespace mayfly::task {
+
+// Fills in plan.host_tools. Returns the commit that
+// workspace.ref names.
+Result<workspace::Oid> admit(const Host& host, TaskPlan& plan, bool has_terminal = false);
+
+// The same for a task that has its base and its image already.
+Result<> admit_spec(const Host& host, TaskPlan& plan, bool has_terminal);
+
+}  // namespace mayfly::task
