@@ -10,6 +10,7 @@
 
 #include "model/units.h"
 #include "os/clock.h"
+#include "os/text.h"
 
 namespace mayfly::drill {
 namespace {
