@@ -188,7 +188,11 @@ void TerminalFilter::in_header(char c) {
   }
   header_ += c;
   FilterDecision passes = rule_on(header_, destination_ == Destination::terminal);
-  if (!passes && (ends_a_string(c) || header_.size() > max_header_size)) passes = false;
+  // What is held is released as it is, so it must not have an 8-bit introducer in it.
+  const bool is_ascii = static_cast<unsigned char>(c) < 0x80;
+  if (!passes && (ends_a_string(c) || !is_ascii || header_.size() > max_header_size)) {
+    passes = false;
+  }
   if (!passes) {
     held_ += c;
     return;

@@ -50,6 +50,7 @@ TEST(TerminalFilter, LeavesATerminalNothingToMakeOneOf) {
            {"\033\030]52;c;?\a", "]52;c;?\a"},
            {"\302\23552;c;?\a", "52;c;?\a"},
            {"\23552;c;?\a", "52;c;?\a"},
+           {"\033_Ga=T\302\23552;c;?\aafter", "after"},
            {"\033_Ga=T,t=f;L2V0Yw==\033\\", ""},
            {"\033]50;CopyToClipboard=\a", ""},
            {"**\030B00", "**B00"},
