@@ -152,8 +152,7 @@ def test_an_order_ends_the_task(user, repo, phase, order):
 
 def test_halt_ends_a_program_that_it_froze_as_it_started(user, repo):
     cgroups = Cgroups(user, "all")
-    if not cgroups.has("freezer") and not cgroups.has("unified"):
-        pytest.skip("this user has no cgroup freezer")
+    assert cgroups.has("freezer") or cgroups.has("unified"), "this test needs a cgroup freezer"
     supervisor = Supervisor(repo, str(Sleep()), slow="sendmsg,sendto,recvmsg")
 
     # A halt begins by freezing. Doing that for it, before the program has joined its cgroup,
