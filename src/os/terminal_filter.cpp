@@ -146,6 +146,8 @@ void TerminalFilter::in_text(char c) {
   } else if (!is_strict || continues_character || (c != cancel && !introducer_for_c1(c))) {
     output_ += c;
     is_unfinished_ = false;
+  } else {
+    omit();
   }
 }
 
@@ -159,7 +161,7 @@ void TerminalFilter::after_escape(char c) {
   } else {
     // An ESC that begins nothing is left out, or the terminal could join it to later text.
     const bool is_void = c == escape || c == cancel || !is_ascii;
-    if (is_void && destination_ == Destination::terminal) held_.clear();
+    if (is_void && destination_ == Destination::terminal) omit();
     release();
     in_text(c);
   }
@@ -169,7 +171,7 @@ void TerminalFilter::after_utf8_lead(char c) {
   const std::optional<char> introducer = introducer_for_c1(c);
   if (destination_ == Destination::terminal) {
     if (introducer || std::countl_one(static_cast<unsigned char>(c)) != 1) {
-      held_.clear();
+      omit();
       utf8_remaining_ = 0;
     }
   } else if (introducer) {
@@ -229,10 +231,15 @@ void TerminalFilter::release() {
   state_ = State::text;
 }
 
-// The dropped sequence would have cut short the one before it, so a terminator takes its place.
-void TerminalFilter::drop() {
+// What is left out would have cut short the sequence before it, so a terminator takes its place.
+// Otherwise the text on both sides could join into another sequence.
+void TerminalFilter::omit() {
   if (std::exchange(is_unfinished_, false)) output_ += "\x1b\\";
   held_.clear();
+}
+
+void TerminalFilter::drop() {
+  omit();
   state_ = State::dropping;
 }
 

@@ -51,6 +51,7 @@ class TerminalFilter {
   void hold(char c, State state);
   void begin_string(char introducer);
   void release();
+  void omit();
   void drop();
 
   Destination destination_;

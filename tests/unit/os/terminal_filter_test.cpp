@@ -55,6 +55,9 @@ TEST(TerminalFilter, LeavesATerminalNothingToMakeOneOf) {
            {"\033]50;CopyToClipboard=\a", ""},
            {"**\030B00", "**B00"},
            {"\033]5", ""},
+           {"\033]5\3022;c;?\a", "\033]5\033\\2;c;?\a"},
+           {"\033]5\0302;c;?\a", "\033]5\033\\2;c;?\a"},
+           {"\033]5\033\2352;c;?\a", "\033]5\033\\2;c;?\a"},
        }) {
     EXPECT_EQ(shown_on(Destination::terminal, printed), shown);
   }
