@@ -52,6 +52,20 @@ void describe(auto& key, GateResult& gate) {
   key.unless_empty("detail", gate.detail);
 }
 
+void describe(auto& key, TestSummary& tests) {
+  key("total", tests.total);
+  key("passed", tests.passed);
+  key("failed", tests.failed);
+  key("skipped", tests.skipped);
+  key("fixed", tests.fixed);
+  key("broken", tests.broken);
+  key("lost", tests.lost);
+  key("added", tests.added);
+  key("flaky", tests.flaky);
+  key("added_failing_on_base", tests.added_failing_on_base);
+  key("excused", tests.excused);
+}
+
 void describe(auto& key, CheckResult& check) {
   key("name", check.name);
   key("status", check.status);
@@ -61,6 +75,10 @@ void describe(auto& key, CheckResult& check) {
   key("output", OrNull{check.output});
   key("modified_inputs", check.modified_inputs);
   key("with_base_inputs", check.with_base_inputs);
+  key("excused_inputs", check.excused_inputs);
+  key("tests", check.tests);
+  key("doubt", check.doubt);
+  key("held_out", check.is_held_out);
 }
 
 void describe(auto& key, Undelivered& work) {
@@ -220,6 +238,7 @@ void describe(auto& key, TaskRecord& task) {
   key.unless_empty("undelivered", task.undelivered);
   key("gates", task.gates);
   key("checks", task.checks);
+  key("evidence", evidence_of(task));  // Reading it changes nothing.
   key("effects", task.effects);
   key("requests", task.requests);
   key("cut", task.cut);

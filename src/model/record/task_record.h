@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -104,6 +105,23 @@ struct GateResult {
   std::string detail;  // Why it was skipped or broke down, or what it could not see.
 };
 
+// How a check's tests did on the result, and how that compares with the base.
+struct TestSummary {
+  uint64_t total = 0;
+  uint64_t passed = 0;
+  uint64_t failed = 0;
+  uint64_t skipped = 0;
+
+  Strings fixed;   // Failed on the base, and pass.
+  Strings broken;  // Passed on the base, and fail.
+  Strings lost;    // Ran on the base, and are missing or skipped.
+  Strings added;   // Were not on the base, under this name or another.
+  Strings flaky;   // Failed, and passed when the check ran again.
+
+  Strings added_failing_on_base;  // Those of `added` that pass, but not on the base's code.
+  Strings excused;                // Lost, as check.may_change allows.
+};
+
 struct CheckResult {
   std::string name;
   Status status = Status::skipped;
@@ -115,7 +133,26 @@ struct CheckResult {
   // The task's edits to the check's own inputs, and the outcome with those undone.
   Strings modified_inputs;
   std::optional<Status> with_base_inputs;
+  Strings excused_inputs;  // The edits that check.may_change allows.
+
+  std::optional<TestSummary> tests;  // Nothing: only the exit status was judged.
+  std::optional<Reason> doubt;       // Why a person has to judge this check.
+  bool is_held_out = false;          // The task must learn nothing of it but its status.
 };
+
+enum class Evidence { none, unbroken, proven };
+constexpr auto names_of(Evidence) {
+  return name_list("none", "unbroken", "proven");
+}
+
+// A doubtful check proves nothing.
+inline Evidence evidence_of(const CheckResult& check) {
+  if (check.status != Status::passed && check.status != Status::failed) return Evidence::none;
+  const bool mends_check = check.status == Status::passed && check.before == Status::failed;
+  const bool mends_test =
+      check.tests && !(check.tests->fixed.empty() && check.tests->added_failing_on_base.empty());
+  return !check.doubt && (mends_check || mends_test) ? Evidence::proven : Evidence::unbroken;
+}
 
 enum class UndeliveredKind { ignored, worktree, commits };
 constexpr auto names_of(UndeliveredKind) {
@@ -298,9 +335,20 @@ struct TaskRecord {
   std::string branch_name() const { return "mayfly/" + handle(); }
 };
 
+inline Evidence evidence_of(const TaskRecord& record) {
+  Evidence best = Evidence::none;
+  for (const CheckResult& check : record.checks) best = std::max(best, evidence_of(check));
+  return best;
+}
+
 inline Family family_of(const TaskRecord& record) {
   return record.family.value_or(
       Family{record.attempt ? record.attempt->group : record.id, record.started});
+}
+
+// Without all that depends on the work.
+inline CheckResult unjudged(const CheckResult& check) {
+  return {.name = check.name, .before = check.before, .is_held_out = check.is_held_out};
 }
 
 // Clears what was captured and judged, before the work goes on. With no gates, the record says that
@@ -314,7 +362,7 @@ inline void forget_attempt(TaskRecord& record) {
   record.exit_code.reset();
   record.has_finished = false;
   if (record.agent) record.agent->failure.clear();
-  for (CheckResult& check : record.checks) check = {.name = check.name, .before = check.before};
+  for (CheckResult& check : record.checks) check = unjudged(check);
 }
 
 }  // namespace mayfly

@@ -30,6 +30,16 @@ Codec<int64_t> history() {
           }};
 }
 
+// These are added to workspace.hide, where an exception would show what that list hides.
+Codec<std::string> holdout_glob() {
+  return {[](const Input& input) -> Result<std::string> {
+            std::string pattern = TRY(glob().read(input));
+            if (!pattern.starts_with('!')) return pattern;
+            return input.invalid("a pattern without !", "List only the files to hold out.");
+          },
+          glob().write};
+}
+
 const Keys<CheckSpec>& check_keys() {
   static const Keys<CheckSpec> keys({
       key<CheckSpec>("name", MEMBER(name), text()),
@@ -38,6 +48,9 @@ const Keys<CheckSpec>& check_keys() {
       key<CheckSpec>("inputs", MEMBER(inputs), optional(list_of(glob()))),
       key<CheckSpec>("allow", MEMBER(allow), list_of(allow_rule())),
       key<CheckSpec>("baseline", MEMBER(baseline), boolean()),
+      key<CheckSpec>("report", MEMBER(report), list_of(glob())),
+      key<CheckSpec>("holdout", MEMBER(holdout), list_of(holdout_glob())),
+      key<CheckSpec>("may_change", MEMBER(may_change), list_of(glob())),
   });
   return keys;
 }
@@ -69,6 +82,7 @@ Keys<Spec> general_keys() {
       key<Spec>("prohibitions", MEMBER(prohibitions), list_of(text())),
       key<Spec>("inputs", MEMBER(inputs), list_of(host_path())),
       key<Spec>("require_change", MEMBER(require_change), boolean()),
+      key<Spec>("require_proof", MEMBER(require_proof), boolean()),
       retention_key(),
       key<Spec>("cache_size", MEMBER(cache_size), size()),
 
@@ -77,6 +91,7 @@ Keys<Spec> general_keys() {
       key<Spec>("workspace.history", MEMBER(workspace.history), history()),
       key<Spec>("workspace.write", MEMBER(workspace.write), optional(list_of(glob()))),
       key<Spec>("workspace.protect", MEMBER(workspace.protect), list_of(glob())),
+      key<Spec>("workspace.review", MEMBER(workspace.review), list_of(glob())),
       key<Spec>("workspace.hide", MEMBER(workspace.hide), list_of(glob())),
       key<Spec>("workspace.filters", MEMBER(workspace.filters), list_of(text())),
       key<Spec>("workspace.carry", MEMBER(workspace.carry), optional(list_of(relative_path()))),
@@ -133,6 +148,10 @@ std::vector<Key<Spec>> cluster_keys() {
 }
 
 }  // namespace
+
+Result<> read_check_key(CheckSpec& check, const Input& value, const std::string& name) {
+  return check_keys().read_one(check, value, name);
+}
 
 const Keys<Spec>& spec_keys() {
   static const Keys<Spec> keys =

@@ -62,6 +62,23 @@ Result<> apply_spec_flag(Spec& spec, std::string_view key, const Strings& values
   return {};
 }
 
+Result<> apply_check_flag(std::span<CheckSpec> checks, std::string_view key, const Strings& values,
+                          const SpecSource& source) {
+  if (checks.empty()) {
+    return refuse(ErrorCode::usage,
+                  fmt::format("{} is about a check, and there is none", source.name),
+                  "Add one with --check CMD.");
+  }
+  const std::string name(key);
+  for (CheckSpec& check : checks) {
+    for (const std::string& value : values) {
+      const toml::value<std::string> node(value);
+      TRY(spec::read_check_key(check, {node, source, name}, std::string(cut(key, '.').second)));
+    }
+  }
+  return {};
+}
+
 std::string grants_digest(const std::vector<Grant>& grants) {
   std::string text;
   for (const Grant& grant : grants) text += fmt::format("{} = {}\n", grant.key, grant.value);

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,10 @@ Result<std::vector<Grant>> apply_spec_file(Spec& spec, std::string_view text,
 // Lays one flag over `spec`, as the key with the dotted name `key`.
 Result<> apply_spec_flag(Spec& spec, std::string_view key, const Strings& values,
                          const SpecSource& source);
+
+// The same for a key of each of `checks`, such as "check.holdout".
+Result<> apply_check_flag(std::span<CheckSpec> checks, std::string_view key, const Strings& values,
+                          const SpecSource& source);
 
 // What `mayfly trust` records and `--trust` names.
 std::string grants_digest(const std::vector<Grant>& grants);

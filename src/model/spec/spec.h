@@ -52,11 +52,15 @@ struct WorkspaceSpec {
   int64_t history = 100;
   std::optional<Strings> write;  // Nothing: everywhere. Empty: nowhere.
   Strings protect;
-  Strings hide;
-  Strings filters;               // Git filters, other than LFS, whose decoded files the task sees.
+  Strings review;   // A change here needs a person.
+  Strings hide;     // Once the layers are composed, it ends with the checks' `holdout`.
+  Strings filters;  // Git filters, other than LFS, whose decoded files the task sees.
   std::optional<Strings> carry;  // Nothing: the usual folders, unless there is a set-up.
   Commits commits = Commits::squash;
   bool trusted = true;
+
+  // No spec can set this: it is `hide` without the checks' `holdout`.
+  Strings hide_from_checks;
 };
 
 struct EnvironmentSpec {
@@ -121,7 +125,11 @@ struct CheckSpec {
   std::optional<Strings> inputs;  // Nothing: the usual test and runner files.
   bool baseline = true;
   AllowRules allow;
+  Strings report;      // Globs of JUnit XML or TAP files, or "stdout".
+  Strings holdout;     // Tracked files that only this check sees.
+  Strings may_change;  // Tests that the task is expected to change or remove.
 
+  bool is_held_out() const { return !holdout.empty(); }
   std::string title() const { return name.empty() ? command_text(run) : name; }
 };
 
@@ -140,6 +148,7 @@ struct Spec {
   Strings prohibitions;
   Strings inputs;
   bool require_change = false;
+  bool require_proof = false;
   Retention retention;
   uint64_t cache_size = 20 * gibibyte;
   Duration checkpoint_interval = std::chrono::minutes(10);

@@ -11,6 +11,7 @@ namespace mayfly::task {
 namespace {
 
 constexpr const char* command_key = "agent.command";
+constexpr std::string_view check_key_prefix = "check.";
 
 std::string config_file(const Host& host) {
   return host.config + "/config.toml";
@@ -56,22 +57,38 @@ Result<std::vector<Grant>> lay_text(Spec& spec, const SpecLayer& file) {
   return grants;
 }
 
+// --holdout is for the checks that --check gives, if there are any. Others are for all checks.
+Result<> lay_check_flags(Spec& spec, size_t checks_in_files, const std::vector<SpecLayer>& layers) {
+  for (const SpecLayer& flag : layers) {
+    if (!flag.key.starts_with(check_key_prefix)) continue;
+    const bool skips_files = flag.key == "check.holdout" && spec.checks.size() > checks_in_files;
+    TRY(apply_check_flag(std::span(spec.checks).subspan(skips_files ? checks_in_files : 0),
+                         flag.key, flag.values, flag.source));
+  }
+  Strings& hide = spec.workspace.hide;
+  spec.workspace.hide_from_checks = hide;
+  for (const CheckSpec& check : spec.checks)
+    hide.insert(hide.end(), check.holdout.begin(), check.holdout.end());
+  return {};
+}
+
 // Those among `layers`, which count as one.
 Result<> lay_flags(Spec& spec, const std::vector<SpecLayer>& layers) {
   AgentSpec beneath = lift_agent(spec);
+  const size_t checks_in_files = spec.checks.size();
   bool is_driven = false;
   for (const SpecLayer& flag : layers) {
     if (flag.key == command_key) {
       spec.agent.command = flag.values;
     } else if (flag.key == driven_key) {
       is_driven = true;
-    } else if (flag.source.is_flag) {
+    } else if (flag.source.is_flag && !flag.key.starts_with(check_key_prefix)) {
       TRY(apply_spec_flag(spec, flag.key, flag.values, flag.source));
     }
   }
   TRY(settle_agent(spec, std::move(beneath), "the command line"));
   if (is_driven) spec.agent = {.retries = spec.agent.retries, .is_driven = true};
-  return {};
+  return lay_check_flags(spec, checks_in_files, layers);
 }
 
 // Returns the file's grants, or nothing if there is no such file.

@@ -17,7 +17,7 @@ Clock& system_clock() {
   return clock;
 }
 
-EventLoop::Scope::Scope(EventLoop& loop, std::initializer_list<Service*> services)
+EventLoop::Scope::Scope(EventLoop& loop, const std::vector<Service*>& services)
     : loop_(loop), outer_count_(loop.services_.size()) {
   for (Service* service : services) {
     if (service != nullptr) loop.services_.push_back(service);

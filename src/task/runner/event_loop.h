@@ -66,7 +66,7 @@ class EventLoop {
   // Keeps services in the loop for as long as it lives. Scopes nest.
   class Scope {
    public:
-    Scope(EventLoop& loop, std::initializer_list<Service*> services);  // Null ones are left out.
+    Scope(EventLoop& loop, const std::vector<Service*>& services);  // Null ones are left out.
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope() { loop_.services_.resize(outer_count_); }

@@ -56,6 +56,7 @@ std::string setup_layer_name(const std::string& target) {
 
 Result<> add_setup_layers(Task& task, const PhaseConfig& phase,
                           sandbox::SandboxConfig& sandbox_config) {
+  const SetupResult& setup = setup_for(task, phase);
   for (Mount& mount : sandbox_config.mounts) {
     const bool is_home = mount.kind == Mount::Kind::writable && mount.target == sandbox_config.home;
     if (!is_home && (mount.kind != Mount::Kind::copy_on_write || mount.target == artifacts_folder))
@@ -69,14 +70,14 @@ Result<> add_setup_layers(Task& task, const PhaseConfig& phase,
       TRY(task.context.folder.rename(written, task.context.folder, layer));
       (is_home ? mount.sources.front() : mount.upper) =
           is_home ? task.context.folder.path(layer) : layer;
-    } else if (task.workspace.setup.folder && task.workspace.setup.folder.contains(name)) {
+    } else if (setup.folder && setup.folder.contains(name)) {
       if (is_home) mount = TRY(copy_on_write(task, mount.target, {}, written));
       // Any other layers than those it was made on have to prevail over it.
-      const bool goes_under = mount.target == task.context.repository.root &&
-                              phase.layers != task.workspace.setup.made_on;
+      const bool goes_under =
+          mount.target == task.context.repository.root && phase.layers != setup.made_on;
       const size_t above = goes_under ? phase.layers.size() : 0;
       mount.sources.insert(mount.sources.begin() + static_cast<ptrdiff_t>(above),
-                           task.workspace.setup.folder.path(name));
+                           setup.folder.path(name));
     }
   }
   return {};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "task/admission/network_policy.h"
+#include "task/session/session_observer.h"
 #include "task/state/task.h"
 
 namespace mayfly::task {
@@ -14,6 +15,7 @@ struct PhaseConfig {
   enum class Use {
     work,     // The task's own: its edits, home and artifacts last.
     setup,    // Its writes become the set-up's result.
+    check,    // As `inspect`, but what it writes in the repository can be read afterwards.
     inspect,  // Disposable, with a new home and a copy of the artifacts.
   };
 
@@ -21,10 +23,17 @@ struct PhaseConfig {
   Strings layers;  // Over the base, topmost first.
   NetworkPolicy policy;
   PackageSettings packages;  // For groups in `policy` that are already expanded.
-  std::string result;        // For a set-up: where its layers go, from the task's folder.
-  bool needs_git = false;    // It has the host's programs, even if the task has an image.
-  bool is_internal = false;  // Mayfly's own program, which no budget or stop is for.
+  std::string result;  // From the task's folder: where a set-up's layers go, or a check's writes.
+  bool needs_git = false;              // It has the host's programs, even if the task has an image.
+  bool is_internal = false;            // Mayfly's own program, which no budget or stop is for.
+  const SetupResult* setup = nullptr;  // In place of the task's own.
+  Strings left_out;                    // Carried folders that it does not get.
+  std::vector<SessionObserver*> observers;
 };
+
+inline const SetupResult& setup_for(const Task& task, const PhaseConfig& phase) {
+  return phase.setup != nullptr ? *phase.setup : task.workspace.setup;
+}
 
 // Where the task's own workbench keeps what it writes to a mount, from the task's folder.
 std::string lasting_layer(const std::string& target);

@@ -58,8 +58,10 @@ Result<> add_own_folders(Task& task, const PhaseConfig& phase,
   Strings layers = phase.layers;
   if (!task.workspace.carried.layer.empty()) layers.push_back(task.workspace.carried.layer);
   layers.insert(layers.end(), task.workspace.base.layers.begin(), task.workspace.base.layers.end());
+  std::string upper = lasts ? layout::work : "";
+  if (phase.use == PhaseConfig::Use::check) upper = phase.result;
   sandbox_config.mounts.push_back(
-      TRY(copy_on_write(task, task.context.repository.root, layers, lasts ? layout::work : "")));
+      TRY(copy_on_write(task, task.context.repository.root, layers, std::move(upper))));
 
   const std::string home = lasts ? layout::home : TRY(task.workspace.new_scratch_folder());
   sandbox_config.mounts.push_back(
@@ -91,6 +93,7 @@ Result<> add_grants(Task& task, const PhaseConfig& phase, sandbox::SandboxConfig
                                    : Mount{Mount::Kind::read_only, target, {path}});
   }
   for (const std::string& path : task.workspace.carried.folders) {
+    if (std::ranges::count(phase.left_out, path) > 0) continue;
     add_masked(TRY(granted_folder(task, phase, path, path)));
   }
   for (const std::string& path : task.context.spec.inputs) {

@@ -20,7 +20,7 @@ Result<NetworkPolicy> add_package_settings(const Task& task, const PhaseConfig& 
   NetworkPolicy policy = phase.policy;
   PackageSettings settings = TRY(expand_groups(task.context.host, task.context.repository.root,
                                                policy.network, policy.secrets));
-  for (const PackageSettings* older : {&phase.packages, &task.workspace.setup.settings}) {
+  for (const PackageSettings* older : {&phase.packages, &setup_for(task, phase).settings}) {
     settings.variables.insert(older->variables.begin(), older->variables.end());
     settings.files.insert(older->files.begin(), older->files.end());
   }
@@ -49,6 +49,8 @@ Result<RunResult> run_session(Task& task, const PhaseConfig& phase, sandbox::Pro
   NetworkSession network(task, policy);
   TRY(network.add_to(sandbox_config, program.environment));
   if (is_own) offer_mayfly(sandbox_config, program.environment);
+  for (SessionObserver* observer : phase.observers)
+    TRY(observer->configure(sandbox_config, program.environment));
   WorkspaceDriver& driver = *task.workspace.driver;
   const uint64_t copied = TRY(driver.attach({context.folder, phase.use != PhaseConfig::Use::inspect,
                                              workbench->id_lent_by_root(), context.progress},
@@ -60,6 +62,7 @@ Result<RunResult> run_session(Task& task, const PhaseConfig& phase, sandbox::Pro
   sandbox::NetworkFds ends = TRY(workbench->construct(
       sandbox_config, [&] { return limits.resources().make_cgroup(context.host.environment); }));
   TRY(limits.prepare(program));
+  for (SessionObserver* observer : phase.observers) TRY(observer->on_constructed(*workbench));
   const TemporaryFolders temporary = is_own ? TemporaryFolders(*workbench) : TemporaryFolders();
 
   Stopwatch own_stopwatch(task.loop.clock());
@@ -84,6 +87,7 @@ Result<RunResult> run_session(Task& task, const PhaseConfig& phase, sandbox::Pro
     OrderEnforcer enforcer(task.stop, *workbench, network, runner, stopwatch, phase.is_internal);
     const EventLoop::Scope scope(task.loop, {&limits, commands.get(), monitor, guest_api.get(),
                                              &tools, &network, &task.approvals, &enforcer});
+    const EventLoop::Scope observing(task.loop, {phase.observers.begin(), phase.observers.end()});
     const Result<> ran = runner.run(std::move(program));
     result = ran ? Result<RunResult>(runner.result()) : Failure(ran.error());
   }
@@ -102,6 +106,7 @@ Result<RunResult> run_session(Task& task, const PhaseConfig& phase, sandbox::Pro
   const RunResult ending = TRY(limits.qualify(std::move(result)));
   TRY(std::move(closed));
   TRY(std::move(finished));
+  for (SessionObserver* observer : phase.observers) TRY(observer->on_ended());
   task.sandboxes.retire(std::move(workbench));
   return ending;
 }

@@ -44,7 +44,8 @@ TaskRecord new_record(const TaskPlan& plan, const Redact& redact) {
                                     {"output", "supervisor"}},
                     .started = os::unix_milliseconds()};
   record.is_driven = spec.agent.is_driven;
-  for (const CheckSpec& check : spec.checks) record.checks.push_back({redact(check.title())});
+  for (const CheckSpec& check : spec.checks)
+    record.checks.push_back({.name = redact(check.title()), .is_held_out = check.is_held_out()});
   if (agent) record.agent = AgentRecord{agent->preset.name, agent->interactive};
   return record;
 }

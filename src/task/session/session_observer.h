@@ -1,0 +1,25 @@
+// A service that one phase adds to its session, to learn more of the program than its output.
+
+#pragma once
+
+#include "sandbox/sandbox.h"
+#include "task/runner/event_loop.h"
+
+namespace mayfly::task {
+
+class SessionObserver : public Service {
+ public:
+  // Before the workbench is built.
+  virtual Result<> configure(sandbox::SandboxConfig& /*sandbox_config*/,
+                             os::Environment& /*variables*/) {
+    return {};
+  }
+
+  // When it is built, and before the program starts.
+  virtual Result<> on_constructed(const sandbox::Sandbox& /*workbench*/) { return {}; }
+
+  // When no process of the program is left.
+  virtual Result<> on_ended() { return {}; }
+};
+
+}  // namespace mayfly::task
