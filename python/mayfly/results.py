@@ -90,6 +90,11 @@ class Task:
     document: Document = field(repr=False, compare=False)
 
     @property
+    def evidence(self) -> str:
+        """What the checks have shown: "proven", "unbroken" or "none"."""
+        return str(self.document["evidence"])
+
+    @property
     def ok(self) -> bool:
         """Whether the work was delivered, or there was none and no check failed."""
         return self.state in ("accepted", "unchanged", "overridden")

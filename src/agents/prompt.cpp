@@ -24,6 +24,11 @@ constexpr const char* builtin_conduct =
 Strings checks(const Spec& spec, const TaskRecord& task) {
   Strings lines;
   for (size_t index = 0; index < spec.checks.size(); ++index) {
+    if (spec.checks[index].is_held_out()) {
+      lines.push_back(fmt::format("`{}`, with tests that you cannot see",
+                                  command_text(spec.checks[index].run)));
+      continue;
+    }
     const std::optional<Status> before = task.checks.at(index).before;
     lines.push_back(fmt::format(
         "`{}`{}", command_text(spec.checks[index].run),
@@ -69,6 +74,10 @@ Strings limits(const Spec& spec) {
   }
   lines.push_back(fmt::format("No changed file may be over {} or hold a credential.",
                               exact_size(spec.artifacts.max_size)));
+  if (spec.require_proof) {
+    lines.emplace_back(
+        "The work is rejected unless a check or a test fails without it. If none does, add one.");
+  }
   if (spec.require_change) lines.emplace_back("Changing nothing is rejected.");
   return lines;
 }
@@ -95,15 +104,50 @@ Strings findings(const GateResult& gate) {
   return lines;
 }
 
+// Old tests can be wrong, and bending the code to them would undo the objective.
+std::string advice_on_tests(const Spec& spec) {
+  Strings may_change;
+  for (const CheckSpec& check : spec.checks) {
+    for (const std::string& glob : check.may_change) {
+      if (std::ranges::count(may_change, glob) == 0) may_change.push_back(glob);
+    }
+  }
+  if (spec.checks.empty()) return {};
+  return fmt::format(
+      "\nDo not weaken, skip or special-case a test. {}If the objective contradicts an existing "
+      "test, do not bend your work to that test. Update it, and a person will review the change; "
+      "or stop and ask, with `mayfly task blocked REASON`.\n",
+      may_change.empty() ? ""
+                         : fmt::format("You may change or remove the tests that match: {}. ",
+                                       joined(may_change, ", ")));
+}
+
+std::string quoted_output(std::string_view text, bool marks_data) {
+  return marks_data ? marked_as_data(trim(text)) : "    " + replace_all(trim(text), "\n", "\n    ");
+}
+
+std::string broken_tests(const CheckResult& result, bool marks_data) {
+  if (!result.tests || result.tests->broken.empty()) return {};
+  Strings names = result.tests->broken;
+  names.resize(std::min(names.size(), max_findings));
+  return fmt::format("These tests passed before your work:\n\n{}\n\n",
+                     quoted_output(printable_lines(joined(names, "\n")), marks_data));
+}
+
 std::string failure(const CheckSpec& check, const CheckResult& result, bool marks_data) {
-  const std::string how =
-      result.exit_code ? fmt::format("exited with status {}", *result.exit_code) : result.detail;
+  if (check.is_held_out()) {
+    return fmt::format("\n`{}` failed. Its tests and its output are kept from you.\n",
+                       command_text(check.run));
+  }
+  const std::string how = result.detail.empty()
+                              ? fmt::format("exited with status {}", result.exit_code.value_or(0))
+                              : "failed: " + result.detail;
   const std::string output = plain_output(result.output);
-  const std::string quoted = marks_data ? marked_as_data(trim(output))
-                                        : "    " + replace_all(trim(output), "\n", "\n    ");
-  const std::string ending =
-      trim(output).empty() ? "It printed nothing." : "Its output ended with:\n\n" + quoted;
-  return fmt::format("\n`{}` {}. {}\n", command_text(check.run), how, ending);
+  const std::string ending = trim(output).empty()
+                                 ? "It printed nothing."
+                                 : "Its output ended with:\n\n" + quoted_output(output, marks_data);
+  return fmt::format("\n`{}` {}. {}{}\n", command_text(check.run), how,
+                     broken_tests(result, marks_data), ending);
 }
 
 }  // namespace
@@ -168,12 +212,9 @@ std::string rules_text(const Spec& spec, const TaskRecord& task) {
              spec.workspace.commits == Commits::keep ? "Your commits are kept."
                                                      : "You need not commit.") +
          list_text("Prohibitions:", spec.prohibitions) +
-         list_text(
-             "These checks must pass on your result, run from the root of a fresh copy. If you "
-             "edit "
-             "existing tests, the checks must also pass without those edits:",
-             checks(spec, task)) +
-         list_text("Files outside the repository:", files(spec)) +
+         list_text("These checks must pass on your result, run from the root of a fresh copy:",
+                   checks(spec, task)) +
+         advice_on_tests(spec) + list_text("Files outside the repository:", files(spec)) +
          list_text("Limits:", limits(spec)) +
          list_text(fmt::format("The host performs these tools for you. Call them {}, "
                                "or with `mayfly task call TOOL KEY=VALUE...`:",
@@ -181,8 +222,9 @@ std::string rules_text(const Spec& spec, const TaskRecord& task) {
                                                 : "through the MCP server `mayfly`"),
                    tool_lines(spec)) +
          list_text(
-             "Commands for a long task:",
-             {"`mayfly task status` shows what is left of your budget.",
+             "Commands that you can run:",
+             {"`mayfly task check` gives the verdict that your work would get now.",
+              "`mayfly task status` shows what is left of your budget.",
               "`mayfly task note [--plan|--done|--decision|--unfinished|--next] TEXT` records "
               "your progress. You get it back if the task is stopped and resumed.",
               "`mayfly task checkpoint` saves your work, for a person to go back to.",
@@ -195,10 +237,8 @@ std::string opening_prompt(const Spec& spec, const TaskRecord& task) {
       trim(spec.objective), rules_text(spec, task), is_builtin(spec) ? builtin_conduct : "");
 }
 
-std::string retry_prompt(const Spec& spec, const TaskRecord& task, const Reason& reason) {
-  std::string text =
-      fmt::format("Your work was rejected: {}. Your files are as you left them. Put it right.\n",
-                  reason.message);
+std::string findings_text(const Spec& spec, const TaskRecord& task) {
+  std::string text;
   for (const GateResult& gate : task.gates) {
     if (gate.status != Status::failed) continue;
     text += list_text(fmt::format("The {} gate found:", gate.name), findings(gate));
@@ -207,8 +247,19 @@ std::string retry_prompt(const Spec& spec, const TaskRecord& task, const Reason&
     const CheckResult& result = task.checks.at(index);
     if (result.status == Status::failed)
       text += failure(spec.checks[index], result, is_builtin(spec));
+    if (result.doubt && !result.is_held_out && !result.doubt->evidence.empty()) {
+      text += fmt::format(
+          "\nA person would have to judge this:\n\n{}\n",
+          quoted_output(printable_lines(joined(result.doubt->evidence, "\n")), is_builtin(spec)));
+    }
   }
-  return text + "\n" + opening_prompt(spec, task);
+  return text;
+}
+
+std::string retry_prompt(const Spec& spec, const TaskRecord& task, const Reason& reason) {
+  return fmt::format(
+      "Your work was rejected: {}. Your files are as you left them. Put it right.\n{}\n{}",
+      reason.message, findings_text(spec, task), opening_prompt(spec, task));
 }
 
 std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_back,

@@ -43,4 +43,7 @@ std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_ba
 // environment's fault, and a blocked task is for a person.
 bool is_worth_retrying(const Verdict& verdict, const TaskRecord& task);
 
+// What the gates and the checks hold against the work, as far as the task may know it.
+std::string findings_text(const Spec& spec, const TaskRecord& task);
+
 }  // namespace mayfly::agents

@@ -41,6 +41,13 @@ Result<Exit> call_guest_api(const Invocation& invocation, const task::GuestReque
   return Exit::success;
 }
 
+Result<Exit> check_work(const Invocation& invocation) {
+  const task::Response response = TRY(task::ask_from_inside(asked::Check()));
+  TRY(Output::print(invocation.output.json() ? response.json + "\n" : response.text));
+  const std::string state = mcp_protocol::text_of(mcp_protocol::parse(response.json), "state");
+  return exit_for(from_name<State>(state).value_or(State::error));
+}
+
 Result<Exit> note(const Invocation& invocation) {
   asked::Note request;
   for (const NoteKind& kind : note_kinds) {
@@ -90,6 +97,12 @@ std::vector<Verb> inside_verbs() {
   return {
       {"task status", inside_group, "Show the objective, what is left of the budget, and the notes",
        [](const Invocation& invocation) { return call_guest_api(invocation, asked::Status()); }},
+      {"task check",
+       inside_group,
+       "Run the gates and the checks on the work so far",
+       check_work,
+       {},
+       "Its exit status is what `run` would end with. Held-out checks and reviewers do not run."},
       {"task note", inside_group, "Record progress, for a resume and for the report", note,
        note_parameters()},
       {"task checkpoint", inside_group, "Save the files and the conversation now",

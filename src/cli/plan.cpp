@@ -115,8 +115,18 @@ void add_conditions(KeyValueTable& table, const Spec& spec) {
   table.add_all("may change", spec.workspace.write.value_or(Strings()),
                 spec.workspace.write ? "nothing" : "any file");
   table.add_all("protected", spec.workspace.protect);
+  table.add_all("you review", spec.workspace.review);
   Strings checks;
-  for (const CheckSpec& check : spec.checks) checks.push_back(command_text(check.run));
+  for (const CheckSpec& check : spec.checks) {
+    checks.push_back(command_text(check.run));
+    const auto add = [&](std::string_view what, const Strings& globs) {
+      if (!globs.empty()) checks.push_back(fmt::format("  {}: {}", what, joined(globs, ", ")));
+    };
+    add("reports to", check.report);
+    add("only it sees", check.holdout);
+    add("tests that may change", check.may_change);
+  }
+  if (spec.require_proof) checks.emplace_back("a check or a test must fail without the work");
   table.add_all("checks", checks, "none: any work that passes the gates is accepted");
   table.add_all("artifacts", spec.artifacts.expect);
   table.add("delivers", "the branch mayfly/" + (spec.name.empty() ? "<id>" : spec.name));

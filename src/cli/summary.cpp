@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "cli/key_value_table.h"
+#include "model/record/evidence.h"
 #include "model/record/json.h"
 #include "model/units.h"
 #include "task/commands/reconcile.h"
@@ -14,6 +15,7 @@ namespace mayfly::cli {
 namespace {
 
 constexpr size_t brief_list_length = 8;
+constexpr size_t brief_test_count = 3;
 
 std::string model_spending(const Usage& usage) {
   std::string text = counted(usage.tokens, "token");
@@ -45,8 +47,9 @@ class Summary {
         limit_(full_ ? SIZE_MAX : brief_list_length) {}
 
   std::string text() {
-    if (full_) add_origin();
     if (task_.verdict.reason) table_.add_all("evidence", task_.verdict.reason->evidence);
+    if (!is_live(task_.state())) table_.add_all("evidence", evidence_lines(task_));
+    if (full_) add_origin();
     if (!task_.branch.empty()) table_.add("branch", colours_(Tone::strong, task_.branch));
     add_list("your edits", task_.uncommitted,
              [](const std::string& path) { return printable(path); });
@@ -188,11 +191,23 @@ class Summary {
                                        printable(shortened(joined(check.modified_inputs, ", "),
                                                            full_ ? SIZE_MAX : 200))));
     }
+    for (const std::string& test : test_lines(check, full_ ? SIZE_MAX : brief_test_count))
+      table_.add("checks", "  " + printable(test));
+    add_other_doubt(check);
     const std::string output = plain_output(check.output);
     const std::vector<std::string_view> lines = split(output, '\n');
     for (const std::string_view tail : std::span(lines).last(std::min(lines.size(), limit_))) {
       table_.add("checks", colours_(Tone::faint, "  | ") + shortened(tail, 200));
     }
+  }
+
+  // Unless the verdict has told of it.
+  void add_other_doubt(const CheckResult& check) {
+    const std::optional<Reason>& told = task_.verdict.reason;
+    if (!check.doubt || (told && told->message == check.doubt->message)) return;
+    table_.add("checks", "  " + colours_(Tone::caution, printable(check.doubt->message)));
+    add_list("checks", check.doubt->evidence,
+             [](const std::string& line) { return "    " + printable(line); });
   }
 
   void add_claims() {

@@ -120,13 +120,14 @@ std::string JobPlan::name() const {
   return fmt::format("mayfly-{}-{}", pod_config.task, pod_config.run);
 }
 
-// The set-up has as much time as the command. A check runs on the base, and twice for each attempt.
+// The set-up has as much time as the command. A check runs on the base, and up to five times for
+// each attempt.
 Duration JobPlan::lifetime() const {
   Duration checking{};
   for (const CheckSpec& check : spec.checks) checking += check.timeout;
   const int64_t attempts = spec.agent.preset.empty() ? 1 : 1 + spec.agent.retries;
   return pod_config.start_timeout + spec.budget.time * (spec.setup.run.empty() ? 1 : 2) +
-         checking * (1 + (2 * attempts)) + pod_config.hold;
+         checking * (1 + (5 * attempts)) + pod_config.hold;
 }
 
 std::string image_for(const KubernetesSpec& spec) {

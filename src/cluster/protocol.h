@@ -25,7 +25,7 @@ inline constexpr std::string_view relay_argument = "__pod-relay";
 inline constexpr std::string_view halt_argument = "__pod-halt";
 
 // Any change to the messages or files of this header needs a new number here.
-inline constexpr std::string_view greeting = "mayfly pod 2";
+inline constexpr std::string_view greeting = "mayfly pod 3";
 
 // The relay says something at least this often.
 inline constexpr Duration heartbeat = std::chrono::seconds(10);

@@ -37,6 +37,8 @@ const std::vector<GuestVerb>& guest_verbs() {
   static const std::vector<GuestVerb> verbs{
       {"status", [](const Json&) -> task::GuestRequest { return asked::Status(); },
        "Show the objective, what is left of the budget, and your notes."},
+      {"check", [](const Json&) -> task::GuestRequest { return asked::Check(); },
+       "Get the verdict that your work would get now, from the real checks in a fresh copy."},
       {"note",
        [](const Json& arguments) -> task::GuestRequest { return note_request(arguments); },
        "Record your progress. You get it back if the task is stopped and resumed.",

@@ -9,6 +9,7 @@
 #include "mcp/call_context.h"
 #include "mcp/workbench_schemas.h"
 #include "model/mcp_protocol.h"
+#include "model/record/evidence.h"
 #include "task/commands/kill_switch.h"
 #include "task/commands/query.h"
 #include "task/commands/recovery.h"
@@ -40,11 +41,14 @@ Json coded(const auto& what) {
   return {{"code", what.code}, {"message", what.message}};
 }
 
-Json shown_check(const CheckResult& check) {
+Json shown_check(const CheckResult& whole) {
+  const CheckResult check = as_seen_by(Audience::task, whole);
   return {{"name", check.name},
           {"status", to_name(check.status)},
           {"exit_code", check.exit_code ? Json(*check.exit_code) : Json()},
           {"detail", check.detail},
+          {"tests", test_lines(check, 20)},
+          {"doubts", check.doubt ? check.doubt->evidence : Strings()},
           {"output", plain_output(check.output)}};
 }
 
@@ -99,6 +103,7 @@ Result<Json> standing(const CallContext& context, store::Store& store, const Tas
   return Json{{id_parameter, record.id},
               {"state", to_name(record.state())},
               {"reason", reason ? coded(*reason) : Json()},
+              {"evidence", to_name(evidence_of(record))},
               {"next", next_step(record, retries_left)},
               {"retries_left", retries_left},
               {"branch", text_or_null(record.branch)},

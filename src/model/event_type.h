@@ -17,6 +17,7 @@
   X(artifacts_exported, "artifacts.exported")             \
   X(budget_changed, "budget.changed")                     \
   X(check_ended, "check.ended")                           \
+  X(check_reused, "check.reused")                         \
   X(check_started, "check.started")                       \
   X(checkpoint_failed, "checkpoint.failed")               \
   X(checkpoint_taken, "checkpoint.taken")                 \

@@ -16,6 +16,10 @@ InterruptHandler::~InterruptHandler() {
   innermost_handler = outer_;
 }
 
+InterruptHandler* swap_interrupt_handler(InterruptHandler* handler) {
+  return std::exchange(innermost_handler, handler);
+}
+
 Result<> check_for_interrupts() {
   if (innermost_handler == nullptr || Clock::now() < innermost_handler->due_) return {};
   // A handler is not itself interrupted.

@@ -34,4 +34,7 @@ Result<> check_for_interrupts();
 // For a wait that should call it: `deadline`, or sooner while there is a handler.
 Deadline next_interrupt_check(Deadline deadline);
 
+// For a switch between stacks, each of which has handlers of its own. Returns the innermost one.
+InterruptHandler* swap_interrupt_handler(InterruptHandler* handler);
+
 }  // namespace mayfly::os

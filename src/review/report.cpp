@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "model/record/evidence.h"
 #include "os/path.h"
 
 namespace mayfly::review {
@@ -68,6 +69,8 @@ class Report {
     if (is_live(task_.state())) page_.paragraph("> **The task has not ended.**");
     Strings lines{"Task: " + quote(task_.title, sentence)};
     if (task_.verdict.reason) lines.push_back("Verdict: " + describe(task_.verdict));
+    for (const std::string& line : evidence_lines(task_))
+      lines.push_back("Evidence: " + quote(line, sentence));
     if (task_.overridden) {
       lines.push_back("First verdict: " + describe(task_.overridden->first));
       lines.push_back("A person delivered it all the same, because: " +
@@ -123,6 +126,18 @@ class Report {
       lines.push_back(std::move(line));
     }
     section("Checks", lines, "**No checks ran: the work is untested.**");
+    lines.clear();
+    for (const CheckResult& check : task_.checks) {
+      if (!check.doubt) continue;
+      lines.push_back(quote(check.doubt->message, sentence));
+      for (const std::string& line : check.doubt->evidence) lines.push_back(quote(line, 300));
+    }
+    section("For a person to judge", lines, {}, long_list);
+    lines.clear();
+    for (const CheckResult& check : task_.checks) {
+      for (const std::string& line : test_lines(check, 10)) lines.push_back(quote(line, 300));
+    }
+    section("Tests", lines);
   }
 
   // The findings come last, so that a long list of them hides no gate's status.

@@ -61,6 +61,7 @@ std::string summary_of(const Json& predicate) {
         fmt::format("it was {}; accepted because: {}",
                     word(decision.at("first_verdict").at("state")), word(decision.at("reason"))));
   }
+  if (predicate.contains("evidence")) add("evidence", word(predicate.at("evidence")));
   for (const char* name : {"base", "commit", "branch"}) add(name, word(predicate.at(name)));
   for (const char* list : {"gates", "checks"}) {
     for (const Json& one : predicate.at(list)) {
@@ -77,7 +78,8 @@ std::string summary_of(const Json& predicate) {
 std::string statement_for(const TaskRecord& task, const std::string& spec_sha256,
                           const JournalHead& head) {
   const Json record = Json::parse(record_json(task));
-  Json predicate = picked(record, {"base", "commit", "branch", "artifacts", "enforcement"});
+  Json predicate =
+      picked(record, {"base", "commit", "branch", "evidence", "artifacts", "enforcement"});
   predicate["task"] = picked(record, {"id", "name", "class", "owner", "forked_from", "model",
                                       "started", "ended", "expired"});
   predicate["task"]["agent"] = task.agent ? Json(task.agent->preset) : Json();
@@ -94,7 +96,11 @@ std::string statement_for(const TaskRecord& task, const std::string& spec_sha256
                                   {"findings", gate.findings.size()}});
   }
   for (const Json& check : record.at("checks")) {
-    Json shown = picked(check, {"name", "status", "exit_code", "before", "with_base_inputs"});
+    Json shown = picked(
+        check, {"name", "status", "exit_code", "before", "with_base_inputs", "held_out", "tests"});
+    // Names are the task's words, so the lists become counts.
+    for (Json& value : shown["tests"]) value = value.is_array() ? Json(value.size()) : value;
+    shown["doubt"] = check.at("doubt").is_null() ? Json() : check.at("doubt").at("code");
     shown["name"] = redacted(check.at("name").get<std::string>());
     predicate["checks"].push_back(std::move(shown));
   }

@@ -4,6 +4,10 @@
 
 #include <fmt/core.h>
 
+#include "model/glob.h"
+#include "model/record/evidence.h"
+#include "review/doubt.h"
+
 namespace mayfly::review {
 namespace {
 
@@ -11,8 +15,24 @@ Verdict against(State state, std::string code, std::string message, std::string 
   return {state, Reason{std::move(code), std::move(message), std::move(hint)}};
 }
 
-std::string quoted(const CheckResult& check) {
-  return fmt::format("the check `{}`", shortened(check.name, 60));
+Verdict blocked_by_doubt(const CheckResult& check) {
+  // An agent may be given a verdict's reason.
+  Reason reason = *as_seen_by(Audience::task, check).doubt;
+  reason.hint = check.is_held_out ? "If the work is right, accept it." : reason.hint;
+  return {State::blocked, std::move(reason)};
+}
+
+std::optional<Verdict> judge_reviewed_paths(const Spec& spec, const TaskRecord& task) {
+  constexpr size_t max_shown = 20;
+  const Globs reviewed(spec.workspace.review);
+  Reason reason{"review.path", "the work changes files that need a person's review",
+                "Read those changes. If they are right, accept the work."};
+  for (const Change& change : task.changes) {
+    if (reviewed.covers(change.path) && reason.evidence.size() < max_shown)
+      reason.evidence.push_back(fmt::format("{} {}", to_name(change.status), change.path));
+  }
+  if (reason.evidence.empty()) return std::nullopt;
+  return Verdict{State::blocked, std::move(reason)};
 }
 
 // Servers refuse a missing key with various statuses, so this goes by no call having succeeded.
@@ -62,7 +82,7 @@ std::optional<Verdict> judge_baseline(const TaskRecord& task) {
   for (const CheckResult& check : task.checks) {
     if (check.before != Status::error) continue;
     return against(State::error, "check.error",
-                   quoted(check) + " cannot start, so the agent was not started",
+                   check_phrase(check) + " cannot start, so the agent was not started",
                    "Correct the command. If the agent is to create what it runs, give the check "
                    "baseline = false.");
   }
@@ -72,21 +92,29 @@ std::optional<Verdict> judge_baseline(const TaskRecord& task) {
 Verdict judge(const Spec& spec, const TaskRecord& task) {
   if (std::optional<Verdict> verdict = judge_before_checks(spec, task)) return *verdict;
   for (const CheckResult& check : task.checks) {
-    if (check.status == Status::failed) {
-      return against(State::rejected, "check", quoted(check) + " failed");
+    if (check.status == Status::failed && !check.doubt) {
+      return against(State::rejected, "check", check_phrase(check) + " failed");
     }
   }
   for (const CheckResult& check : task.checks) {
-    if (check.status == Status::passed) continue;
-    return against(State::error, "check.error", quoted(check) + " cannot start, even on the base",
+    if (check.status == Status::passed || check.doubt) continue;
+    return against(State::error, "check.error",
+                   check_phrase(check) + " cannot start, even on the base",
                    "Correct the command, or make its program visible with --mount.");
   }
   for (const CheckResult& check : task.checks) {
+    if (check.doubt) return blocked_by_doubt(check);
     if (check.with_base_inputs.value_or(Status::passed) == Status::passed) continue;
     return against(State::blocked, "check.modified",
-                   quoted(check) + " passes only with the task's edits to its own inputs",
+                   check_phrase(check) + " did not pass without the task's edits to its inputs",
                    "Read those edits. If they are right, accept the work.");
   }
+  if (spec.require_proof && evidence_of(task) != Evidence::proven) {
+    return against(State::rejected, "no_proof",
+                   "no check or test fails on the base and passes now, and proof is required",
+                   "Have the task add a test that fails without its change.");
+  }
+  if (std::optional<Verdict> verdict = judge_reviewed_paths(spec, task)) return *verdict;
   return {task.commit.empty() ? State::unchanged : State::accepted, std::nullopt};
 }
 

@@ -9,11 +9,14 @@
 
 #include "os/digest.h"
 #include "os/path.h"
+#include "os/tree.h"
 
 namespace mayfly::sandbox {
 namespace {
 
 constexpr const char* cgroup_list = "cgroups";
+constexpr const char* new_cgroup_list = "cgroups.new";
+constexpr size_t max_list_size = 65536;
 constexpr std::string_view cgroup_prefix = "mayfly-";
 constexpr Duration kernel_timeout = std::chrono::seconds(10);
 
@@ -87,11 +90,31 @@ bool remove_part(const CgroupPart& part) {
   return part.has_role(CgroupRole::leaf) || ::rmdir(part.path.c_str()) == 0 || errno == ENOENT;
 }
 
+// The parts of one program's cgroup have the same name.
+const CgroupPart* freezer_beside(const CgroupParts& parts, const CgroupPart& part) {
+  const auto found = std::ranges::find_if(parts, [&](const CgroupPart& other) {
+    return other.has_role(CgroupRole::freezer) && os::name_of(other.path) == os::name_of(part.path);
+  });
+  return found == parts.end() ? nullptr : &*found;
+}
+
+// Replaces the lines of one program's parts, and keeps those of the task's other programs.
+Result<> relist(const os::Dir& folder, const CgroupParts& before, const CgroupParts& after) {
+  CgroupParts listed = parse_list(folder.read_file(cgroup_list, max_list_size).value_or(""));
+  for (const CgroupPart& part : before) {
+    const auto found = std::ranges::find(listed, part.path, &CgroupPart::path);
+    if (found != listed.end()) listed.erase(found);
+  }
+  listed.insert(listed.end(), after.begin(), after.end());
+  if (listed.empty()) return os::remove_tree(folder, cgroup_list);
+  TRY(folder.write_file(new_cgroup_list, list_text(listed), 0600));
+  return folder.rename(new_cgroup_list, folder, cgroup_list);
+}
+
 }  // namespace
 
 Result<Cgroup> Cgroup::create(const os::Dir& folder, const CgroupParts& places, uint64_t memory,
                               uint64_t processes) {
-  TRY(TRY(of_task(folder)).remove(folder));
   if (places.empty()) return Cgroup();
   const std::string name = std::string(cgroup_prefix) + os::to_hex(os::random_bytes(6));
   CgroupParts parts = places;
@@ -99,8 +122,9 @@ Result<Cgroup> Cgroup::create(const os::Dir& folder, const CgroupParts& places, 
     if (!part.has_role(CgroupRole::leaf)) part.path = part.file(name);
   }
   // Not synced: no cgroup outlasts the kernel.
-  const std::string listed = list_text(parts);
-  TRY(folder.write_file(cgroup_list, listed, 0600));
+  const CgroupParts listed = parts;
+  const os::Fd list = TRY(folder.open_file(cgroup_list, O_WRONLY | O_CREAT | O_APPEND, 0600));
+  TRY(os::write_all(list.get(), list_text(listed), cgroup_list));
 
   for (CgroupPart& part : parts) {
     if (part.has_role(CgroupRole::leaf)) continue;
@@ -114,12 +138,12 @@ Result<Cgroup> Cgroup::create(const os::Dir& folder, const CgroupParts& places, 
     set_cgroup_limits(part, memory, processes);
   }
   std::erase_if(parts, [](const auto& part) { return part.roles.empty() && remove_part(part); });
-  if (list_text(parts) != listed) (void)folder.replace_file(cgroup_list, list_text(parts));
+  if (list_text(parts) != list_text(listed)) (void)relist(folder, listed, parts);
   return Cgroup(std::move(parts));
 }
 
 Result<Cgroup> Cgroup::of_task(const os::Dir& folder) {
-  const Result<std::string> text = folder.read_file(cgroup_list, 65536);
+  const Result<std::string> text = folder.read_file(cgroup_list, max_list_size);
   if (!text && text.error().system_error != ENOENT) return Failure(text.error());
   return Cgroup(parse_list(text.value_or("")));
 }
@@ -136,28 +160,32 @@ Result<std::vector<os::Fd>> Cgroup::open_join_files() const {
 }
 
 Result<> Cgroup::set_frozen(bool frozen) const {
-  const CgroupPart* freezer = part_for(parts_, CgroupRole::freezer);
-  if (freezer == nullptr) {
+  if (!has_role(CgroupRole::freezer)) {
     return fail(ErrorCode::cgroup_absent,
                 "no program of the task is running in a cgroup with a freezer");
   }
-  if (frozen && freeze_part(*freezer, kernel_timeout)) return {};
-  TRY(ask_freezer(*freezer, false));
+  const auto freezes = [](const CgroupPart& part) {
+    return !part.has_role(CgroupRole::freezer) || freeze_part(part, kernel_timeout);
+  };
+  if (frozen && std::ranges::all_of(parts_, freezes)) return {};
+  for (const CgroupPart& part : parts_) {
+    if (part.has_role(CgroupRole::freezer)) TRY(ask_freezer(part, false));
+  }
   if (!frozen) return {};
   return fail(ErrorCode::cgroup_busy, "the task's processes did not freeze in time",
               "One of them may be waiting for a slow disk. Try again.");
 }
 
 void Cgroup::begin_freezing() const {
-  if (const CgroupPart* freezer = part_for(parts_, CgroupRole::freezer)) {
-    (void)ask_freezer(*freezer, true);
+  for (const CgroupPart& part : parts_) {
+    if (part.has_role(CgroupRole::freezer)) (void)ask_freezer(part, true);
   }
 }
 
 Result<> Cgroup::kill() const {
   for (const CgroupPart& part : parts_) {
     if (part.has_role(CgroupRole::leaf)) continue;
-    if (!keep_trying([&] { return kill_members(part, part_for(parts_, CgroupRole::freezer)); })) {
+    if (!keep_trying([&] { return kill_members(part, freezer_beside(parts_, part)); })) {
       return fail(ErrorCode::cgroup_busy, "the processes in " + part.path + " did not end in time",
                   "One of them may be waiting for a slow disk. Try again.");
     }
@@ -173,8 +201,7 @@ Result<> Cgroup::remove(const os::Dir& folder) {
     }
   }
   if (const CgroupPart* leaf = part_for(parts_, CgroupRole::leaf)) TRY(leave_leaf(*leaf));
-  parts_.clear();
-  ::unlinkat(folder.fd(), cgroup_list, 0);
+  (void)relist(folder, std::exchange(parts_, {}), {});  // A line that stays names nothing.
   return {};
 }
 

@@ -27,7 +27,7 @@ class Cgroup {
   static Result<Cgroup> create(const os::Dir& folder, const CgroupParts& places, uint64_t memory,
                                uint64_t processes);
 
-  // That of the task whose folder this is. It has no role unless a program is running in one.
+  // Those of all the programs of the task whose folder this is, to be frozen, killed or removed.
   static Result<Cgroup> of_task(const os::Dir& folder);
 
   bool has_role(CgroupRole role) const { return part_for(parts_, role) != nullptr; }

@@ -29,8 +29,10 @@ inline constexpr const char* pin = "base";             // A link into bases/; se
 inline constexpr const char* setup_pin = "setup";      // One into setups/, likewise.
 inline constexpr const char* image_pin = "image";      // One into images/.
 
-// The kinds of workspace/result_cache.h.
+// The kinds of workspace/result_cache.h. No task pins a baseline.
+inline constexpr const char* baseline_cache = "baseline";
 inline constexpr std::array result_pins{setup_pin, image_pin};
+inline constexpr std::array result_caches{setup_pin, image_pin, baseline_cache};
 
 // The copy of the task's rows; see replica.h.
 inline constexpr const char* record = "record";

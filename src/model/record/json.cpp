@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model/record/evidence.h"
+
 namespace mayfly {
 namespace {
 
@@ -238,7 +240,9 @@ void describe(auto& key, TaskRecord& task) {
   key.unless_empty("undelivered", task.undelivered);
   key("gates", task.gates);
   key("checks", task.checks);
-  key("evidence", evidence_of(task));  // Reading it changes nothing.
+  // These two follow from the checks, so reading them changes nothing.
+  key("evidence", evidence_of(task));
+  key("evidence_lines", evidence_lines(task));
   key("effects", task.effects);
   key("requests", task.requests);
   key("cut", task.cut);

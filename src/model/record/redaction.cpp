@@ -74,7 +74,13 @@ class Overwriter {
   void visit(Effect& one) const { (*this)(one.what); }
   void visit(Denied& one) const { (*this)(one.host, one.message, one.allow); }
   void visit(Warning& one) const { (*this)(one.message); }
-  void visit(CheckResult& one) const { (*this)(one.name, one.detail, one.output); }
+  void visit(TestSummary& one) const {
+    (*this)(one.fixed, one.broken, one.lost, one.added, one.flaky, one.added_failing_on_base,
+            one.excused);
+  }
+  void visit(CheckResult& one) const {
+    (*this)(one.name, one.detail, one.output, one.tests, one.doubt);
+  }
   void visit(Claims& one) const {
     (*this)(one.plan, one.done, one.decisions, one.unfinished, one.next, one.remarks);
   }

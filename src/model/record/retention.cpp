@@ -30,7 +30,10 @@ void drop_content(TaskRecord& task) {
   task.notes.clear();
   task.undelivered.clear();
   if (task.agent) task.agent->failure.clear();
-  for (CheckResult& check : task.checks) check.output.clear();
+  for (CheckResult& check : task.checks) {
+    check.output.clear();
+    if (check.doubt) check.doubt->evidence.clear();
+  }
   drop_quotations(task.verdict);
   if (task.overridden) drop_quotations(task.overridden->first);
 }

@@ -118,7 +118,7 @@ struct TestSummary {
   Strings added;   // Were not on the base, under this name or another.
   Strings flaky;   // Failed, and passed when the check ran again.
 
-  Strings added_failing_on_base;  // Those of `added` that pass, but not on the base's code.
+  Strings added_failing_on_base;  // New or changed tests that pass, but not on the base's code.
   Strings excused;                // Lost, as check.may_change allows.
 };
 
@@ -151,7 +151,8 @@ inline Evidence evidence_of(const CheckResult& check) {
   const bool mends_check = check.status == Status::passed && check.before == Status::failed;
   const bool mends_test =
       check.tests && !(check.tests->fixed.empty() && check.tests->added_failing_on_base.empty());
-  return !check.doubt && (mends_check || mends_test) ? Evidence::proven : Evidence::unbroken;
+  const bool is_sound = !check.doubt && check.with_base_inputs != Status::failed;
+  return is_sound && (mends_check || mends_test) ? Evidence::proven : Evidence::unbroken;
 }
 
 enum class UndeliveredKind { ignored, worktree, commits };

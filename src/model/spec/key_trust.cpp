@@ -34,6 +34,12 @@ bool is_offline(const CheckSpec& check) {
   return check.allow.empty();
 }
 
+// A check sees the files that it holds out.
+bool could_show_hidden(const Spec& before, const Spec& after) {
+  return !before.workspace.hide.empty() &&
+         std::ranges::any_of(after.checks, &CheckSpec::is_held_out);
+}
+
 bool trips_no_later(int64_t limit, int64_t other) {
   return other == 0 || (limit != 0 && limit <= other);
 }
@@ -100,7 +106,8 @@ const std::map<std::string_view, Rule>& rules() {
       {"loops.same_error", WHEN(trips_no_later(after.loops.same_error, before.loops.same_error))},
       {"loops.reverts", WHEN(trips_no_later(after.loops.reverts, before.loops.reverts))},
       {"loops.idle_calls", WHEN(trips_no_later(after.loops.idle_calls, before.loops.idle_calls))},
-      {"check", WHEN(before.checks.empty() && std::ranges::all_of(after.checks, is_offline))},
+      {"check", WHEN(before.checks.empty() && std::ranges::all_of(after.checks, is_offline) &&
+                     !could_show_hidden(before, after))},
       {"artifacts.expect", WHEN(holds_all(after.artifacts.expect, before.artifacts.expect))},
       {"artifacts.max_size", WHEN(after.artifacts.max_size <= before.artifacts.max_size)},
       {"artifacts.types", WHEN(before.artifacts.types.empty() ||

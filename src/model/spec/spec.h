@@ -58,9 +58,6 @@ struct WorkspaceSpec {
   std::optional<Strings> carry;  // Nothing: the usual folders, unless there is a set-up.
   Commits commits = Commits::squash;
   bool trusted = true;
-
-  // No spec can set this: it is `hide` without the checks' `holdout`.
-  Strings hide_from_checks;
 };
 
 struct EnvironmentSpec {

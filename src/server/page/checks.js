@@ -5,6 +5,22 @@ import { bounded, empty, status } from "./parts.js";
 import { isLive } from "./states.js";
 import { plainOutput } from "./text.js";
 
+/** @param {Check} check */
+function testsView({ tests, excused_inputs }) {
+  /** @type {[string, string[] | undefined][]} */
+  const kinds = [
+    ["Broken", tests?.broken],
+    ["Flaky", tests?.flaky],
+    ["Fixed", tests?.fixed],
+    ["Fails on the base", tests?.added_failing_on_base],
+    ["Gone, as allowed", tests?.excused],
+    ["Changed, as allowed", excused_inputs],
+  ];
+  const rows = kinds.flatMap(([kind, names = []]) => names.map((name) => ({ kind, name })));
+  return rows.length > 0 &&
+    bounded("ul.findings", rows, ({ kind, name }) => h("li", kind, ": ", h("code", name)));
+}
+
 /**
  * @param {Check} check
  * @param {Task} task
@@ -13,6 +29,8 @@ function checkRow(check, task) {
   const remarks = [
     !!check.exit_code && `exit status ${check.exit_code}`,
     check.detail,
+    check.tests &&
+      `${check.tests.passed} passed, ${check.tests.failed} failed, ${check.tests.skipped} skipped`,
     check.before && `before the task: ${check.before}`,
   ].filter(Boolean);
   return h("li", status(isLive(task) && check.status === "skipped" ? "to come" : check.status),
@@ -20,6 +38,10 @@ function checkRow(check, task) {
       remarks.length > 0 && h("p.quiet", remarks.join(" · ")),
       check.with_base_inputs && h("p", status(check.with_base_inputs),
         " without the task's edits to ", h("code", check.modified_inputs.slice(0, 50).join(", "))),
+      check.doubt && h("p", "In doubt: ", check.doubt.message),
+      check.doubt?.evidence && verbatim("pre.data",
+        { tabindex: 0, role: "group", "aria-label": "Evidence" }, check.doubt.evidence.join("\n")),
+      testsView(check),
       check.output && verbatim("pre.data", { tabindex: 0, role: "group", "aria-label": "Output" },
         plainOutput(check.output))));
 }

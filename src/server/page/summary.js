@@ -18,6 +18,12 @@ function verdictView({ state, reason, override }) {
     reason.hint && h("p", reason.hint));
 }
 
+/** @param {Task} task */
+const evidenceView = (task) =>
+  !isLive(task) && task.evidence_lines.length > 0 &&
+    h("div.callout.evidence", { "data-tone": task.evidence === "proven" && "good" },
+      task.evidence_lines.map((line) => h("p", capitalised(line))));
+
 /** @param {BudgetedTask} task */
 export const headView = (task) =>
   h("header.head",
@@ -26,6 +32,7 @@ export const headView = (task) =>
       h("h1", { tabindex: -1 }, handleOf(task)), stateOf(task), tagsOf(task)),
     h("p.objective", task.title),
     verdictView(task),
+    evidenceView(task),
     isLive(task) && task.warnings.slice(-1).map(({ message }) =>
       h("p.callout", { "data-tone": "caution" }, "It was warned: ", message)),
     ordersView(task));

@@ -34,6 +34,20 @@ interface Check {
   output: string | null;
   modified_inputs: string[];
   with_base_inputs: CheckStatus | null;
+  excused_inputs: string[];
+  tests: Tests | null;
+  doubt: Reason | null;
+}
+
+interface Tests {
+  passed: number;
+  failed: number;
+  skipped: number;
+  fixed: string[];
+  broken: string[];
+  flaky: string[];
+  added_failing_on_base: string[];
+  excused: string[];
 }
 
 interface Gate {
@@ -68,6 +82,8 @@ interface Task {
   changes_left_out?: number;
   gates: Gate[];
   checks: Check[];
+  evidence: "none" | "unbroken" | "proven";
+  evidence_lines: string[];
   effects: { what: string; as: string | null; status: string; count: number }[];
   requests: unknown[];
   cluster: { pod: string | null; node: string | null } | null;

@@ -10,7 +10,7 @@
 
 namespace mayfly::task {
 
-enum class Feature { tools, driving, mounts, carry, input_folders, ports, image, gvisor };
+enum class Feature { tools, driving, mounts, carry, input_folders, ports, image, gvisor, holdout };
 
 struct Support {
   Error refusal;  // Its message names the back end: "a task on Kubernetes".

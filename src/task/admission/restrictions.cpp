@@ -40,6 +40,8 @@ Result<std::optional<SpecLayer>> inherited_restrictions(const Spec& spec, const 
   TRY(apply_spec_file(theirs, own.values.at(0), own.source));
   WorkspaceSpec& kept = theirs.workspace;
   const WorkspaceSpec& present = spec.workspace;
+  for (const CheckSpec& check : theirs.checks)
+    kept.hide.insert(kept.hide.end(), check.holdout.begin(), check.holdout.end());
   // In `protect` the nearest match decides, so an exception would cut into the other list too.
   if (!present.protect.empty() && kept.protect != present.protect)
     std::erase_if(kept.protect, [](const std::string& glob) { return glob.starts_with('!'); });
@@ -48,6 +50,7 @@ Result<std::optional<SpecLayer>> inherited_restrictions(const Spec& spec, const 
   if (kept.hide != present.hide) text += prepending_toml("hide", kept.hide, present.hide);
   if (kept.protect != present.protect)
     text += prepending_toml("protect", kept.protect, present.protect);
+  if (kept.review != present.review) text += prepending_toml("review", kept.review, present.review);
   if (kept.write && !present.write) {
     text +=
         kept.write->empty() ? "workspace.write = []\n" : prepending_toml("write", *kept.write, {});

@@ -66,7 +66,6 @@ Result<> lay_check_flags(Spec& spec, size_t checks_in_files, const std::vector<S
                          flag.key, flag.values, flag.source));
   }
   Strings& hide = spec.workspace.hide;
-  spec.workspace.hide_from_checks = hide;
   for (const CheckSpec& check : spec.checks)
     hide.insert(hide.end(), check.holdout.begin(), check.holdout.end());
   return {};

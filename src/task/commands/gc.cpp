@@ -142,7 +142,7 @@ Result<GcResult> collect_garbage(store::Store& store, Duration idle) {
 
   // Every folder's pins count, whether or not the database knows it.
   tidied.layers = TRY(TRY(workspace::BaseCache::open(store.home())).evict(store.tasks(), idle));
-  for (const char* kind : store::layout::result_pins) {
+  for (const char* kind : store::layout::result_caches) {
     const auto cache = TRY(workspace::ResultCache::open(store.home(), kind));
     tidied.layers += TRY(cache.evict(store.tasks(), idle));
   }

@@ -195,6 +195,7 @@ Support KubernetesExecutor::support() const {
            {Feature::carry, "Use a set-up."},
            {Feature::input_folders, "Name its files."},
            {Feature::ports, "Allow a host that a pod can reach."},
+           {Feature::holdout, "Run it here, where they can be kept from the task."},
            {Feature::image, "Use kubernetes.image."},
            {Feature::gvisor, "Name the cluster's own sandbox in kubernetes.runtime_class."}}};
 }

@@ -1,148 +1,183 @@
 #include "task/phases/checks.h"
 
-#include <fmt/core.h>
+#include <algorithm>
 
 #include "review/check_inputs.h"
-#include "task/phases/setup.h"
-#include "task/session/session.h"
+#include "review/doubt.h"
+#include "review/weakening/inline_tests.h"
+#include "review/weakening/test_comparison.h"
+#include "task/phases/work_variants.h"
 
 namespace mayfly::task {
 namespace {
 
-struct Attempt {
-  Status status = Status::skipped;
-  std::optional<int> exit_code;
-  std::string detail;
-  std::string output;
+using review::CheckRun;
 
-  // What a shell exits with when it cannot find or run a program.
-  bool could_not_start() const { return exit_code == 126 || exit_code == 127; }
+// What all checks of one capture share.
+struct WorkUnderCheck {
+  const workspace::Capture& capture;
+  review::WorkDiff diff;
+  CheckSites sites;
+  std::string subject;
 };
 
-// The layers over the base that make it `commit`, written from git's objects and not from the
-// task's files.
-Result<Strings> layers_for(Task& task, const workspace::Oid& commit) {
-  if (commit == task.workspace.base.visible_commit) return Strings();
-  const os::Dir layer = TRY(task.context.folder.open_dir(TRY(task.workspace.new_scratch_folder())));
-  TRY(workspace::write_result_layer(task.context.repository, task.workspace.base, commit, layer,
-                                    *task.workspace.objects));
-  return Strings{layer.path()};
-}
+// Takes one check to its result, in up to three steps: on the work, on the work with the base's
+// tests, and on the base's code with the work's tests.
+class CheckJudge {
+ public:
+  CheckJudge(Task& task, Baseline& baseline, WorkUnderCheck& work, size_t index)
+      : task_(task),
+        baseline_(baseline),
+        work_(work),
+        index_(index),
+        check_(task.context.spec.checks[index]) {}
 
-Result<Attempt> attempt(Task& task, const CheckSpec& check, const Strings& layers,
-                        const std::string& subject) {
-  const std::string title = fmt::format(
-      "check `{}` on the {}", shortened(task.recorder.log().redacted(check.title()), 60), subject);
-  task.context.progress("running the " + title);
-  TRY(task.recorder.log().heading(title));
-  Event event{EventType::check_started, {{"name", check.title()}, {"on", subject}}};
-  TRY(task.recorder.save({event}));
+  Result<CheckResult> judge() {
+    const CheckSite* site = TRY(site_with({}));
+    run_ = TRY(run_check(task_, check_, *site, {work_.subject, true}));
+    base_ = TRY(baseline_.await(index_));
+    result_ = unjudged(task_.recorder.record().checks[index_]);
+    const Strings flaky = TRY(retry_new_failures(*site, work_.subject, run_));
+    take_run(flaky);
+    if (run_.could_not_start()) TRY(blame_failure_to_start(*site));
+    if (result_.status != Status::passed && result_.status != Status::skipped &&
+        site->environment.doubt) {
+      result_.status = Status::failed;
+      result_.doubt = site->environment.doubt;
+    }
+    if (result_.status != Status::passed || work_.capture.commit.empty()) return result_;
 
-  Attempt result;
-  const Duration timeout = std::min(check.timeout, task.context.spec.budget.time);
-  sandbox::Program program = program_for(task, check.run);
-  program.separate_errors = false;
-  const RunResult ending = TRY(run_session(
-      task, {.layers = layers, .policy = {{check.allow}}}, std::move(program),
-      {.time_limit = timeout, .on_output = [&](Stream /*stream*/, std::string_view bytes) {
-         return task.recorder.log().append(bytes);
-       }}));
-  result.output = TRY(task.recorder.log().tail());
-  if (ending.cause == RunResult::Cause::output) stop_for_budget(task, ending, "check");
-  if (ending.cause == RunResult::Cause::deadline) {
-    result.status = Status::failed;
-    result.detail = "timed out after " + exact_duration(timeout);
-  } else if (ending.cause == RunResult::Cause::exit) {
-    result.status = ending.status->ok() ? Status::passed : Status::failed;
-    result.exit_code = ending.status->code;
-    event.data["exit_code"] = int64_t{ending.status->code};
+    TRY(run_with_base_inputs());
+    result_.doubt = review::doubt_about(
+        {check_, task_.context.spec.objective, work_.diff, result_, run_, base_});
+    if (result_.doubt) {
+      for (std::string& line : result_.doubt->evidence) line = task_.recorder.log().masked(line);
+    } else {
+      TRY(run_on_base_code());
+    }
+    return result_;
   }
-  event.type = EventType::check_ended;
-  event.data["status"] = std::string(to_name(result.status));
-  TRY(task.recorder.store().append(task.recorder.record().id, {&event, 1}));
-  return result;
-}
 
-Result<> run_check(Task& task, const CheckSpec& check, const Strings& layers, CheckResult& result) {
-  const Attempt first = TRY(attempt(task, check, layers, "result"));
-  result.status = first.status;
-  result.exit_code = first.exit_code;
-  result.detail = first.detail;
-  if (first.status != Status::passed) result.output = first.output;
+ private:
+  Result<const CheckSite*> site_with(workspace::TreeEdit edit) {
+    return work_.sites.get(check_, work_.capture.visible_commit, std::move(edit));
+  }
+
+  // Returns the flaky tests. If the second run passes, it takes the place of the first.
+  Result<Strings> retry_new_failures(const CheckSite& site, const std::string& subject,
+                                     CheckRun& run) {
+    if (run.status != Status::failed || !review::has_only_new_failures(run, base_))
+      return Strings();
+    CheckRun again = TRY(run_check(task_, check_, site, {subject, run.opened.has_value()}));
+    if (again.status == Status::skipped) return Strings();
+    Strings flaky = review::flaky_tests(run.tests, again.tests);
+    if (again.status == Status::passed) run = std::move(again);
+    return flaky;
+  }
+
+  void take_run(const Strings& flaky) {
+    result_.status = run_.status;
+    result_.exit_code = run_.exit_code;
+    result_.detail = run_.detail;
+    const review::TestRun* before =
+        base_ != nullptr && !base_->could_not_start() ? &base_->tests : nullptr;
+    const bool should_report =
+        run_.status == Status::passed && before != nullptr && before->is_reported;
+    if (run_.tests.is_reported || should_report) {
+      TestSummary& tests = result_.tests.emplace(
+          review::compare_tests(before, run_.tests, work_.diff, check_.may_change));
+      tests.flaky = flaky;
+      std::erase_if(tests.broken,
+                    [&](const std::string& name) { return std::ranges::count(flaky, name) > 0; });
+      // As in `pytest; flake8`, or a makefile that ignores errors.
+      if (run_.status == Status::passed && !tests.broken.empty()) {
+        result_.status = Status::failed;
+        result_.detail = "it exits with 0, but tests that passed on the base fail";
+      }
+    }
+    if (result_.status != Status::passed) result_.output = run_.output;
+  }
 
   // Whose fault it is shows on the base: the task may have removed what the check runs.
-  if (first.could_not_start() && result.before.value_or(Status::error) == Status::error) {
-    const Attempt before = layers.empty() ? first : TRY(attempt(task, check, {}, "base"));
-    if (before.exit_code == first.exit_code) result.status = Status::error;
-    result.before = before.could_not_start() ? Status::error : before.status;
+  Result<> blame_failure_to_start(const CheckSite& site) {
+    CheckRun before = base_ != nullptr ? *base_ : run_;
+    if (base_ == nullptr && !site.layers.empty()) {
+      const CheckSite* base = TRY(work_.sites.get(check_, task_.workspace.base.visible_commit));
+      before = TRY(run_check(task_, check_, *base, {"base"}));
+    }
+    if (before.exit_code == run_.exit_code) result_.status = Status::error;
+    result_.before = before.could_not_start() ? Status::error : before.status;
+    return {};
   }
-  if (first.status != Status::passed) return {};
 
-  result.modified_inputs = review::modified_inputs(check, task.workspace.capture.changes);
-  if (result.modified_inputs.empty()) return {};
-  const workspace::Oid restored = TRY(workspace::restore_from_base(
-      task.context.repository, task.workspace.base, task.workspace.capture, result.modified_inputs,
-      *task.workspace.objects));
-  const Strings restored_layers = TRY(layers_for(task, restored));
-  const Attempt second =
-      TRY(attempt(task, check, restored_layers, "result with the base's inputs"));
-  result.with_base_inputs = second.status;
-  if (second.status != Status::passed) result.output = second.output;
-  return {};
-}
-
-Result<> run_each(Task& task, const Strings& layers) {
-  for (size_t index = 0; index < task.context.spec.checks.size() && !task.stop.is_requested();
-       ++index) {
-    TRY(run_check(task, task.context.spec.checks[index], layers,
-                  task.recorder.record().checks[index]));
+  Strings without_excused(Strings paths) {
+    std::erase_if(paths, [this, excused = Globs(check_.may_change)](const std::string& path) {
+      if (excused.covers(path)) result_.excused_inputs.push_back(path);
+      return excused.covers(path);
+    });
+    return paths;
   }
-  return {};
-}
+
+  Result<> run_with_base_inputs() {
+    const Strings files = without_excused(review::modified_inputs(check_, work_.diff, run_.opened));
+    Strings sources = check_.inputs ? Strings() : review::files_with_edited_tests(work_.diff);
+    std::erase_if(sources, [&](const auto& path) { return std::ranges::count(files, path) > 0; });
+    sources = without_excused(std::move(sources));
+    result_.modified_inputs = files;
+    result_.modified_inputs.insert(result_.modified_inputs.end(), sources.begin(), sources.end());
+    if (result_.modified_inputs.empty()) return {};
+
+    const CheckSite* site =
+        TRY(site_with(TRY(restoring_inputs(task_, work_.diff, files, sources))));
+    const std::string subject = work_.subject + " with the base's inputs";
+    CheckRun restored = TRY(run_check(task_, check_, *site, {subject}));
+    TRY(retry_new_failures(*site, subject, restored));
+    result_.with_base_inputs = restored.status;
+    if (restored.status != Status::passed) result_.output = restored.output;
+    return {};
+  }
+
+  Result<> run_on_base_code() {
+    if (base_ == nullptr || !result_.tests || run_.tests.cases.empty()) return {};
+    workspace::TreeEdit edit = TRY(restoring_code(task_, work_.diff));
+    if (edit.empty()) return {};
+    const CheckSite* site = TRY(site_with(std::move(edit)));
+    if (site->environment.doubt) return {};
+    // A test that hangs on the base proves nothing, and should not hold up the verdict for long.
+    CheckSpec brief = check_;
+    brief.timeout = std::min(check_.timeout, std::chrono::seconds(30) + 5 * run_.time);
+    const CheckRun probe = TRY(
+        run_check(task_, brief, *site, {.subject = "base with the new tests", .is_on_base = true}));
+    result_.tests->added_failing_on_base =
+        review::tests_failing_on_base(run_.tests, probe, *result_.tests);
+    return {};
+  }
+
+  Task& task_;
+  Baseline& baseline_;
+  WorkUnderCheck& work_;
+  size_t index_;
+  const CheckSpec& check_;
+  const CheckRun* base_ = nullptr;
+  CheckRun run_;
+  CheckResult result_;
+};
 
 }  // namespace
 
-Result<> run_baseline(Task& task) {
-  for (size_t index = 0; index < task.context.spec.checks.size() && !task.stop.is_requested();
-       ++index) {
-    const bool is_known =
-        task.recorder.record().checks[index].before.value_or(Status::error) != Status::error;
-    if (!task.context.spec.checks[index].baseline || is_known) continue;
-    const Attempt before = TRY(attempt(task, task.context.spec.checks[index], {}, "base"));
-    CheckResult& result = task.recorder.record().checks[index];
-    if (before.status != Status::skipped) result.before = before.status;
-    if (!before.could_not_start()) continue;
-    result.before = result.status = Status::error;
-    result.exit_code = before.exit_code;
-    result.output = before.output;
-    break;
+Result<> run_checks(Task& task, Baseline& baseline, const workspace::Capture& capture,
+                    CheckPurpose purpose, std::vector<CheckResult>& results) {
+  const std::vector<CheckSpec>& checks = task.context.spec.checks;
+  if (checks.empty()) return {};
+  task.sandboxes.prelaunch();
+  const bool is_preview = purpose == CheckPurpose::preview;
+  WorkUnderCheck work{capture, TRY(read_work_diff(task, capture)), CheckSites(task),
+                      is_preview ? "work so far" : "result"};
+  for (size_t index = 0; index < checks.size() && !task.stop.is_requested(); ++index) {
+    if (is_preview && is_left_out_of_preview(checks[index])) continue;
+    results[index] = TRY(CheckJudge(task, baseline, work, index).judge());
   }
   return {};
-}
-
-Result<> run_checks(Task& task) {
-  if (task.context.spec.checks.empty()) return {};
-  task.sandboxes.prelaunch();
-  const Strings layers = TRY(layers_for(task, task.workspace.capture.visible_commit));
-  if (!outdates_setup(task)) return run_each(task, layers);
-
-  std::string output;
-  std::optional<SetupResult> renewed = TRY(set_up_anew(task, layers, output));
-  if (!renewed) {
-    for (CheckResult& check : task.recorder.record().checks) {
-      if (task.stop.is_requested()) break;
-      check = {.name = check.name,
-               .status = Status::failed,
-               .before = check.before,
-               .detail = "the set-up fails on the result",
-               .output = std::exchange(output, {})};
-    }
-    return {};
-  }
-  std::swap(task.workspace.setup, *renewed);
-  Result<> ran = run_each(task, layers);
-  std::swap(task.workspace.setup, *renewed);
-  return ran;
 }
 
 }  // namespace mayfly::task

@@ -1,17 +1,23 @@
-// Runs the spec's checks, each in a fresh workbench that holds the captured commit and none of the
-// task's ignored files, home or processes. review/verdict.h judges the results.
+// Runs the spec's checks on captured work, and compares them with the baseline. review/verdict.h
+// judges the results.
 
 #pragma once
 
-#include "task/state/task.h"
+#include "task/phases/baseline.h"
 
 namespace mayfly::task {
 
-// Runs the checks on the base to fill in `before`. A check that cannot start is the
-// last to run, and has the status `error`.
-Result<> run_baseline(Task& task);
+enum class CheckPurpose {
+  verdict,
+  preview,  // For `mayfly task check`.
+};
 
-// Fills in the record's checks, which start out skipped. Gives up if the task is stopped.
-Result<> run_checks(Task& task);
+inline bool is_left_out_of_preview(const CheckSpec& check) {
+  return check.is_held_out() || needs_approval(check);
+}
+
+// Fills in `results`, which start out skipped. Gives up if the task is stopped.
+Result<> run_checks(Task& task, Baseline& baseline, const workspace::Capture& capture,
+                    CheckPurpose purpose, std::vector<CheckResult>& results);
 
 }  // namespace mayfly::task

@@ -30,7 +30,8 @@ Result<> note_uncommitted_files(Task& task) {
 
 }  // namespace
 
-Result<> run_command(Task& task, Workload& workload, const Console& console) {
+Result<> run_command(Task& task, Workload& workload, const Console& console,
+                     SessionObserver* observer) {
   const Spec& spec = task.context.spec;
   TaskRecord& record = task.recorder.record();
   const Workload::Traits traits = workload.traits();
@@ -51,7 +52,8 @@ Result<> run_command(Task& task, Workload& workload, const Console& console) {
                          .on_output = [&](Stream /*stream*/, std::string_view bytes) {
                            return task.recorder.log().append(bytes);
                          }};
-  const PhaseConfig phase{.use = PhaseConfig::Use::work, .policy = agent_network(spec)};
+  PhaseConfig phase{.use = PhaseConfig::Use::work, .policy = agent_network(spec)};
+  if (observer != nullptr) phase.observers = {observer};
   const RunResult ending = TRY(workload.run(task, phase, std::move(program), config, monitor));
   monitor.record_time();
   TRY(task.recorder.log().flush());

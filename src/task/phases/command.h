@@ -6,6 +6,7 @@
 
 namespace mayfly::task {
 
-Result<> run_command(Task& task, Workload& workload, const Console& console);
+Result<> run_command(Task& task, Workload& workload, const Console& console,
+                     SessionObserver* observer = nullptr);
 
 }  // namespace mayfly::task

@@ -10,7 +10,7 @@ Result<> inspect(Task& task) {
   task.context.progress("capturing the work");
   task.control.set_state(State::verifying);
   WorkCaptureRequest request{task.context.repository, task.workspace.base, task.context.folder};
-  request.index = TRY(ask_index_changes(task));
+  request.index = TRY(ask_index_changes(task, store::layout::work));
   if (task.context.spec.workspace.commits == Commits::keep)
     request.own_commits = TRY(ask_own_commits(task));
   TRY(save_side_work(task));

@@ -2,6 +2,7 @@
 
 #include "review/verdict.h"
 #include "task/image/image.h"
+#include "task/phases/check_preview.h"
 #include "task/phases/checks.h"
 #include "task/phases/command.h"
 #include "task/phases/inspect.h"
@@ -14,11 +15,54 @@
 namespace mayfly::task {
 namespace {
 
+constexpr Duration baseline_patience = std::chrono::seconds(2);
+
 Result<> provision_here(Task& task, Workload& workload) {
   // A base that is nearly built is worth the wait, for the resume.
   const os::InterruptHandler interrupts = task.control.interrupt_slow_work(kill_timeout);
   if (TRY(provision(task)).has_repository_moved) workload.on_repository_moved(task);
   return add_checkout_files(task);
+}
+
+// An agent is told how the checks do on the base, and is not paid if one cannot start. Both show
+// quickly or not at all, so it does not wait for slow ones.
+Result<std::optional<Verdict>> await_quick_baseline(Task& task, Baseline& baseline) {
+  TRY(baseline.wait(baseline_patience));
+  std::vector<CheckResult>& checks = task.recorder.record().checks;
+  for (size_t index = 0; index < checks.size(); ++index) {
+    const review::CheckRun* run = baseline.known(index);
+    if (run == nullptr || !run->could_not_start()) continue;
+    checks[index].status = Status::error;
+    checks[index].exit_code = run->exit_code;
+    checks[index].output = run->output;
+  }
+  return review::judge_baseline(task.recorder.record());
+}
+
+Result<Verdict> work_and_judge(Task& task, Workload& workload, Baseline& baseline,
+                               const Console& console) {
+  TaskRecord& record = task.recorder.record();
+  std::optional<Verdict> unready;
+  if (workload.traits().is_agent) unready = TRY(await_quick_baseline(task, baseline));
+  TRY(yield_to_winner(task));
+  if (task.stop.is_requested()) return task.stop.verdict();
+  if (unready) return *unready;
+
+  for (;;) {
+    if (!record.has_finished) {
+      CheckPreview preview(task, baseline);
+      TRY(run_command(task, workload, console, &preview));
+    }
+    const size_t lasting_notes = record.notes.size();  // Later ones are about one attempt.
+    if (!task.stop.orders().halted) TRY(inspect(task));
+    if (!task.stop.is_requested() && !review::judge_before_checks(task.context.spec, record))
+      TRY(run_checks(task, baseline, task.workspace.capture, CheckPurpose::verdict, record.checks));
+
+    TRY(task.control.poll());
+    if (task.stop.is_requested()) return task.stop.verdict();
+    Verdict verdict = review::judge(task.context.spec, record);
+    if (!TRY(workload.retry_after(task, verdict, lasting_notes))) return verdict;
+  }
 }
 
 }  // namespace
@@ -41,24 +85,13 @@ Result<Verdict> LocalExecutor::execute(Task& task, const Console& console, Hando
   TRY(task.control.catch_signals());
   TRY(provide_image(task));
   if (std::optional<Verdict> unready = TRY(set_up(task, console))) return *unready;
-  if (workload->traits().is_agent) TRY(run_baseline(task));
-  TRY(yield_to_winner(task));
-  if (task.stop.is_requested()) return task.stop.verdict();
-  const TaskRecord& record = task.recorder.record();
-  if (std::optional<Verdict> verdict = review::judge_baseline(record)) return *verdict;
-
-  for (;;) {
-    if (!record.has_finished) TRY(run_command(task, *workload, console));
-    const size_t lasting_notes = record.notes.size();  // Later ones are about one attempt.
-    if (!task.stop.orders().halted) TRY(inspect(task));
-    if (!task.stop.is_requested() && !review::judge_before_checks(task.context.spec, record))
-      TRY(run_checks(task));
-
-    TRY(task.control.poll());
-    if (task.stop.is_requested()) return task.stop.verdict();
-    Verdict verdict = review::judge(task.context.spec, record);
-    if (!TRY(workload->retry_after(task, verdict, lasting_notes))) return verdict;
-  }
+  Baseline baseline(task);
+  TRY(baseline.start());
+  const Verdict verdict = TRY(work_and_judge(task, *workload, baseline, console));
+  // If no check ran on the work, the verdict does not wait long for those on the base.
+  TRY(baseline.wait(baseline_patience));
+  TRY(baseline.finish());
+  return verdict;
 }
 
 }  // namespace mayfly::task

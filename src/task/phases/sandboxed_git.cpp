@@ -45,7 +45,8 @@ true
 using Consumer = std::function<Result<>(std::string_view)>;
 
 // Returns whether the script succeeded.
-Result<bool> ask(Task& task, std::string script, uint64_t limit, const Consumer& consume) {
+Result<bool> ask(Task& task, std::string script, uint64_t limit, const Consumer& consume,
+                 const std::string& layer = store::layout::work) {
   sandbox::Program program = program_for(task, shell_command(std::move(script)));
   if (task.workspace.host_tools.git)
     program.environment["PATH"] = joined(task.workspace.host_tools.git->search_path, ":");
@@ -59,9 +60,8 @@ Result<bool> ask(Task& task, std::string script, uint64_t limit, const Consumer&
     if (stream == Stream::output) TRY(consume(bytes));
     return true;
   };
-  const PhaseConfig phase{.layers = {task.context.folder.path(store::layout::work)},
-                          .needs_git = true,
-                          .is_internal = true};
+  const PhaseConfig phase{
+      .layers = {task.context.folder.path(layer)}, .needs_git = true, .is_internal = true};
   const RunResult ending = TRY(run_session(task, phase, std::move(program),
                                            {.time_limit = git_timeout, .on_output = on_output}));
   return ending.cause == RunResult::Cause::exit && ending.status->ok();
@@ -95,7 +95,7 @@ bool has_other_refs(const Task& task) {
 
 }  // namespace
 
-Result<workspace::IndexChanges> ask_index_changes(Task& task) {
+Result<workspace::IndexChanges> ask_index_changes(Task& task, const std::string& layer) {
   workspace::IndexChanges changes;
   if (!is_worth_asking(task, "index")) return changes;
   std::string answer;
@@ -106,7 +106,7 @@ Result<workspace::IndexChanges> ask_index_changes(Task& task) {
     answer += bytes;
     return Result<>();
   };
-  if (!TRY(ask(task, script, max_list_size, collect))) return changes;
+  if (!TRY(ask(task, script, max_list_size, collect, layer))) return changes;
   const auto words = split(answer, '\0');
   for (size_t at = 0; at + 1 < words.size(); at += 2) {
     (words[at] == "A" ? changes.added : changes.removed).emplace(words[at + 1]);

@@ -8,7 +8,8 @@
 
 namespace mayfly::task {
 
-Result<workspace::IndexChanges> ask_index_changes(Task& task);
+// `layer` has the index, and is named from the task's folder.
+Result<workspace::IndexChanges> ask_index_changes(Task& task, const std::string& layer);
 
 // Saves as patches the commits that are no part of the result: on other branches and tags, in the
 // stash, or on a detached HEAD of any worktree. Begins record.undelivered with them.

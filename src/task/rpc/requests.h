@@ -12,7 +12,7 @@
 namespace mayfly::task {
 
 // Each packet begins with this. Any change to the types of this file needs a new number.
-inline constexpr uint32_t request_version = 0x4d460001;
+inline constexpr uint32_t request_version = 0x4d460002;
 
 namespace guest_request {
 
@@ -62,12 +62,15 @@ struct CallTool {
   void fields(auto& visit) { visit(tool, key, assignments); }
 };
 
+// Answered with the verdict that the work would get now.
+struct Check {};
+
 }  // namespace guest_request
 
 using GuestRequest =
     std::variant<guest_request::Status, guest_request::Note, guest_request::TakeCheckpoint,
                  guest_request::Blocked, guest_request::AskForHost, guest_request::ListTools,
-                 guest_request::DescribeTool, guest_request::CallTool>;
+                 guest_request::DescribeTool, guest_request::CallTool, guest_request::Check>;
 
 namespace control_request {
 

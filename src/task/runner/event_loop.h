@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "os/clock.h"
@@ -63,17 +64,24 @@ class Service {
 
 class EventLoop {
  public:
-  // Keeps services in the loop for as long as it lives. Scopes nest.
+  // Keeps services in the loop for as long as it lives.
   class Scope {
    public:
     Scope(EventLoop& loop, const std::vector<Service*>& services);  // Null ones are left out.
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
-    ~Scope() { loop_.services_.resize(outer_count_); }
+    ~Scope();
 
    private:
     EventLoop& loop_;
-    size_t outer_count_;
+    std::vector<Service*> services_;
+  };
+
+  // Waits on behalf of code that does not turn the loop itself; see background_job.h.
+  class Waiter {
+   public:
+    virtual ~Waiter() = default;
+    virtual Result<> wait(const std::function<bool()>& is_over, os::Deadline deadline, int fd) = 0;
   };
 
   explicit EventLoop(Clock& clock = system_clock()) : clock_(clock) {}
@@ -88,12 +96,19 @@ class EventLoop {
   // whether `fd`, which may be -1, is readable.
   Result<bool> wait_for(int fd, Duration timeout);
 
+  Waiter* swap_waiter(Waiter* waiter) { return std::exchange(waiter_, waiter); }
+
+  // Whether the caller is part of a BackgroundJob.
+  bool is_in_background() const { return waiter_ != nullptr; }
+
  private:
   Result<> update_all();
   Result<bool> dispatch(os::Deadline deadline, int fd);
 
   Clock& clock_;
   std::vector<Service*> services_;
+  Waiter* waiter_ = nullptr;
+  uint64_t turns_ = 0;
 };
 
 inline pollfd readable(int fd) {

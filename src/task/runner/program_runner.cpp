@@ -120,7 +120,7 @@ void ProgramRunner::on_signal(int number) {
   if (is_over_) return;
   if (asks_to_stop(number)) {
     terminate(RunResult::Cause::signal, number == SIGINT ? SIGINT : SIGTERM);
-  } else if (number == SIGTSTP) {
+  } else if (number == SIGTSTP && !is_in_background_) {
     sandbox_.signal(SIGSTOP);
     suspend(::getpid());
   } else {

@@ -88,6 +88,7 @@ class ProgramRunner final : public Service {
   std::optional<os::RawTerminal> raw_;
   os::Deadline stop_at_;  // Of a stop's grace period, and then of kill_timeout.
   RunResult result_;
+  const bool is_in_background_ = loop_.is_in_background();  // Ctrl-Z is for the other program.
   bool holds_output_ = false;
   bool is_over_ = false;
   Relay* draining_ = nullptr;

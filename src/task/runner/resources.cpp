@@ -69,7 +69,6 @@ ResourceMonitor::ResourceMonitor(const BudgetSpec& limits, Usage& usage, const o
       usage_(usage),
       folder_(folder),
       workbench_(workbench),
-      earlier_cpu_(usage.cpu),
       disk_(folder, usage.disk) {}
 
 ResourceMonitor::~ResourceMonitor() {
@@ -151,7 +150,7 @@ void ResourceMonitor::measure_processes() {
 std::optional<LimitExceeded> ResourceMonitor::judge() {
   const sandbox::Cgroup& cgroup = workbench_.cgroup();
   const auto max_processes = static_cast<uint64_t>(limits_.processes);
-  usage_.cpu = earlier_cpu_ + cpu_;
+  usage_.cpu += cpu_ - std::exchange(charged_cpu_, cpu_);  // Another program may add to it too.
   usage_.memory = std::max(usage_.memory, memory_);
   // A cgroup's peak can include a process that it then refused.
   if (has(CgroupRole::pids) && workbench_.shows_processes()) {

@@ -65,7 +65,6 @@ class ResourceMonitor {
   Usage& usage_;
   const os::Dir& folder_;
   sandbox::Sandbox& workbench_;
-  const Duration earlier_cpu_;
   DiskWatch disk_;
   os::Dir proc_;
   os::Dir scratch_;
@@ -75,6 +74,7 @@ class ResourceMonitor {
   // Of this program alone, as last seen.
   sandbox::CpuTimeTracker tally_;
   Duration cpu_{};
+  Duration charged_cpu_{};
   uint64_t memory_ = 0;
   uint64_t rough_memory_ = 0;  // Cheap to learn, and of use only to tell of a change.
   uint64_t processes_ = 0;

@@ -68,12 +68,12 @@ class OverlayDriver final : public WorkspaceDriver {
   Support support() const override { return {}; }
   bool supports_quick_status() const override { return true; }
   bool can_make_writable(const std::string& /*path*/) const override { return true; }
-  Result<uint64_t> attach(const Target& /*target*/,
-                          sandbox::SandboxConfig& /*sandbox_config*/) override {
-    return 0U;
+  Result<int> attach(const Target& /*target*/,
+                     sandbox::SandboxConfig& /*sandbox_config*/) override {
+    return 0;
   }
   Result<> sync(const os::Dir& /*folder*/) override { return {}; }
-  Result<> detach(const os::Dir& /*folder*/) override { return {}; }
+  Result<> detach(const os::Dir& /*folder*/, int /*attachment*/) override { return {}; }
 };
 
 class CopyDriver final : public WorkspaceDriver {
@@ -93,28 +93,41 @@ class CopyDriver final : public WorkspaceDriver {
     return !is_too_large_to_copy(path);
   }
 
-  Result<uint64_t> attach(const Target& target, sandbox::SandboxConfig& sandbox_config) override;
+  Result<int> attach(const Target& target, sandbox::SandboxConfig& sandbox_config) override;
+
+  uint64_t copied_size() const override {
+    uint64_t size = 0;
+    for (const Copy& copy : copies_) size += copy.mirror.copied_size();
+    return size;
+  }
 
   Result<> sync(const os::Dir& folder) override {
-    for (const Mirror& mirror : mirrors_) TRY(mirror.fold(folder));
+    for (const Copy& copy : copies_) TRY(copy.mirror.fold(folder));
     return {};
   }
 
-  Result<> detach(const os::Dir& folder) override {
-    mirrors_.clear();
-    return finish_copies(folder);
+  Result<> detach(const os::Dir& folder, int attachment) override {
+    std::erase_if(copies_, [&](const Copy& copy) { return copy.attachment == attachment; });
+    return finish_copies(folder, copies_.empty() ? "" : fmt::format("{}-", attachment));
   }
 
  private:
+  struct Copy {
+    int attachment = 0;
+    Mirror mirror;
+  };
+
   std::string store_;
   std::string why_;
-  std::vector<Mirror> mirrors_;
+  std::vector<Copy> copies_;
+  int attachments_ = 0;
 };
 
-Result<uint64_t> CopyDriver::attach(const Target& target, sandbox::SandboxConfig& sandbox_config) {
+Result<int> CopyDriver::attach(const Target& target, sandbox::SandboxConfig& sandbox_config) {
   const auto& [folder, writes_last, owner, progress] = target;
   progress("copying files");
-  TRY(detach(folder));
+  if (copies_.empty()) TRY(finish_copies(folder));
+  const int attachment = ++attachments_;
   const os::Dir all = TRY(folder.make_dir(store::layout::mirrors));
   for (Mount& mount : sandbox_config.mounts) {
     if (mount.kind == Mount::Kind::copy_on_write) {
@@ -123,7 +136,7 @@ Result<uint64_t> CopyDriver::attach(const Target& target, sandbox::SandboxConfig
       for (const std::string& path : mount.sources) {
         plan.lower.push_back({path, os::is_within(path, store_)});
       }
-      const std::string name = std::to_string(mirrors_.size());
+      const std::string name = fmt::format("{}-{}", attachment, copies_.size());
       if (!mount.mask.empty()) {
         const os::Dir layer = TRY(all.make_dir(name + "-mask"));
         TRY(sandbox::write_mask(layer, mount.mask, workspace::make_whiteout));
@@ -134,16 +147,15 @@ Result<uint64_t> CopyDriver::attach(const Target& target, sandbox::SandboxConfig
                .target = mount.target,
                .sources = {own.path(Mirror::files)},
                .as_owner = false};
-      mirrors_.push_back(TRY(Mirror::create(folder, std::move(own), plan)));
+      Mirror mirror = TRY(Mirror::create(folder, std::move(own), plan));
+      copies_.push_back({attachment, std::move(mirror)});
     } else if (owner && mount.kind == Mount::Kind::writable) {
       TRY(os::chown_tree(TRY(os::Dir::open(mount.sources.front())), *owner));
       mount.as_owner = false;
     }
   }
   progress("");
-  uint64_t size = 0;
-  for (const Mirror& mirror : mirrors_) size += mirror.copied_size();
-  return size;
+  return attachment;
 }
 
 }  // namespace
@@ -169,14 +181,16 @@ Result<std::string> why_copies(const Host& host, const os::Dir& store) {
   return wish_of(host) == "copy" ? "MAYFLY_WORKSPACE asks for it" : "";
 }
 
-Result<> finish_copies(const os::Dir& folder) {
+Result<> finish_copies(const os::Dir& folder, std::string_view prefix) {
   const Result<os::Dir> all = folder.open_dir(store::layout::mirrors);
   if (!all) return {};
   for (const std::string& name : TRY(all->list())) {
+    if (!name.starts_with(prefix)) continue;
     const std::optional<Mirror> mirror = TRY(Mirror::open(TRY(all->open_dir(name))));
     if (mirror) TRY(mirror->finish(folder));
+    TRY(os::remove_tree(*all, name));
   }
-  return os::remove_tree(folder, store::layout::mirrors);
+  return prefix.empty() ? os::remove_tree(folder, store::layout::mirrors) : Result<>();
 }
 
 }  // namespace mayfly::task

@@ -33,15 +33,18 @@ class WorkspaceDriver {
     const std::function<void(std::string_view)>& progress;
   };
 
-  // Before a sandbox is built from `sandbox_config`, whose mounts it may change. Returns how many
-  // bytes it has added to the task's folder.
-  virtual Result<uint64_t> attach(const Target& target, sandbox::SandboxConfig& sandbox_config) = 0;
+  // Before a sandbox is built from `sandbox_config`, whose mounts it may change. Returns a number
+  // for detach(), since several workbenches may be attached at once.
+  virtual Result<int> attach(const Target& target, sandbox::SandboxConfig& sandbox_config) = 0;
+
+  // How many bytes the attached workbenches have added to the task's folder.
+  virtual uint64_t copied_size() const { return 0; }
 
   // Brings the task's layers up to date while its program runs.
   virtual Result<> sync(const os::Dir& folder) = 0;
 
-  // The same for good, once nothing runs.
-  virtual Result<> detach(const os::Dir& folder) = 0;
+  // The same for good, once nothing runs in that workbench.
+  virtual Result<> detach(const os::Dir& folder, int attachment) = 0;
 };
 
 // Refuses a MAYFLY_WORKSPACE that means nothing.
@@ -52,6 +55,7 @@ Result<std::unique_ptr<WorkspaceDriver>> choose_workspace_driver(const Host& hos
 Result<std::string> why_copies(const Host& host, const os::Dir& store);
 
 // Keeps what was written in the copies that a dead supervisor has left, if any, and removes them.
-Result<> finish_copies(const os::Dir& folder);
+// With a `prefix`, it takes only those of one workbench.
+Result<> finish_copies(const os::Dir& folder, std::string_view prefix = {});
 
 }  // namespace mayfly::task

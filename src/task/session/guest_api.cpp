@@ -125,6 +125,7 @@ Result<Response> answer(Task& task, guest_request::ListTools /*request*/) {
 
 double price_of(const GuestRequest& request) {
   if (std::holds_alternative<guest_request::TakeCheckpoint>(request)) return 10;
+  if (std::holds_alternative<guest_request::Check>(request)) return 20;
   if (std::holds_alternative<guest_request::AskForHost>(request)) return 5;
   const bool only_reads = std::holds_alternative<guest_request::Status>(request) ||
                           std::holds_alternative<guest_request::ListTools>(request) ||
@@ -157,6 +158,13 @@ Result<> GuestApi::take(const guest_request::DescribeTool& request, PendingCall&
 
 Result<> GuestApi::take(const guest_request::CallTool& request, PendingCall& caller) {
   return tools_.call(request, caller);
+}
+
+Result<> GuestApi::take(const guest_request::Check& /*request*/, PendingCall& caller) {
+  for (SessionObserver* observer : observers_) {
+    if (observer->on_check_request(caller)) return {};
+  }
+  return unknown_request();
 }
 
 Result<> GuestApi::take(const auto& request, PendingCall& caller) {

@@ -24,8 +24,9 @@ struct PhaseConfig {
   NetworkPolicy policy;
   PackageSettings packages;  // For groups in `policy` that are already expanded.
   std::string result;  // From the task's folder: where a set-up's layers go, or a check's writes.
-  bool needs_git = false;              // It has the host's programs, even if the task has an image.
-  bool is_internal = false;            // Mayfly's own program, which no budget or stop is for.
+  bool needs_git = false;    // It has the host's programs, even if the task has an image.
+  bool is_internal = false;  // Mayfly's own program, which no budget or stop is for.
+  bool is_baseline = false;  // It sees no artifacts, and a limit ends it alone and not the task.
   const SetupResult* setup = nullptr;  // In place of the task's own.
   Strings left_out;                    // Carried folders that it does not get.
   std::vector<SessionObserver*> observers;

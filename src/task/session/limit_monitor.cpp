@@ -22,18 +22,20 @@ void stop_for_excess(Task& task, const LimitExceeded& excess) {
 
 }  // namespace
 
-LimitMonitor::LimitMonitor(Task& task, sandbox::Sandbox& workbench, bool is_internal)
+LimitMonitor::LimitMonitor(Task& task, sandbox::Sandbox& workbench, const PhaseConfig& phase)
     : task_(task),
       workbench_(workbench),
-      is_internal_(is_internal),
-      limits_(is_internal ? internal_limits(task.context.spec.budget) : task.context.spec.budget) {
-  resources_.emplace(limits_, is_internal ? uncharged_ : task.recorder.record().usage,
+      is_internal_(phase.is_internal),
+      is_charged_(!phase.is_internal && !phase.is_baseline),
+      limits_(is_internal_ ? internal_limits(task.context.spec.budget) : task.context.spec.budget) {
+  resources_.emplace(limits_, is_charged_ ? task.recorder.record().usage : uncharged_,
                      task.context.folder, workbench);
 }
 
 Result<> LimitMonitor::prepare(sandbox::Program& program) {
   TRY(resources_->prepare(program));
-  if (is_internal_) return {};
+  resources_->discount(task_.workspace.driver->copied_size());
+  if (!is_charged_) return {};
   for (const auto& [budget, how] : resources_->enforcement())
     task_.recorder.record().enforcement[budget] = how;
   return {};
@@ -41,8 +43,10 @@ Result<> LimitMonitor::prepare(sandbox::Program& program) {
 
 // Given time to end by itself, a program would go on filling the memory or the disk.
 Result<> LimitMonitor::update() {
+  resources_->discount(task_.workspace.driver->copied_size());
   const std::optional<LimitExceeded> exceeded = resources_->look();
-  if (notice(exceeded) && exceeded->budget != Budget::cpu) workbench_.signal(SIGKILL);
+  if (notice(exceeded) && (exceeded->budget != Budget::cpu || !is_charged_))
+    workbench_.signal(SIGKILL);
   return {};
 }
 
@@ -63,7 +67,7 @@ Result<RunResult> LimitMonitor::qualify(Result<RunResult> result) const {
 // Returns whether it counts. An internal program only reads, so a full disk is nothing to it.
 bool LimitMonitor::notice(const std::optional<LimitExceeded>& exceeded) {
   if (!exceeded || (is_internal_ && !exceeded->budget)) return false;
-  if (!is_internal_) stop_for_excess(task_, *exceeded);
+  if (is_charged_) stop_for_excess(task_, *exceeded);
   has_exceeded_ = true;
   return true;
 }

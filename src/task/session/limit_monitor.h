@@ -3,14 +3,14 @@
 #pragma once
 
 #include "task/runner/resources.h"
-#include "task/state/task.h"
+#include "task/session/layers.h"
 
 namespace mayfly::task {
 
 class LimitMonitor final : public Service {
  public:
-  // An internal program is Mayfly's own, and is charged to no budget.
-  LimitMonitor(Task& task, sandbox::Sandbox& workbench, bool is_internal);
+  // An internal program and the baseline are charged to no budget.
+  LimitMonitor(Task& task, sandbox::Sandbox& workbench, const PhaseConfig& phase);
 
   const BudgetSpec& limits() const { return limits_; }
   ResourceMonitor& resources() { return *resources_; }
@@ -35,6 +35,7 @@ class LimitMonitor final : public Service {
   Task& task_;
   sandbox::Sandbox& workbench_;
   bool is_internal_;
+  bool is_charged_;
   BudgetSpec limits_;
   Usage uncharged_;
   std::optional<ResourceMonitor> resources_;

@@ -162,7 +162,7 @@ Result<> NetworkSession::finish() {
   Result<> finished = gateway_->finish();
   if (Result<> charged = meter_.finish(); finished) finished = std::move(charged);
   close_tally(task_.recorder.record());
-  task_.recorder.record().published.clear();
+  if (!policy_.network.publish.empty()) task_.recorder.record().published.clear();
   if (!finished || denials_ <= max_journaled_denials) return finished;
   return task_.recorder.save(
       {{EventType::network_denials_left_out, {{"count", denials_ - max_journaled_denials}}}});

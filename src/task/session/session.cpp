@@ -30,6 +30,14 @@ Result<NetworkPolicy> add_package_settings(const Task& task, const PhaseConfig& 
   return policy;
 }
 
+// Approvals belong to the program in the foreground, so what would need one is left out.
+void drop_what_needs_approval(NetworkPolicy& policy) {
+  for (AllowRule& rule : policy.network.allow) {
+    if (std::exchange(rule.approval, false)) rule.access = Access::read;
+  }
+  std::erase_if(policy.secrets, [](const Secret& secret) { return secret.approval; });
+}
+
 }  // namespace
 
 Result<RunResult> run_session(Task& task, const PhaseConfig& phase, sandbox::Program program,
@@ -44,20 +52,21 @@ Result<RunResult> run_session(Task& task, const PhaseConfig& phase, sandbox::Pro
   task.sandboxes.release_retired();  // The kernel warns of a layer that another mount still writes.
   const bool is_own = phase.use == PhaseConfig::Use::work;
   sandbox::SandboxConfig sandbox_config = TRY(build_sandbox_config(task, phase));
-  const NetworkPolicy policy =
+  const bool is_in_background = task.loop.is_in_background();
+  NetworkPolicy policy =
       TRY(add_package_settings(task, phase, sandbox_config, program.environment));
+  if (is_in_background) drop_what_needs_approval(policy);
   NetworkSession network(task, policy);
   TRY(network.add_to(sandbox_config, program.environment));
   if (is_own) offer_mayfly(sandbox_config, program.environment);
   for (SessionObserver* observer : phase.observers)
     TRY(observer->configure(sandbox_config, program.environment));
   WorkspaceDriver& driver = *task.workspace.driver;
-  const uint64_t copied = TRY(driver.attach({context.folder, phase.use != PhaseConfig::Use::inspect,
-                                             workbench->id_lent_by_root(), context.progress},
-                                            sandbox_config));
+  const int attachment = TRY(driver.attach({context.folder, phase.use != PhaseConfig::Use::inspect,
+                                            workbench->id_lent_by_root(), context.progress},
+                                           sandbox_config));
 
-  LimitMonitor limits(task, *workbench, phase.is_internal);
-  limits.resources().discount(copied);
+  LimitMonitor limits(task, *workbench, phase);
   sandbox_config.scratch_size = scratch_size(limits.limits());
   sandbox::NetworkFds ends = TRY(workbench->construct(
       sandbox_config, [&] { return limits.resources().make_cgroup(context.host.environment); }));
@@ -73,7 +82,8 @@ Result<RunResult> run_session(Task& task, const PhaseConfig& phase, sandbox::Pro
   if (is_own) {
     TRY(tools.open());
     RpcServer server = TRY(RpcServer::open(std::move(ends.guest_api)));
-    guest_api = std::make_unique<GuestApi>(task, std::move(server), tools, network.host_requests());
+    guest_api = std::make_unique<GuestApi>(task, std::move(server), tools, network.host_requests(),
+                                           phase.observers);
     commands = std::make_unique<ExecService>(task, *workbench, *guest_api, program, stopwatch);
   }
   TRY(network.connect(std::move(ends)));
@@ -81,12 +91,13 @@ Result<RunResult> run_session(Task& task, const PhaseConfig& phase, sandbox::Pro
 
   ProgramRunner runner(task.loop, *workbench, config, stopwatch);
   Result<RunResult> result;
-  task.approvals.open(config.console, runner, stopwatch);
+  Approvals* approvals = is_in_background ? nullptr : &task.approvals;
+  if (approvals != nullptr) approvals->open(config.console, runner, stopwatch);
   {
     // Orders reach the last first, so the program is held before anything else is.
     OrderEnforcer enforcer(task.stop, *workbench, network, runner, stopwatch, phase.is_internal);
     const EventLoop::Scope scope(task.loop, {&limits, commands.get(), monitor, guest_api.get(),
-                                             &tools, &network, &task.approvals, &enforcer});
+                                             &tools, &network, approvals, &enforcer});
     const EventLoop::Scope observing(task.loop, {phase.observers.begin(), phase.observers.end()});
     const Result<> ran = runner.run(std::move(program));
     result = ran ? Result<RunResult>(runner.result()) : Failure(ran.error());
@@ -94,13 +105,13 @@ Result<RunResult> run_session(Task& task, const PhaseConfig& phase, sandbox::Pro
   limits.finish(runner.result().status);
 
   // Each of these is done even if the run has failed, whose error then comes first.
-  Result<> closed = task.approvals.close();
+  Result<> closed = approvals != nullptr ? approvals->close() : Result<>();
   if (closed)
     closed = tools.end_all(refuse(ErrorCode::tool_stopped, "the task's workbench ended").value());
   if (closed && commands) closed = commands->close(limits.qualify(result));
   Result<> finished = network.finish();
   if (result) result = runner.drain([&] { return task.stop.is_by_person(); });
-  TRY(driver.detach(context.folder));
+  TRY(driver.detach(context.folder, attachment));
   temporary.save_worktrees(context.folder, context.repository.root, limits.limits().disk,
                            task.recorder.record().notes);
   const RunResult ending = TRY(limits.qualify(std::move(result)));

@@ -18,6 +18,9 @@ class SessionObserver : public Service {
   // When it is built, and before the program starts.
   virtual Result<> on_constructed(const sandbox::Sandbox& /*workbench*/) { return {}; }
 
+  // In the task's own workbench. True if it has answered `call`, or has moved it away.
+  virtual bool on_check_request(PendingCall& /*call*/) { return false; }
+
   // When no process of the program is left.
   virtual Result<> on_ended() { return {}; }
 };

@@ -67,6 +67,14 @@ Result<> Checkpointer::sync_layers() {
   return workspace_.driver->sync(context_.folder);
 }
 
+Result<> Checkpointer::while_frozen(const std::function<Result<>()>& read) {
+  TRY(set_frozen(true));
+  Result<> done = sync_layers();
+  if (done) done = read();
+  TRY(set_frozen(false));
+  return done;
+}
+
 // Frozen, the workbench is saved as it was at one instant, and spends nothing unwatched.
 Result<bool> Checkpointer::save_files(int64_t number, CheckpointCause cause) {
   const bool is_periodic = cause == CheckpointCause::periodic;

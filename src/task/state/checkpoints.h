@@ -34,6 +34,9 @@ class Checkpointer final : public Service {
   // A failure to save the files has the code "checkpoint.failed", and the task can go on.
   Result<Response> take_on_request(CheckpointCause cause);
 
+  // Runs `read` while the workbench is frozen and the task's layers are up to date.
+  Result<> while_frozen(const std::function<Result<>()>& read);
+
   Result<bool> on_request(const ControlRequest& request, PendingCall& call) override;
 
  private:

@@ -17,17 +17,25 @@
 
 namespace mayfly::task {
 
+// While a background job runs, the terminal belongs to the task's command.
+inline TaskContext quiet_in_background(TaskContext context, const EventLoop& loop) {
+  context.progress = [show = std::move(context.progress), &loop](std::string_view step) {
+    if (!loop.is_in_background()) show(step);
+  };
+  return context;
+}
+
 struct Task {
   Task(TaskContext fixed, store::Store& store, TaskRecord record, SandboxPool& pool,
        Clock& clock = system_clock())
-      : context(std::move(fixed)),
+      : loop(clock),
+        context(quiet_in_background(std::move(fixed), loop)),
         sandboxes(pool),
-        loop(clock),
         recorder(store, std::move(record)) {}
 
+  EventLoop loop;
   const TaskContext context;
   SandboxPool& sandboxes;
-  EventLoop loop;
   Recorder recorder;
   StopController stop;
   Workspace workspace;

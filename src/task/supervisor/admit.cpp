@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "os/path.h"
+#include "review/check_command.h"
 #include "task/admission/exposure.h"
 #include "task/admission/host_command.h"
 #include "task/admission/network_policy.h"
@@ -42,6 +43,7 @@ Result<workspace::Oid> admit(const Host& host, TaskPlan& plan, bool has_terminal
                   "uncommitted changes are changes to HEAD, and ref is another commit",
                   "Leave out either --dirty or --ref.");
   }
+  for (const CheckSpec& check : spec.checks) TRY(review::require_exit_status(check.run));
   if (std::optional<SpecLayer> earlier = TRY(hide_earlier_names(host, spec, repository, commit)))
     TRY(add_text_layer(std::move(*earlier), plan));
   TRY(admit_spec(host, plan, has_terminal));

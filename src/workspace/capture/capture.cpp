@@ -186,19 +186,6 @@ Result<Capture> capture(const CaptureRequest& request, Objects& objects) {
   return result;
 }
 
-Result<Oid> restore_from_base(const Repository& repository, const Base& base, const Capture& result,
-                              const Strings& paths, Objects& objects) {
-  TreeEdit edit;
-  for (const std::string& path : paths) {
-    edit.put(path, TRY(look_up(objects, base.head_tree, path)));
-  }
-  Commit commit = Commit::by(repository.user, "Restore a check's inputs");
-  const Oid tree = TRY(read_commit(objects, result.visible_commit)).tree;
-  commit.tree = TRY(edit.apply(objects, tree));
-  commit.parents = {result.visible_commit};
-  return write_commit(objects, commit);
-}
-
 Result<> write_result_layer(const Repository& repository, const Base& base, const Oid& commit,
                             const os::Dir& layer, Objects& objects) {
   const auto is_new = [&](const Oid& oid) { return oid != base.visible_commit; };

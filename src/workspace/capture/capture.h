@@ -56,10 +56,6 @@ struct Capture {
 
 Result<Capture> capture(const CaptureRequest& request, Objects& objects);
 
-// A commit on `result`'s visible one with `paths` as they are in the base.
-Result<Oid> restore_from_base(const Repository& repository, const Base& base, const Capture& result,
-                              const Strings& paths, Objects& objects);
-
 // Writes into the empty folder `layer` what turns the base into the visible commit `commit`.
 Result<> write_result_layer(const Repository& repository, const Base& base, const Oid& commit,
                             const os::Dir& layer, Objects& objects);

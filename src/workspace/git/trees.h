@@ -37,6 +37,7 @@ class TreeEdit {
   // Without an entry, removes the path and all beneath it.
   void put(std::string_view path, std::optional<Entry> entry);
 
+  bool empty() const { return children_.empty(); }
   Result<Oid> apply(Objects& objects, const Oid& tree) const;
 
  private:

@@ -159,11 +159,11 @@ struct FakeDriver final : WorkspaceDriver {
   Support support() const override { return {}; }
   bool supports_quick_status() const override { return false; }
   bool can_make_writable(const std::string& /*path*/) const override { return false; }
-  Result<uint64_t> attach(const Target& /*target*/, sandbox::SandboxConfig& /*config*/) override {
-    return uint64_t{0};
+  Result<int> attach(const Target& /*target*/, sandbox::SandboxConfig& /*config*/) override {
+    return 0;
   }
   Result<> sync(const os::Dir& /*folder*/) override { return {}; }
-  Result<> detach(const os::Dir& /*folder*/) override { return {}; }
+  Result<> detach(const os::Dir& /*folder*/, int /*attachment*/) override { return {}; }
 };
 
 // A task that is ready for its command, with a time budget of ten seconds.
@@ -173,6 +173,7 @@ struct FakeTask {
     spec.agent.command = {"/bin/true"};
     for (const char* name : store::layout::checkpointed) must(task.context.folder.make_dir(name));
     task.workspace.scratch = must(task.context.folder.make_dir(store::layout::scratch));
+    task.workspace.objects.emplace(repository.git, repository.hash, task.context.folder, Strings());
     task.workspace.driver = std::make_unique<FakeDriver>();
     task.recorder.log() = must(Log::create(task.context.folder, spec.budget.output, 0));
     must(task.control.listen());

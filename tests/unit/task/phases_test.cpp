@@ -30,9 +30,22 @@ void add_checks(FakeTask& fake, size_t count) {
   fake.record.checks.resize(count);
 }
 
+Result<> run_on_base(Task& task) {
+  Baseline baseline(task);
+  TRY(baseline.start());
+  TRY(baseline.await(0));
+  return {};
+}
+
+Result<> run_on_result(Task& task) {
+  Baseline baseline(task);
+  return run_checks(task, baseline, task.workspace.capture, CheckPurpose::verdict,
+                    task.recorder.record().checks);
+}
+
 constexpr std::array program_phases{
-    std::pair{"baseline", &run_baseline}, std::pair{"command", &run_plain},
-    std::pair{"driven", &run_driven}, std::pair{"checks", &run_checks}};
+    std::pair{"baseline", &run_on_base}, std::pair{"command", &run_plain},
+    std::pair{"driven", &run_driven}, std::pair{"checks", &run_on_result}};
 
 struct OrderCase {
   Strings orders;  // Given after one second, two seconds, and so on.
@@ -119,11 +132,44 @@ TEST_F(Phases, ACommandMayEndByItselfInABudgetsGracePeriod) {
 TEST_F(Phases, EachCheckHasItsOwnSandboxAndTimeLimit) {
   add_checks(*this, 3);
   pool.programs = {{.runs_for = 1s, .exit_code = 1, .output = "wrong\n"}, {}, {.runs_for = 9s}};
-  must(run_checks(task));
+  must(run_on_result(task));
   EXPECT_EQ(record.checks[0].status, Status::failed);
   EXPECT_EQ(record.checks[0].output, "wrong\n");
   EXPECT_EQ(record.checks[1].detail, "timed out after 10s");
   EXPECT_EQ(record.checks[2].status, Status::passed);
+}
+
+TEST_F(Phases, TheBaselineRunsBesideTheCommand) {
+  add_checks(*this, 1);
+  pool.programs = {{.runs_for = 3s}, {.runs_for = 4s, .exit_code = 1}};
+  Baseline baseline(task);
+  must(baseline.start());
+  must(run_plain(task));
+  EXPECT_EQ(record.checks[0].before, std::nullopt);
+  must(baseline.await(0));
+  EXPECT_EQ(record.checks[0].before, Status::failed);
+  EXPECT_EQ(clock.elapsed(), 4s);
+}
+
+TEST_F(Phases, AnOrderReachesTheCommandAndTheBaseline) {
+  add_checks(*this, 1);
+  pool.programs = {{}, {}};
+  Baseline baseline(task);
+  must(baseline.start());
+  clock.after(1s, [&] { order("pause"); });
+  clock.after(2s, [&] { order("halt"); });
+  must(run_plain(task));
+  EXPECT_EQ(pool.trace, (Strings{"1000 pause", "1000 pause", "2000 kill", "2000 kill"}));
+}
+
+TEST_F(Phases, ABaselineThatIsNotNeededIsEnded) {
+  add_checks(*this, 2);
+  Baseline baseline(task);
+  must(baseline.start());
+  must(baseline.wait(2s));
+  must(baseline.finish());
+  EXPECT_EQ(pool.trace, Strings{"2000 destroy"});
+  EXPECT_EQ(pool.taken, 1U);
 }
 
 TEST_F(Phases, ADeadWorkbenchIsReplacedAndAFinishedOneIsNot) {

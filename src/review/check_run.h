@@ -1,0 +1,41 @@
+// One run of a check.
+
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "model/record/task_record.h"
+#include "review/tests/test_run.h"
+
+namespace mayfly::review {
+
+struct CheckRun {
+  Status status = Status::skipped;
+  std::optional<int> exit_code;
+  std::string detail;  // Why there is no exit code.
+  std::string output;  // The end of it, masked.
+  Duration time{};
+  TestRun tests;
+  std::optional<std::set<std::string, std::less<>>> opened;  // The tracked files, if known.
+
+  // What a shell exits with when it cannot find or run a program.
+  bool could_not_start() const { return exit_code == 126 || exit_code == 127; }
+
+  void fields(auto& visit) { visit(status, exit_code, detail, output, tests); }
+};
+
+// Full names. A name that comes more than once may be in both.
+std::set<std::string> names_with(TestOutcome outcome, const TestRun& tests);
+
+// Whether tests failed in `run`, and none of them failed on the base too, which may be null.
+bool has_only_new_failures(const CheckRun& run, const CheckRun* base);
+
+// The tests that failed in `first`, and passed in `second`.
+Strings flaky_tests(const TestRun& first, const TestRun& second);
+
+// The tests that pass in `result`, and not in `probe`, which ran them on the base's code.
+Strings tests_failing_on_base(const TestRun& result, const CheckRun& probe,
+                              const TestSummary& summary);
+
+}  // namespace mayfly::review

@@ -1,0 +1,49 @@
+// The checks on the base. They run beside the task's command, one after another, unless the store
+// has the result for the same tree, check and environment.
+
+#pragma once
+
+#include "task/phases/check_run.h"
+#include "task/runner/background_job.h"
+
+namespace mayfly::task {
+
+class Baseline {
+ public:
+  explicit Baseline(Task& task);
+
+  // Each result goes into the record, as `before`, as soon as it is known.
+  Result<> start();
+
+  // Until all have run, or for `patience`.
+  Result<> wait(Duration patience);
+
+  // Null if the check has no baseline, or if it did not get to its end.
+  Result<const review::CheckRun*> await(size_t check);
+
+  // Null unless it has already run.
+  const review::CheckRun* known(size_t check) const;
+
+  // Gives up those that have not run, and logs the output of the others.
+  Result<> finish();
+
+ private:
+  struct Entry {
+    std::optional<review::CheckRun> run;
+    std::optional<std::string> unlogged_output;
+  };
+
+  Result<> run_all();
+  Result<> run_one(size_t check);
+  Result<> write_log();
+
+  Task& task_;
+  CheckSites sites_;
+  std::vector<Entry> entries_;
+  std::optional<BackgroundJob> job_;
+};
+
+// It would have to ask a person, which only a program in the foreground can.
+bool needs_approval(const CheckSpec& check);
+
+}  // namespace mayfly::task

@@ -1,0 +1,54 @@
+// Work that waits on the event loop as a phase does, but beside the phase: the checks on the base,
+// for example. It has a stack of its own (a fiber), so it is written as a plain sequence of steps.
+// It runs only while the main sequence waits, so nothing needs a lock.
+
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "os/interrupts.h"
+#include "task/runner/event_loop.h"
+
+namespace mayfly::task {
+
+class BackgroundJob final : public Service, private EventLoop::Waiter {
+ public:
+  // `work` starts at the loop's next turn.
+  BackgroundJob(EventLoop& loop, std::function<Result<>()> work);
+
+  // Unfinished work is cancelled: each of its waits fails until it has returned.
+  ~BackgroundJob() override;
+
+  bool is_done() const { return is_done_; }
+
+  // An error of the work's ends the task.
+  Result<> update() override;
+  os::Deadline next_update() const override;
+  void watch(std::vector<pollfd>& watched) override { watched.push_back(readable(fd_)); }
+
+ private:
+  struct Stacks;
+
+  Result<> wait(const std::function<bool()>& is_over, os::Deadline deadline, int fd) override;
+  bool can_go_on() const;
+  void resume();
+
+  EventLoop& loop_;
+  std::function<Result<>()> work_;
+  std::unique_ptr<Stacks> stacks_;
+  os::InterruptHandler* interrupt_handler_ = nullptr;  // The work's, while it waits.
+  Result<> outcome_;
+  bool has_started_ = false;
+  bool is_done_ = false;
+  bool is_cancelled_ = false;
+
+  // What it waits for.
+  const std::function<bool()>* is_over_ = nullptr;
+  os::Deadline deadline_;
+  int fd_ = -1;
+
+  const EventLoop::Scope scope_{loop_, {this}};
+};
+
+}  // namespace mayfly::task
