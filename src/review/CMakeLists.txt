@@ -1,1 +1,1 @@
-mayfly_library(review mayfly_gateway mayfly_model lib::crypto)
+mayfly_library(review mayfly_gateway mayfly_model lib::crypto lib::expat)
