@@ -12,7 +12,6 @@ const { basename, relative } = require('path');
 const reports = '/mayfly/reports';
 const inTests = 'MAYFLY_IN_NODE_TESTS';
 const outsideAnyTest = '(outside any test)';
-const root = process.env.PWD || '/';
 const token = `${process.pid}-${Math.random().toString(36).slice(2)}`;
 
 /** @typedef {'passed' | 'failed' | 'skipped'} Outcome */
@@ -37,9 +36,13 @@ function disabledAssertions() {
 }
 
 class Run {
-  /** @param {string} runner */
-  constructor(runner) {
+  /**
+   * @param {string} runner
+   * @param {string} root The folder from which test files are named.
+   */
+  constructor(runner, root = process.cwd()) {
     this.path = `${reports}/${runner}-${token}.tap`;
+    this.root = root;
     /** @type {string[]} */
     this.lines = [];
     process.env[inTests] = '1';
@@ -61,7 +64,8 @@ class Run {
    * @param {Outcome} outcome
    */
   add(file, titles, outcome) {
-    const suite = [relative(root, file || root), ...titles.slice(0, -1)].filter(Boolean).join('::');
+    const path = file && relative(this.root, file);
+    const suite = [path, ...titles.slice(0, -1)].filter(Boolean).join('::');
     const description = `${suite || '.'} :: ${titles[titles.length - 1] || '(no name)'}`
       .replace(/\s+/g, ' ').replace(/[\\#]/g, '\\$&');
     const directive = outcome === 'skipped' ? ' # SKIP' : '';
@@ -172,7 +176,7 @@ function watchNodeTestFile() {
     /** @type {string[]} */
     const builtIns = /** @type {any} */ (process).moduleLoadList;
     if (status !== 0 || !builtIns.includes('NativeModule test')) return;
-    const run = new Run('node');
+    const run = new Run('node', '/');
     if (ranOut) run.end();
   });
 }
