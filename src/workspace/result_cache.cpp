@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -22,6 +23,18 @@ std::optional<std::string> ResultCache::find_memo(const std::string& key) const 
 
 void ResultCache::store_memo(const std::string& key, const std::string& name) const {
   (void)dir_.make_link("memo-" + key, name);  // Another task may have made the same one.
+}
+
+Result<Strings> ResultCache::memo_keys(const std::string& prefix) const {
+  std::multimap<int64_t, std::string, std::greater<>> by_time;
+  for (const std::string& name : TRY(dir_.list())) {
+    if (!name.starts_with("memo-" + prefix)) continue;
+    if (const std::optional<struct stat> found = TRY(dir_.status(name)))
+      by_time.emplace(os::nanoseconds(found->st_mtim), cut(name, '-').second);
+  }
+  Strings keys;
+  for (const auto& [time, key] : by_time) keys.push_back(key);
+  return keys;
 }
 
 Result<std::optional<os::Dir>> ResultCache::try_enter(const std::string& name) const {

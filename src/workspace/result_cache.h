@@ -38,6 +38,12 @@ class ResultCache {
   std::optional<std::string> find_memo(const std::string& key) const;
   void store_memo(const std::string& key, const std::string& name) const;
 
+  // The keys that start with `prefix`, the latest stored first.
+  Result<Strings> memo_keys(const std::string& prefix) const;
+
+  // The entry's result without a lock, so it may be evicted at any time.
+  Result<os::Dir> peek(const std::string& name) const { return dir_.open_dir(name + "/result"); }
+
   // The name is empty without a pin.
   Result<> pin(const os::Dir& task, const std::string& name) const;
   std::string pinned(const os::Dir& task) const;

@@ -3,14 +3,22 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <set>
+
 #include <fmt/core.h>
 
+#include "model/file_formats.h"
 #include "os/path.h"
 #include "os/tree.h"
 #include "workspace/scan.h"
 
 namespace mayfly::workspace {
 namespace {
+
+constexpr const char* setup_inputs_file = "inputs";
+
+// A set-up reads other files only when it changes, or on another branch.
+constexpr size_t max_input_lists = 16;
 
 Result<> find_shadows(const os::Dir& dir, const std::string& path, Objects& objects,
                       const Oid& tree, bool remove, Strings& found) {
@@ -40,24 +48,67 @@ Result<> find_shadows(const os::Dir& dir, const std::string& path, Objects& obje
 
 }  // namespace
 
-Result<std::string> setup_name(const ResultCache& cache, const std::string& traits,
-                               const std::optional<Strings>& key, Objects& objects,
-                               const Oid& tree) {
-  std::string for_this_tree = os::sha256(traits + tree);
-  if (!key) return for_this_tree;
-  if (std::optional<std::string> known = cache.find_memo(for_this_tree)) return *known;
+SetupInputs read_setup_inputs(const os::Dir& result) {
+  const Result<std::string> bytes = result.read_file(setup_inputs_file, gibibyte);
+  if (!bytes) return {};
+  return os::decode_file<SetupInputs>(file_formats::setup_inputs, *bytes).value_or(SetupInputs());
+}
 
-  const Tree files = TRY(find_files(objects, tree, Globs(*key)));
-  if (files.empty() && !key->empty()) {
-    return fail(ErrorCode::setup_key,
-                fmt::format("setup.key matches no committed file: {}", joined(*key, ", ")),
-                "Name the files that decide what the set-up installs, such as a lock file.");
+Result<> write_setup_inputs(const os::Dir& result, const SetupInputs& inputs) {
+  return result.write_file(setup_inputs_file, os::encode_file(file_formats::setup_inputs, inputs));
+}
+
+SetupNames::SetupNames(const ResultCache& cache, const std::string& traits, Strings key,
+                       Objects& objects, Oid tree)
+    : cache_(cache),
+      traits_(os::sha256(traits)),
+      key_(std::move(key)),
+      objects_(objects),
+      tree_(std::move(tree)) {}
+
+std::optional<std::string> SetupNames::remembered() const {
+  return cache_.find_memo(os::sha256(traits_ + tree_));
+}
+
+void SetupNames::remember(const std::string& name, const SetupInputs& inputs) const {
+  cache_.store_memo(os::sha256(traits_ + tree_), name);
+  if (inputs.is_everything) return;
+  // One for each result, so that a list of inputs is found for as long as any result has it.
+  cache_.store_memo(fmt::format("{}-{:.16}-{:.16}", traits_, os::sha256(os::encode(inputs)), name),
+                    name);
+}
+
+Result<std::string> SetupNames::name_for(const SetupInputs& inputs) {
+  if (!key_files_) {
+    const Tree files = key_.empty() ? Tree() : TRY(find_files(objects_, tree_, Globs(key_)));
+    if (files.empty() && !key_.empty()) {
+      return fail(ErrorCode::setup_key,
+                  fmt::format("setup.key matches no committed file: {}", joined(key_, ", ")),
+                  "Correct it, or leave it out: the files that the set-up opens count anyway.");
+    }
+    key_files_.emplace();
+    for (const auto& [path, entry] : files) *key_files_ += path + '\0' + entry.oid;
   }
-  std::string text = traits;
-  for (const auto& [path, entry] : files) text += path + '\0' + entry.oid;
-  std::string name = os::sha256(text);
-  cache.store_memo(for_this_tree, name);
-  return name;
+  return os::sha256(traits_ + TRY(digest_of_inputs(objects_, tree_, inputs)) + *key_files_);
+}
+
+Result<Strings> SetupNames::candidates() {
+  Strings names;
+  std::set<std::string> lists;
+  for (const std::string& key : TRY(cache_.memo_keys(traits_ + "-"))) {
+    if (lists.size() == max_input_lists) break;
+    const std::optional<std::string> name = cache_.find_memo(key);
+    if (!name || !cache_.holds(*name) || !lists.insert(key.substr(0, key.rfind('-'))).second)
+      continue;
+    if (const Result<os::Dir> result = cache_.peek(*name))
+      names.push_back(TRY(name_for(read_setup_inputs(*result))));
+  }
+  names.push_back(TRY(name_for(SetupInputs())));
+  return names;
+}
+
+std::string SetupNames::lock_name(const Strings& candidates) const {
+  return "running-" + (candidates.size() > 1 ? candidates.front() : traits_);
 }
 
 Result<bool> shadows_tree(const os::Dir& layer, Objects& objects, const Oid& tree) {

@@ -16,13 +16,24 @@ namespace mayfly::task {
 // verdict if the set-up failed or was stopped. What it prints goes to the user's standard error.
 Result<std::optional<Verdict>> set_up(Task& task, const Console& console);
 
-// Whether the task changed the files that decide what the set-up installs.
-bool outdates_setup(const Task& task);
+struct SetupCommand {
+  Argv run;
+  NetworkPolicy policy;
+  Strings left_out;  // Carried folders that it runs without.
+};
 
-// Runs the set-up on the captured work, which is `layers`, for this task alone. Nothing if it
-// fails; `output` then has the end of what it printed.
-Result<std::optional<SetupResult>> set_up_anew(Task& task, const Strings& layers,
-                                               std::string& output);
+// The one that the spec has.
+SetupCommand own_setup(const Spec& spec);
+
+struct SetupOutcome {
+  const SetupResult* result = nullptr;  // The task owns it.
+  std::optional<std::string> failure;   // Without a result: the end of what the command printed.
+};
+
+// A result of `command` that fits `tree`, which is what `layers` and the base hold together. Unless
+// the task has one, it runs the command, for this task alone.
+Result<SetupOutcome> set_up_for(Task& task, const SetupCommand& command, const workspace::Oid& tree,
+                                const Strings& layers);
 
 // Copies into the task's own layer those of `added` that only the set-up's has: by adding them to
 // git, the task made them its work.

@@ -72,9 +72,9 @@ Result<> add_setup_layers(Task& task, const PhaseConfig& phase,
           is_home ? task.context.folder.path(layer) : layer;
     } else if (setup.folder && setup.folder.contains(name)) {
       if (is_home) mount = TRY(copy_on_write(task, mount.target, {}, written));
-      // Any other layers than those it was made on have to prevail over it.
+      // Layers that it is not known to fit have to prevail over it.
       const bool goes_under =
-          mount.target == task.context.repository.root && phase.layers != setup.made_on;
+          mount.target == task.context.repository.root && phase.setup == nullptr;
       const size_t above = goes_under ? phase.layers.size() : 0;
       mount.sources.insert(mount.sources.begin() + static_cast<ptrdiff_t>(above),
                            setup.folder.path(name));

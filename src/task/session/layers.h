@@ -26,7 +26,7 @@ struct PhaseConfig {
   std::string result;  // From the task's folder: where a set-up's layers go, or a check's writes.
   bool needs_git = false;              // It has the host's programs, even if the task has an image.
   bool is_internal = false;            // Mayfly's own program, which no budget or stop is for.
-  const SetupResult* setup = nullptr;  // In place of the task's own.
+  const SetupResult* setup = nullptr;  // In place of the task's own. It fits `layers`.
   Strings left_out;                    // Carried folders that it does not get.
   std::vector<SessionObserver*> observers;
 };

@@ -18,7 +18,10 @@ class SessionObserver : public Service {
   // When it is built, and before the program starts.
   virtual Result<> on_constructed(const sandbox::Sandbox& /*workbench*/) { return {}; }
 
-  // When no process of the program is left.
+  // When no process of the program is left, and before Mayfly itself touches its files.
+  virtual void on_exited() {}
+
+  // After that, when its layers are complete.
   virtual Result<> on_ended() { return {}; }
 };
 

@@ -2,15 +2,19 @@
 
 #pragma once
 
+#include <ctime>
+#include <list>
 #include <memory>
 #include <optional>
 
 #include "model/network/package_settings.h"
 #include "os/path.h"
+#include "os/umask.h"
 #include "store/layout.h"
 #include "task/admission/task_plan.h"
 #include "task/runner/workspace_driver.h"
 #include "workspace/capture/capture.h"
+#include "workspace/setup_inputs.h"
 
 namespace mayfly::task {
 
@@ -18,12 +22,26 @@ struct SetupResult {
   os::Dir folder;  // Unset without a set-up.
   os::Dir lock;
   PackageSettings settings;
-  Strings made_on;  // The layers over the base that it was made on.
+  workspace::SetupInputs inputs;
+  timespec started{};   // All that it wrote is newer.
+  workspace::Oid tree;  // One that it is known to fit.
+  Argv command;
+  Strings left_out;  // The carried folders that it ran without.
 };
 
 struct Carried {
   Strings folders;    // By their paths in the user's checkout, which are also those inside.
   std::string layer;  // Holds the carried files; empty if there are none.
+
+  // Whether any path may be a build's output. The layer then also has copies of the tracked files
+  // that must look newer, and `source_times` is a digest of which they are.
+  bool has_outputs = false;
+  std::string source_times;
+};
+
+struct GrantsStamp {
+  std::string digest;
+  bool is_whole = false;  // Or else there were too many files to take in.
 };
 
 struct Workspace {
@@ -34,7 +52,9 @@ struct Workspace {
   std::optional<workspace::Objects> objects;
   workspace::Base base;
   Carried carried;
+  std::optional<GrantsStamp> grants_stamp;
   SetupResult setup;
+  std::list<SetupResult> own_setups;  // Made from the task's files, and so for no other task.
   workspace::Capture capture;
 
   int scratch_folders = 0;  // Made so far.
@@ -42,6 +62,7 @@ struct Workspace {
   // A new folder in the scratch folder, by its path from the task's.
   Result<std::string> new_scratch_folder() {
     const std::string name = std::to_string(++scratch_folders);
+    const os::StandardUmask umask;
     TRY(scratch.make_dir(name));
     return os::join(store::layout::scratch, name);
   }
