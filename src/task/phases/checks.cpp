@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "review/check_inputs.h"
-#include "task/phases/setup.h"
+#include "task/phases/check_environment.h"
 #include "task/session/session.h"
 
 namespace mayfly::task {
@@ -30,7 +30,7 @@ Result<Strings> layers_for(Task& task, const workspace::Oid& commit) {
 }
 
 Result<Attempt> attempt(Task& task, const CheckSpec& check, const Strings& layers,
-                        const std::string& subject) {
+                        const std::string& subject, const CheckEnvironment& environment = {}) {
   const std::string title = fmt::format(
       "check `{}` on the {}", shortened(task.recorder.log().redacted(check.title()), 60), subject);
   task.context.progress("running the " + title);
@@ -43,7 +43,12 @@ Result<Attempt> attempt(Task& task, const CheckSpec& check, const Strings& layer
   sandbox::Program program = program_for(task, check.run);
   program.separate_errors = false;
   const RunResult ending = TRY(run_session(
-      task, {.layers = layers, .policy = {{check.allow}}}, std::move(program),
+      task,
+      {.layers = layers,
+       .policy = {{check.allow}},
+       .setup = environment.setup,
+       .left_out = environment.left_out},
+      std::move(program),
       {.time_limit = timeout, .on_output = [&](Stream /*stream*/, std::string_view bytes) {
          return task.recorder.log().append(bytes);
        }}));
@@ -63,8 +68,9 @@ Result<Attempt> attempt(Task& task, const CheckSpec& check, const Strings& layer
   return result;
 }
 
-Result<> run_check(Task& task, const CheckSpec& check, const Strings& layers, CheckResult& result) {
-  const Attempt first = TRY(attempt(task, check, layers, "result"));
+Result<> run_check(Task& task, const CheckSpec& check, const Strings& layers,
+                   const CheckEnvironment& environment, CheckResult& result) {
+  const Attempt first = TRY(attempt(task, check, layers, "result", environment));
   result.status = first.status;
   result.exit_code = first.exit_code;
   result.detail = first.detail;
@@ -85,16 +91,16 @@ Result<> run_check(Task& task, const CheckSpec& check, const Strings& layers, Ch
       *task.workspace.objects));
   const Strings restored_layers = TRY(layers_for(task, restored));
   const Attempt second =
-      TRY(attempt(task, check, restored_layers, "result with the base's inputs"));
+      TRY(attempt(task, check, restored_layers, "result with the base's inputs", environment));
   result.with_base_inputs = second.status;
   if (second.status != Status::passed) result.output = second.output;
   return {};
 }
 
-Result<> run_each(Task& task, const Strings& layers) {
+Result<> run_each(Task& task, const Strings& layers, const CheckEnvironment& environment) {
   for (size_t index = 0; index < task.context.spec.checks.size() && !task.stop.is_requested();
        ++index) {
-    TRY(run_check(task, task.context.spec.checks[index], layers,
+    TRY(run_check(task, task.context.spec.checks[index], layers, environment,
                   task.recorder.record().checks[index]));
   }
   return {};
@@ -124,25 +130,20 @@ Result<> run_checks(Task& task) {
   if (task.context.spec.checks.empty()) return {};
   task.sandboxes.prelaunch();
   const Strings layers = TRY(layers_for(task, task.workspace.capture.visible_commit));
-  if (!outdates_setup(task)) return run_each(task, layers);
-
-  std::string output;
-  std::optional<SetupResult> renewed = TRY(set_up_anew(task, layers, output));
-  if (!renewed) {
+  CheckEnvironment environment =
+      TRY(environment_for(task, task.workspace.capture.visible_tree, layers));
+  if (environment.failure) {
     for (CheckResult& check : task.recorder.record().checks) {
       if (task.stop.is_requested()) break;
       check = {.name = check.name,
                .status = Status::failed,
                .before = check.before,
                .detail = "the set-up fails on the result",
-               .output = std::exchange(output, {})};
+               .output = std::exchange(*environment.failure, {})};
     }
     return {};
   }
-  std::swap(task.workspace.setup, *renewed);
-  Result<> ran = run_each(task, layers);
-  std::swap(task.workspace.setup, *renewed);
-  return ran;
+  return run_each(task, layers, environment);
 }
 
 }  // namespace mayfly::task

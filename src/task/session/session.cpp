@@ -91,6 +91,7 @@ Result<RunResult> run_session(Task& task, const PhaseConfig& phase, sandbox::Pro
     const Result<> ran = runner.run(std::move(program));
     result = ran ? Result<RunResult>(runner.result()) : Failure(ran.error());
   }
+  for (SessionObserver* observer : phase.observers) observer->on_exited();
   limits.finish(runner.result().status);
 
   // Each of these is done even if the run has failed, whose error then comes first.
