@@ -21,7 +21,10 @@ class SessionObserver : public Service {
   // In the task's own workbench. True if it has answered `call`, or has moved it away.
   virtual bool on_check_request(PendingCall& /*call*/) { return false; }
 
-  // When no process of the program is left.
+  // When no process of the program is left, and before Mayfly itself touches its files.
+  virtual void on_exited() {}
+
+  // After that, when its layers are complete.
   virtual Result<> on_ended() { return {}; }
 };
 
