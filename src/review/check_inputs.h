@@ -2,15 +2,23 @@
 
 #pragma once
 
-#include <vector>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
 
-#include "model/record/task_record.h"
 #include "model/spec/spec.h"
+#include "review/work_diff.h"
 
 namespace mayfly::review {
 
+// Whether it is a test, or a test's helper or data.
+bool is_test_file(std::string_view path);
+
 // The files among the check's inputs that the task changed or deleted, and those it added that a
-// test runner obeys without being told to. A new test is neither.
-Strings modified_inputs(const CheckSpec& check, const std::vector<Change>& changes);
+// tool obeys without being told to. A new test is neither. `opened` has the tracked files that the
+// check read, if that is known.
+Strings modified_inputs(const CheckSpec& check, const WorkDiff& diff,
+                        const std::optional<std::set<std::string, std::less<>>>& opened);
 
 }  // namespace mayfly::review

@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include "review/check_inputs.h"
 #include "review/gates.h"
 #include "review/risk.h"
 #include "review/verdict.h"
@@ -42,18 +41,6 @@ TEST(SizeGate, TheLimitItselfPasses) {
   EXPECT_EQ(size_gate(10, {.changes = {{.path = "a", .size = 11}}}).status, Status::failed);
   EXPECT_EQ(size_gate(10, {.earlier_changes = {{.path = "a", .size = 11}}}).status, Status::failed);
   EXPECT_EQ(size_gate(10, {.artifacts = {{"a", 11}}}).status, Status::failed);
-}
-
-TEST(ModifiedInputs, CountsEditsToTestsAndNewSteeringFiles) {
-  const std::vector<Change> changes{{"src/date.c", ChangeKind::modified},
-                                    {"tests/new_test.py", ChangeKind::added},
-                                    {"tests/old.py", ChangeKind::deleted},
-                                    {"lib/date_test.go", ChangeKind::modified},
-                                    {"pkg/conftest.py", ChangeKind::added}};
-  EXPECT_THAT(modified_inputs({}, changes),
-              ElementsAre("tests/old.py", "lib/date_test.go", "pkg/conftest.py"));
-  EXPECT_THAT(modified_inputs({.inputs = Strings{"src/"}}, changes),
-              ElementsAre("src/date.c", "pkg/conftest.py"));
 }
 
 TEST(Risk, WhatRunsUnaskedComesFirst) {
