@@ -117,9 +117,9 @@ Result<review::CheckRun> run_check(Task& task, const CheckSpec& check, const Che
                             .detail = "the set-up fails on the " + occasion.subject,
                             .output = *site.environment.failure};
   }
-  const std::string heading = check_heading(task, check, occasion.subject);
-  task.context.progress("running the " + heading);
-  if (occasion.output == nullptr) TRY(task.recorder.log().heading(heading));
+  const std::string title = check_heading(task, check, occasion.subject);
+  task.context.progress("running the " + title);
+  if (occasion.output == nullptr) TRY(task.recorder.log().heading(title));
   Event event{EventType::check_started, {{"name", check.title()}, {"on", occasion.subject}}};
   TRY(task.recorder.save({event}));
 
