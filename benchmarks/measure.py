@@ -74,11 +74,15 @@ class Amount:
     value: float
     unit: str = ""
     at_most: float | None = None
+    at_least: float | None = None
 
     def meets_target(self) -> bool:
-        return self.at_most is None or self.value <= self.at_most
+        return ((self.at_most is None or self.value <= self.at_most)
+                and (self.at_least is None or self.value >= self.at_least))
 
     def describe(self) -> str:
         verdict = "met" if self.meets_target() else "MISSED"
-        target = "" if self.at_most is None else f"  target at most {self.at_most:g}: {verdict}"
+        bounds = {"at most": self.at_most, "at least": self.at_least}
+        target = "".join(f"  target {kind} {bound:g}: {verdict}" for kind, bound in bounds.items()
+                         if bound is not None)
         return f"\n{self.value:10.2f} {self.unit:<2}  {self.name}{target}"
