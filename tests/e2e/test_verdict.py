@@ -137,6 +137,13 @@ def test_changed_behaviour_shows_its_assertions_and_can_be_expected(fixed):
     assert leaves(task, "excused") == ["test_name"]
 
 
+def test_a_new_test_may_need_a_new_helper_in_an_old_file(fixed):
+    test = adding("test_more.py", "import unittest, calc\nfrom test_calc import SAMPLE\n"
+                  "class More(unittest.TestCase):\n"
+                  "    def test_sample(self): self.assertEqual(calc.double(SAMPLE), 6)")
+    fixed.deliver(f"echo 'SAMPLE = 3' >> test_calc.py\n{test}", *CHECK)
+
+
 def test_an_edited_doctest_is_an_edited_test(repo):
     repo.commit({"half.py": 'def half(x):\n    """\n    >>> half(8)\n    4\n    """\n'
                             "    return x - 1\n"})

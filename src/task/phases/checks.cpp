@@ -128,7 +128,7 @@ class CheckJudge {
     if (result_.modified_inputs.empty()) return {};
 
     const CheckSite* site =
-        TRY(site_with(TRY(restoring_inputs(task_, work_.diff, files, sources))));
+        TRY(site_with(TRY(restoring_inputs(task_, check_, work_.diff, files, sources))));
     const std::string subject = work_.subject + " with the base's inputs";
     CheckRun restored = TRY(run_check(task_, check_, *site, {subject}));
     TRY(retry_new_failures(*site, subject, restored));

@@ -8,7 +8,7 @@
 namespace mayfly::task {
 namespace {
 
-constexpr uint64_t max_diff_size = 256 * mebibyte;
+constexpr uint64_t max_diff_size = 32 * mebibyte;
 
 using workspace::Entry;
 using workspace::Oid;
@@ -48,6 +48,32 @@ Result<std::optional<std::string>> base_text(Task& task, const std::string& path
 Result<Entry> text_entry(Task& task, const std::string& path, std::string_view text) {
   return Entry{TRY(base_entry(task, path)).value_or(Entry()).mode,
                TRY(task.workspace.objects->write("blob", text))};
+}
+
+// New test files may need the task's version of a helper, or repeat a test that it has moved. So
+// they go when tests are restored, unless the check or a file that stays refers to them.
+Strings new_tests_to_drop(const CheckSpec& check, const review::WorkDiff& diff,
+                          const Strings& restored) {
+  constexpr size_t max_searched_files = 1000;
+  const std::set<std::string_view> is_restored(restored.begin(), restored.end());
+  std::string kept = command_text(check.run);
+  Strings added;
+  bool restores_tests = false;
+  for (const review::FileEdit& file : diff.edits) {
+    const bool is_test = review::is_test_file(file.path);
+    if (is_restored.contains(file.path)) {
+      restores_tests |= is_test && file.status != ChangeKind::added;
+    } else if (is_test && file.status == ChangeKind::added) {
+      added.push_back(file.path);
+    } else {
+      kept += file.after;
+    }
+  }
+  if (!restores_tests || added.size() > max_searched_files) return {};
+  std::erase_if(added, [&](const std::string& path) {
+    return kept.find(cut(os::name_of(path), '.').first) != std::string::npos;
+  });
+  return added;
 }
 
 }  // namespace
@@ -90,9 +116,12 @@ Result<review::WorkDiff> read_work_diff(Task& task, const workspace::Capture& ca
   return diff;
 }
 
-Result<workspace::TreeEdit> restoring_inputs(Task& task, const review::WorkDiff& diff,
-                                             const Strings& files, const Strings& sources) {
+Result<workspace::TreeEdit> restoring_inputs(Task& task, const CheckSpec& check,
+                                             const review::WorkDiff& diff, const Strings& files,
+                                             const Strings& sources) {
   workspace::TreeEdit edit;
+  for (const std::string& path : new_tests_to_drop(check, diff, files))
+    edit.put(path, std::nullopt);
   for (const std::string& path : files) edit.put(path, TRY(base_entry(task, path)));
   for (const review::FileEdit& file : diff.edits) {
     if (file.status != ChangeKind::modified || std::ranges::count(sources, file.path) == 0)

@@ -13,8 +13,9 @@ namespace mayfly::task {
 Result<review::WorkDiff> read_work_diff(Task& task, const workspace::Capture& capture);
 
 // For the result: puts back the base's version of `files`, and of the tests inside `sources`.
-Result<workspace::TreeEdit> restoring_inputs(Task& task, const review::WorkDiff& diff,
-                                             const Strings& files, const Strings& sources);
+Result<workspace::TreeEdit> restoring_inputs(Task& task, const CheckSpec& check,
+                                             const review::WorkDiff& diff, const Strings& files,
+                                             const Strings& sources);
 
 // For the result: puts back the base's code, and keeps the task's tests. Empty if the task changed
 // only one of the two.
