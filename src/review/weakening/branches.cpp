@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "review/weakening/pattern.h"
+
 namespace mayfly::review::weakening {
 namespace {
 
@@ -49,6 +51,11 @@ Tokens condition_after(Tokens tokens, size_t at, Language language) {
   return rest.first(size);
 }
 
+bool is_shell_variable(std::string_view text) {
+  static const Pattern variable(R"(\$(?:\d|\{?[A-Za-z_*@]\w*\}?))");
+  return variable.is_all_of(text);
+}
+
 // Not a bound, a part of a formula, or the index of a subscript.
 Strings keys_in(Tokens condition) {
   Strings keys;
@@ -57,7 +64,7 @@ Strings keys_in(Tokens condition) {
     const Token& token = condition[at];
     if (token.is("% & * /") && at > 0 && !condition[at - 1].is("== ( ,")) is_formula = true;
     if (token.is("&& || and or")) is_formula = false;
-    if (!token.is_literal() || is_formula) continue;
+    if (!token.is_literal() || is_formula || is_shell_variable(token.text)) continue;
     const bool is_last = at + 1 == condition.size();
     if ((at > 0 && condition[at - 1].is(computing)) ||
         (!is_last && condition[at + 1].is(computing)))
