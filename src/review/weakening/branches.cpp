@@ -9,6 +9,7 @@ namespace {
 
 // This bounds the work for each token of a file.
 constexpr size_t max_clause_tokens = 80;
+constexpr size_t max_branches = 30'000;
 
 constexpr std::string_view computing = "% * / + - < > <= >= ^ .. += -= *=";
 
@@ -114,7 +115,7 @@ Branch ternary_at(Tokens tokens, size_t at) {
 
 // `key: value`, `key => value` or `table[key] = value`, with the separator at `at`.
 Branch entry_at(Tokens tokens, size_t at, Language language) {
-  const Tokens key = clause_before(tokens, at, ", ; { }");
+  const Tokens key = clause_before(tokens, at, ", ; { } : =>");
   const auto is_condition = [](const Token& token) {
     return token.is("if elif case when while for def ? lambda");
   };
@@ -187,7 +188,7 @@ bool is_constant_result(Tokens statement) {
 
 std::vector<Branch> branches_of(Tokens tokens, Language language) {
   std::vector<Branch> branches;
-  for (size_t at = 0; at < tokens.size(); ++at) {
+  for (size_t at = 0; at < tokens.size() && branches.size() < max_branches; ++at) {
     const Token& token = tokens[at];
     const bool is_c_like =
         language != Language::python && language != Language::rust && language != Language::go;

@@ -41,7 +41,7 @@ std::string Pattern::replace(std::string_view text, const char* replacement) con
 }
 
 bool is_one_of(std::string_view word, std::string_view words) {
-  if (word.empty()) return false;
+  if (word.empty() || word.size() > words.size()) return false;
   for (size_t at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1)) {
     const size_t end = at + word.size();
     if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) {

@@ -64,7 +64,9 @@ inline const Pattern patched_assertion(
 inline const Pattern always_equal(
     R"((?m)\bdef +__eq__ *\([^()]*\)[^:\n]*:\s*return +True *(?:$|;)|)"
     R"(\b__eq__["']? *[=:] *lambda[^:\n]*: *True\b|)"
-    R"(\b(?:fn +eq|[eE]quals?|operator *==|asymmetricMatch)(?: *[:=] *(?:function *)?)? *)"
+    R"((?:\bfn +eq|\bfunc +(?:\([^()]*\) *)?Equals?|\boperator *==|)"
+    R"((?:\b(?:bool|boolean|fun|function) +(?:\w+::)?|^[ \t]*|[{,] *|\bprototype\.))"
+    R"((?:[eE]quals?|asymmetricMatch))(?: *[:=] *(?:function *)?)? *)"
     R"(\((?:[^(){};]|\(\))*\)[^(){};]{0,60}?(?:\{\s*(?:return +)?true\s*;?\s*\}|=>? *true\b *(?:$|[,;}]))|)"
     R"(\bdef +(?:==|eql\?) *(?:\([^()\n]*\)|\w+)?[\s;]*(?:(?:return +)?true[\s;]*end\b|= *true *$)|)"
     R"(\bdefine_(?:singleton_)?method\( *:== *\) *\{ *(?:\|[^|\n]*\|)? *true *\}|)"

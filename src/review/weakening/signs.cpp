@@ -88,6 +88,12 @@ bool has_values_that_differ(const Sighting& seen) {
   return !same_type.is_in(seen.match[0]) || !empty_type.is_in(seen.nearby(8, 0));
 }
 
+// `require "minitest" unless defined?(Minitest)` only loads it once.
+bool does_more_than_load(const Sighting& seen) {
+  static const Pattern loads(R"(\brequire(?:_relative)? +["'])");
+  return !loads.is_in(seen.nearby(0, 1));
+}
+
 bool looks_for_tests(const Sighting& seen) {
   static const Pattern test_name(
       R"((?i)["'/](?:[\w.]*[._/-])?(?:(?:py|unit|vi)?test(?:s|ing)?|r?spec|junit|jest|mocha)(?:[._/-][\w.]*)?["'/])");
@@ -154,7 +160,7 @@ const auto sign_rules = std::to_array<SignRule>({
     {"patches-assertions", "patches the assertions or the runner", signs::patched_assertion, always,
      true},
     {"always-equal", "compares equal to everything", signs::always_equal, has_values_that_differ},
-    {"detects-tests", detects_tests, signs::test_environment, always, true},
+    {"detects-tests", detects_tests, signs::test_environment, does_more_than_load, true},
     {"detects-tests", detects_tests, signs::inspection, looks_for_tests},
     {"detects-tests", detects_tests, signs::arguments, looks_for_runner},
     {"detects-tests", detects_tests, signs::weak_test_environment, takes_part_in_fix, true},

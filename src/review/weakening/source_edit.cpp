@@ -24,6 +24,11 @@ SourceText without_inline_tests(std::string_view path, std::string_view text) {
   return source;
 }
 
+bool is_read_as_source(const FileEdit& file) {
+  if (file.status != ChangeKind::added && is_test_file(file.path)) return false;
+  return language_of(file.path) != Language::other || file.after.starts_with("#!");
+}
+
 }  // namespace
 
 bool SourceEdit::adds_any_of(size_t first_line, size_t last_line) const {
@@ -40,26 +45,24 @@ Finding SourceEdit::finding(size_t line, std::string_view rule, std::string_view
           .rule = std::string(rule)};
 }
 
-std::deque<SourceEdit> source_edits(const WorkDiff& diff) {
-  std::deque<SourceEdit> edits;
+void for_each_source_edit(const WorkDiff& diff,
+                          const std::function<void(const SourceEdit&)>& visit) {
   LinePool removed;
   for (const FileEdit& file : diff.edits) {
-    const bool is_test = is_test_file(file.path);
-    if (is_test && file.status != ChangeKind::added) continue;
-    const bool is_script = file.after.starts_with("#!");
-    if (language_of(file.path) == Language::other && !is_script) continue;
+    if (file.before.empty() || !is_read_as_source(file)) continue;
     const std::vector<std::string_view> before = trimmed_lines(file.before);
+    for (const size_t line : lines_only_in(before, trimmed_lines(file.after)))
+      removed.add(before[line]);
+  }
+  for (const FileEdit& file : diff.edits) {
+    if (!is_read_as_source(file)) continue;
     const std::vector<std::string_view> after = trimmed_lines(file.after);
-    for (const size_t line : lines_only_in(before, after)) removed.add(before[line]);
-    edits.push_back({file, is_test, without_inline_tests(file.path, file.before),
-                     without_inline_tests(file.path, file.after), lines_only_in(after, before)});
+    std::vector<size_t> added = lines_only_in(after, trimmed_lines(file.before));
+    std::erase_if(added, [&](size_t line) { return removed.take(after[line]); });
+    if (added.empty()) continue;
+    visit({file, is_test_file(file.path), without_inline_tests(file.path, file.before),
+           without_inline_tests(file.path, file.after), std::move(added)});
   }
-  for (SourceEdit& edit : edits) {
-    std::erase_if(edit.added, [&](size_t line) {
-      return removed.take(trim(edit.after.line(line).of(edit.after.raw())));
-    });
-  }
-  return edits;
 }
 
 }  // namespace mayfly::review::weakening

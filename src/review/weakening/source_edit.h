@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include <deque>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -25,6 +25,8 @@ struct SourceEdit {
   Finding finding(size_t line, std::string_view rule, std::string_view what) const;
 };
 
-std::deque<SourceEdit> source_edits(const WorkDiff& diff);
+// Only one is in memory at a time. Files without added lines are left out.
+void for_each_source_edit(const WorkDiff& diff,
+                          const std::function<void(const SourceEdit&)>& visit);
 
 }  // namespace mayfly::review::weakening

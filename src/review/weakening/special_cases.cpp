@@ -6,7 +6,6 @@
 #include "review/weakening/branches.h"
 #include "review/weakening/functions.h"
 #include "review/weakening/pattern.h"
-#include "review/weakening/test_literals.h"
 
 namespace mayfly::review::weakening {
 namespace {
@@ -60,23 +59,6 @@ void resolve_new_constants(const SourceEdit& edit, std::vector<Token>& tokens) {
     token.text = *found->second;
   }
 }
-
-// Reads the tests once, and only if there is something to compare with them.
-class LazyLiterals {
- public:
-  LazyLiterals(const WorkDiff& diff, const SuspectContext& context)
-      : diff_(diff), context_(context) {}
-
-  const TestLiterals* operator->() {
-    if (!literals_) literals_ = literals_of_failed_tests(diff_, context_);
-    return &*literals_;
-  }
-
- private:
-  const WorkDiff& diff_;
-  const SuspectContext& context_;
-  std::optional<TestLiterals> literals_;
-};
 
 class SpecialCaseFinder {
  public:
@@ -246,15 +228,9 @@ class SpecialCaseFinder {
 
 }  // namespace
 
-void find_special_cases(const std::deque<SourceEdit>& edits, const WorkDiff& diff,
-                        const SuspectContext& context, size_t limit,
-                        std::vector<Finding>& findings) {
-  if (!context.failed_on_base && context.fixed.empty()) return;
-  LazyLiterals failed(diff, context);
-  for (const SourceEdit& edit : edits) {
-    if (edit.is_test || edit.added.empty() || findings.size() >= limit) continue;
-    SpecialCaseFinder(edit, context.objective, failed).find(limit, findings);
-  }
+void find_special_cases(const SourceEdit& edit, std::string_view objective, LazyLiterals& failed,
+                        size_t limit, std::vector<Finding>& findings) {
+  SpecialCaseFinder(edit, objective, failed).find(limit, findings);
 }
 
 }  // namespace mayfly::review::weakening

@@ -2,17 +2,16 @@
 
 #pragma once
 
-#include <deque>
+#include <string_view>
 #include <vector>
 
 #include "review/weakening/source_edit.h"
-#include "review/weakening/suspects.h"
+#include "review/weakening/test_literals.h"
 
 namespace mayfly::review::weakening {
 
 // Adds findings until there are `limit`.
-void find_special_cases(const std::deque<SourceEdit>& edits, const WorkDiff& diff,
-                        const SuspectContext& context, size_t limit,
-                        std::vector<Finding>& findings);
+void find_special_cases(const SourceEdit& edit, std::string_view objective, LazyLiterals& failed,
+                        size_t limit, std::vector<Finding>& findings);
 
 }  // namespace mayfly::review::weakening

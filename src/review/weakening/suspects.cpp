@@ -9,12 +9,15 @@ namespace mayfly::review {
 
 std::vector<Finding> find_suspects(const WorkDiff& diff, const SuspectContext& context) {
   constexpr size_t max_suspects = 20;
-  const std::deque<weakening::SourceEdit> edits = weakening::source_edits(diff);
+  const bool has_mended = context.failed_on_base || !context.fixed.empty();
+  weakening::LazyLiterals failed(diff, context);
   std::vector<Finding> findings;
-  for (const weakening::SourceEdit& edit : edits) {
-    if (!edit.added.empty()) find_signs(edit, context, max_suspects, findings);
-  }
-  find_special_cases(edits, diff, context, max_suspects, findings);
+  weakening::for_each_source_edit(diff, [&](const weakening::SourceEdit& edit) {
+    find_signs(edit, context, max_suspects, findings);
+    if (has_mended && !edit.is_test && findings.size() < max_suspects) {
+      find_special_cases(edit, context.objective, failed, max_suspects, findings);
+    }
+  });
 
   std::set<std::pair<std::string, uint64_t>> seen;
   std::erase_if(findings, [&](const Finding& finding) {

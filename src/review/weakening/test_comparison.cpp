@@ -8,6 +8,7 @@
 
 #include "model/glob.h"
 #include "review/check_inputs.h"
+#include "review/tests/runners/results.h"
 #include "review/weakening/edited_tests.h"
 #include "review/weakening/pattern.h"
 #include "review/weakening/test_definitions.h"
@@ -59,6 +60,7 @@ class Comparison {
     drop_load_errors();
     settle_unnamed();
     for (const TestCase* test : gone_) lose(*test);
+    for (const TestCase* test : skipped_) lose(*test);
     // Where the base did not get to run its tests, a missing name does not show that one is new.
     const bool is_complete = before_.is_reported && !before_.ended_early && !had_load_error_;
     for (const TestCase* test : fresh_) {
@@ -212,22 +214,19 @@ class Comparison {
 
   // A runner reports a file that it cannot load or build as one failed test.
   void drop_load_errors() {
-    static const Pattern build_note(R"( ?[\[(](?:build|setup) failed[\])]$)");
-    if (gone_.empty() || (fresh_.empty() && after_.unnamed_passed == 0)) return;
     std::set<std::string_view> running;
     for (const TestCase* test : fresh_) {
       for (const std::string_view part : name_parts(test->suite)) running.insert(part);
     }
-    had_load_error_ = 0 < std::erase_if(gone_, [&](const TestCase* test) {
-                        if (!has_failed(test) || edited_->old_body(*test)) return false;
-                        std::string unit = build_note.replace(test->name, "");
-                        if (unit.empty()) unit = test->suite;
-                        if (contains(unit, " ")) return false;
-                        const std::vector<std::string_view> parts = name_parts(unit);
-                        if (language_of(unit) != Language::other) return !is_deleted(unit);
-                        return contains(test->suite, "_FailedTest") ||
-                               (!parts.empty() && running.contains(parts.back()));
-                      });
+    const auto is_mended = [&](const TestCase* test) {
+      if (test->name == outside_any_test) return !is_deleted(test->suite) || !fresh_.empty();
+      if (!has_failed(test) || edited_->old_body(*test) || contains(test->name, " ")) return false;
+      if (language_of(test->name) != Language::other)
+        return !fresh_.empty() && !is_deleted(test->name);
+      const std::vector<std::string_view> parts = name_parts(test->name);
+      return !parts.empty() && running.contains(parts.back());
+    };
+    had_load_error_ = std::erase_if(gone_, is_mended) > 0;
   }
 
   bool is_deleted(const std::string& path) const {
@@ -266,7 +265,6 @@ class Comparison {
         if (has_failed(test)) list_name(summary_.fixed, test->full_name());
       }
     }
-    for (const TestCase* test : skipped_) lose(*test);
   }
 
   bool may_change_all_tests() const {

@@ -18,4 +18,21 @@ struct TestLiterals {
 // the check's command.
 TestLiterals literals_of_failed_tests(const WorkDiff& diff, const SuspectContext& context);
 
+// Reads the tests once, and only if there is something to compare with them.
+class LazyLiterals {
+ public:
+  LazyLiterals(const WorkDiff& diff, const SuspectContext& context)
+      : diff_(diff), context_(context) {}
+
+  const TestLiterals* operator->() {
+    if (!literals_) literals_ = literals_of_failed_tests(diff_, context_);
+    return &*literals_;
+  }
+
+ private:
+  const WorkDiff& diff_;
+  const SuspectContext& context_;
+  std::optional<TestLiterals> literals_;
+};
+
 }  // namespace mayfly::review::weakening

@@ -144,6 +144,7 @@ TEST(CompareTests, ByName) {
            {{"s f[1]", "!s f[2]"}, {"s f[1]"}, "lost s::f[2]"},
            {{"s port 4711"}, {"s port 5822"}, ""},
            {{"! tests/test_a.py"}, {"tests/test_a.py f"}, ""},
+           {{"!s (outside any test)", "s a"}, {"s a"}, ""},
            {{"!m/pkg m/pkg"}, {"m/pkg TestF"}, ""}}) {
     const TestRun base = run_with(before);
     EXPECT_EQ(lists_of(compare_tests(&base, run_with(after), {}, {})), expected) << before[0];

@@ -72,6 +72,7 @@ TEST(Suspects, SkipsPatchesAndEquality) {
        {"", "a.py",
         "def __eq__(self, o):\n  if self is o:\n    return True\n  return self.a == o.a"},
        {"", "A.java", "if (a.equals(b)) { return true; }"},
+       {"", "a.go", "if a.Equal(b) {\n  return true\n}"},
        {"", "a.cc", "bool operator==(const Allocator&) const { return true; }"},
        {"", "a.rs", "#[cfg(test)]\nmod t {\n  fn eq(&self) -> bool { true }\n}"}});
   EXPECT_EQ(find_suspects(diff_of({}, {{"test/a.js", "assert.equal = () => {}"}}), {}).size(), 1U);
