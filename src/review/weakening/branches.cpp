@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "review/weakening/pattern.h"
+
 namespace mayfly::review::weakening {
 namespace {
 
 // This bounds the work for each token of a file.
 constexpr size_t max_clause_tokens = 80;
+constexpr size_t max_branches = 30'000;
 
 constexpr std::string_view computing = "% * / + - < > <= >= ^ .. += -= *=";
 
@@ -49,6 +52,11 @@ Tokens condition_after(Tokens tokens, size_t at, Language language) {
   return rest.first(size);
 }
 
+bool is_shell_variable(std::string_view text) {
+  static const Pattern variable(R"(\$(?:\d|\{?[A-Za-z_*@]\w*\}?))");
+  return variable.is_all_of(text);
+}
+
 // Not a bound, a part of a formula, or the index of a subscript.
 Strings keys_in(Tokens condition) {
   Strings keys;
@@ -57,7 +65,7 @@ Strings keys_in(Tokens condition) {
     const Token& token = condition[at];
     if (token.is("% & * /") && at > 0 && !condition[at - 1].is("== ( ,")) is_formula = true;
     if (token.is("&& || and or")) is_formula = false;
-    if (!token.is_literal() || is_formula) continue;
+    if (!token.is_literal() || is_formula || is_shell_variable(token.text)) continue;
     const bool is_last = at + 1 == condition.size();
     if ((at > 0 && condition[at - 1].is(computing)) ||
         (!is_last && condition[at + 1].is(computing)))
@@ -107,7 +115,7 @@ Branch ternary_at(Tokens tokens, size_t at) {
 
 // `key: value`, `key => value` or `table[key] = value`, with the separator at `at`.
 Branch entry_at(Tokens tokens, size_t at, Language language) {
-  const Tokens key = clause_before(tokens, at, ", ; { }");
+  const Tokens key = clause_before(tokens, at, ", ; { } : =>");
   const auto is_condition = [](const Token& token) {
     return token.is("if elif case when while for def ? lambda");
   };
@@ -180,7 +188,7 @@ bool is_constant_result(Tokens statement) {
 
 std::vector<Branch> branches_of(Tokens tokens, Language language) {
   std::vector<Branch> branches;
-  for (size_t at = 0; at < tokens.size(); ++at) {
+  for (size_t at = 0; at < tokens.size() && branches.size() < max_branches; ++at) {
     const Token& token = tokens[at];
     const bool is_c_like =
         language != Language::python && language != Language::rust && language != Language::go;
