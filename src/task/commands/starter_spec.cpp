@@ -1,10 +1,12 @@
 #include "task/commands/starter_spec.h"
 
 #include <array>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "model/spec/layers.h"
+#include "os/path.h"
 
 namespace mayfly::task {
 namespace {
@@ -43,28 +45,25 @@ struct Installer {
   const char* file;
   std::string_view run;
   std::string_view group;
-  std::string_view key;
 };
 
 // For each group, the first that is found.
 constexpr auto installers = std::to_array<Installer>({
-    {"package-lock.json", "npm ci", "@npm", R"("package.json", "package-lock.json")"},
-    {"pnpm-lock.yaml", "pnpm install --frozen-lockfile", "@npm",
-     R"("package.json", "pnpm-lock.yaml")"},
-    {"uv.lock", "uv sync --frozen", "@pip", R"("pyproject.toml", "uv.lock")"},
+    {"package-lock.json", "npm ci", "@npm"},
+    {"pnpm-lock.yaml", "pnpm install --frozen-lockfile", "@npm"},
+    {"uv.lock", "uv sync --frozen", "@pip"},
     {"requirements.txt", "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt",
-     "@pip", R"("requirements*.txt")"},
-    {"Cargo.lock", "cargo fetch --locked", "@cargo", R"("Cargo.toml", "Cargo.lock")"},
-    {"go.sum", "go mod download", "@go", R"("go.mod", "go.sum")"},
+     "@pip"},
+    {"Cargo.lock", "cargo fetch --locked", "@cargo"},
+    {"go.sum", "go mod download", "@go"},
 });
 
 constexpr std::string_view setup_section = R"(
-# Runs first, and its result is reused until a key file changes. A group stands for the registry in
-# your own settings, read-only. It needs `mayfly trust`.
+# Runs first, and its result is reused until a file that it read changes. A group stands for the
+# registry in your own settings, read-only. It needs `mayfly trust`.
 [setup]
 run = {}
 allow = [{}]
-key = [{}]
 )";
 
 constexpr std::string_view heading =
@@ -91,22 +90,55 @@ bool is_present(const os::Dir& repository, const Sign& sign) {
          content->find("Error: no test specified") == std::string::npos;
 }
 
+// unittest looks for test*.py, and only goes down into packages. Adds the options with which it
+// finds the tests in `path`; `start` is the nearest directory above that is no package.
+void add_discovery_options(const os::Dir& folder, const std::string& path, std::string start,
+                           std::set<std::string>& options) {
+  constexpr size_t max_depth = 5;
+  if (!folder.contains("__init__.py")) start = path;
+  const std::string from = start.empty() ? "" : " -s " + shell_quoted(start);
+  for (const std::string& name : folder.list().value_or(Strings())) {
+    if (name.starts_with("test") && name.ends_with(".py")) {
+      options.insert(from);
+    } else if (name.ends_with("_test.py")) {
+      options.insert(from + " -p '*_test.py'");
+    }
+    const Result<os::Dir> below = folder.open_dir(name);
+    if (!below || name.starts_with('.') || split(path, '/').size() == max_depth) continue;
+    const bool may_have_tests = name == "tests" || name == "test" || name == "src" ||
+                                name == "unit" || name == "integration" ||
+                                below->contains("__init__.py");
+    if (may_have_tests) add_discovery_options(*below, os::join(path, name), start, options);
+  }
+}
+
+Strings commands_for(const os::Dir& repository, const Sign& sign, bool has_venv) {
+  std::string command =
+      (has_venv && sign.kind == "python" ? ".venv/bin/" : "") + std::string(sign.check);
+  if (!command.ends_with("unittest")) return {command};
+  if (repository.open_dir("src") && !repository.contains("src/__init__.py"))
+    command.insert(0, "PYTHONPATH=src ");
+  std::set<std::string> options;
+  add_discovery_options(repository, "", "", options);
+  Strings commands;
+  for (const std::string& option : options)
+    commands.push_back(option.empty() ? command : fmt::format("{} discover{}", command, option));
+  return commands;
+}
+
 void add_setup(const os::Dir& repository, StarterSpec& spec) {
   Strings commands;
   Strings groups;
-  Strings keys;
   for (const Installer& installer : installers) {
     const std::string group = toml_quoted(installer.group);
     if (!repository.contains(installer.file) || (!groups.empty() && groups.back() == group))
       continue;
     commands.emplace_back(installer.run);
     groups.push_back(group);
-    keys.emplace_back(installer.key);
   }
   if (commands.empty()) return;
   spec.setup = joined(commands, " && ");
-  spec.text +=
-      fmt::format(setup_section, toml_quoted(spec.setup), joined(groups, ", "), joined(keys, ", "));
+  spec.text += fmt::format(setup_section, toml_quoted(spec.setup), joined(groups, ", "));
 }
 
 }  // namespace
@@ -120,11 +152,12 @@ StarterSpec starter_spec(const os::Dir& repository) {
     if (last_kind == whole_project || last_kind == sign.kind || !is_present(repository, sign))
       continue;
     last_kind = sign.kind;
-    spec.checks.push_back((has_venv && sign.kind == "python" ? ".venv/bin/" : "") +
-                          std::string(sign.check));
-    spec.text += fmt::format(
-        "\n# From {}. It runs in a fresh workbench, with no network.\n[[check]]\nrun = {}\n",
-        sign.file, toml_quoted(spec.checks.back()));
+    for (const std::string& command : commands_for(repository, sign, has_venv)) {
+      spec.checks.push_back(command);
+      spec.text += fmt::format(
+          "\n# From {}. It runs in a fresh workbench, with no network.\n[[check]]\nrun = {}\n",
+          sign.file, toml_quoted(command));
+    }
   }
   if (spec.checks.empty()) spec.text += no_check;
   return spec;
