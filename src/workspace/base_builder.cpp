@@ -91,6 +91,7 @@ class BaseBuilder {
       if (snapshot->has_fsmonitor_index) layer.keep_fsmonitor();
       TRY(layer.check_out_difference(family_.path(snapshot->name + "/files"), snapshot->files.tree,
                                      head_tree));
+      TRY(layer.set_base_times());
       TRY(layer.set_head(head));
       TRY(layer.finish());
 
@@ -177,6 +178,7 @@ class BaseBuilder {
       TRY(collect_objects(objects_, files.tree, stored, names));
       if (!names.empty()) TRY(layer.pack_objects(names));
       TRY(layer.check_out(files.tree));
+      TRY(layer.set_base_times());
       snapshot.has_fsmonitor_index = TRY(layer.enable_fsmonitor(repository_));
       const Tree manifests = TRY(find_files(objects_, files.tree, manifest_globs()));
       TRY(layer.finish());

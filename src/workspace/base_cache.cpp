@@ -17,8 +17,9 @@ namespace {
 constexpr std::string_view pin_prefix = "../../bases/";
 constexpr std::string_view git_dir_prefix = "git-";
 
-// Raised when bases come to show less, so that none that an earlier version cached is used again.
-constexpr int visibility_rules = 2;
+// Raised when bases come to show less, or with other modes or times, so that no new task gets one
+// that an earlier version cached.
+constexpr int base_rules = 3;
 
 std::string family_name(const BaseRequest& request) {
   Strings traits = request.spec.hide;
@@ -29,7 +30,7 @@ std::string family_name(const BaseRequest& request) {
   }
   traits.push_back(request.repository.attributes);
   os::WireWriter all;
-  all(visibility_rules, traits, request.spec.filters);
+  all(base_rules, traits, request.spec.filters);
   return os::sha256(all.take()).substr(0, 32);
 }
 

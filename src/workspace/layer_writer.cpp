@@ -7,6 +7,7 @@
 #include "os/path.h"
 #include "workspace/fsmonitor_index.h"
 #include "workspace/git/commits.h"
+#include "workspace/layer_times.h"
 #include "workspace/whiteout.h"
 
 namespace mayfly::workspace {
@@ -53,6 +54,8 @@ Result<> write_git_dir(const os::Dir& git_dir, os::HashKind hash) {
 }
 
 Result<LayerWriter> LayerWriter::create(const os::Dir& layer, Objects& objects, os::HashKind hash) {
+  os::StandardUmask umask;
+  TRY(checked(::fchmod(layer.fd(), 0755), "set the mode of", layer.path()));
   const os::Dir git_dir = TRY(layer.make_dir(".git"));
   TRY(write_git_dir(git_dir, hash));
   Git git = TRY(objects.git())
@@ -61,7 +64,7 @@ Result<LayerWriter> LayerWriter::create(const os::Dir& layer, Objects& objects, 
                 .with_variable("GIT_WORK_TREE", layer.path())
                 .with_setting("core.fsync=none")
                 .in(layer.path());
-  return LayerWriter(layer, objects, std::move(git));
+  return LayerWriter(std::move(umask), layer, objects, std::move(git), hash);
 }
 
 Result<> LayerWriter::check_out(const Oid& tree) {
@@ -107,6 +110,10 @@ Result<> LayerWriter::check_out_difference(const std::string& below, const Oid& 
   if (before != after) TRY(git_.run({"update-index", "-z", "--index-info"}, removals + additions));
   if (!paths.empty()) TRY(git_.run({"checkout-index", "--index", "-z", "--stdin"}, paths));
   return {};
+}
+
+Result<> LayerWriter::set_base_times() {
+  return workspace::set_base_times(layer_, hash_);
 }
 
 // No search for deltas: those that the user's packs have are reused, and the rest is not worth it.

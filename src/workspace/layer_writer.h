@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "os/umask.h"
 #include "workspace/git/trees.h"
 
 namespace mayfly::workspace {
@@ -15,7 +16,7 @@ Result<> write_git_dir(const os::Dir& git_dir, os::HashKind hash);
 
 class LayerWriter {
  public:
-  // `layer` is an empty folder.
+  // `layer` is an empty folder. The writer holds the standard umask for as long as it lives.
   static Result<LayerWriter> create(const os::Dir& layer, Objects& objects, os::HashKind hash);
 
   // Writes every file of `tree` and an index for them.
@@ -24,6 +25,9 @@ class LayerWriter {
   // Writes the files that differ from the layer `below`, whose tree is `before`, with whiteouts for
   // those that are gone, and an index for the two layers together.
   Result<> check_out_difference(const std::string& below, const Oid& before, const Oid& after);
+
+  // For a layer of a base, after either of those. See layer_times.h.
+  Result<> set_base_times();
 
   // Each of these starts writing a pack, which finish() waits for.
   Result<> pack_objects(const std::set<Oid>& names);
@@ -41,15 +45,22 @@ class LayerWriter {
   Result<> finish();
 
  private:
-  LayerWriter(const os::Dir& layer, Objects& objects, Git git)
-      : layer_(layer), objects_(objects), git_(std::move(git)) {}
+  LayerWriter(os::StandardUmask umask, const os::Dir& layer, Objects& objects, Git git,
+              os::HashKind hash)
+      : umask_(std::move(umask)),
+        layer_(layer),
+        objects_(objects),
+        git_(std::move(git)),
+        hash_(hash) {}
 
   Result<> start_pack(const Git& git, std::string_view mode, std::string_view input);
   Result<> white_out(const Oid& tree, std::string_view path);
 
+  os::StandardUmask umask_;
   const os::Dir& layer_;
   Objects& objects_;
   Git git_;
+  os::HashKind hash_;
   std::vector<os::AsyncCommand> packing_;
 };
 

@@ -10,6 +10,7 @@
 #include "model/units.h"
 #include "os/clock.h"
 #include "os/path.h"
+#include "os/umask.h"
 #include "os/wire.h"
 
 namespace mayfly::workspace {
@@ -115,6 +116,7 @@ Mirror::Stamp Mirror::Stamp::of(const struct stat& found) {
 Result<Mirror> Mirror::create(const os::Dir& task, os::Dir folder, const MirrorPlan& plan) {
   std::vector<Layer> layers = plan.lower;
   if (!plan.upper.empty()) layers.insert(layers.begin(), {task.path(plan.upper), true});
+  const os::StandardUmask umask;
   Copier copier(plan);
   const os::Dir top = TRY(folder.make_dir(files));
   TRY(copier.fill(TRY(LayerStack::open(layers)), top, "", 0));

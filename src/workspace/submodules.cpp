@@ -153,10 +153,12 @@ class SubmoduleWriter {
       head = TRY(write_commit(objects, commit));
     }
 
+    const os::StandardUmask umask;
     const os::Dir root = TRY(folder_.make_dir("files/" + whole_path));
     LayerWriter layer = TRY(LayerWriter::create(root, objects, copy.hash));
     TRY(layer.pack_commits({head}, {}));
     TRY(layer.check_out(tree));
+    TRY(layer.set_base_times());
     TRY(layer.detach_head(head));
     if (!commit.parents.empty()) TRY(layer.set_boundary(head + "\n"));
     TRY(layer.finish());

@@ -1,8 +1,12 @@
 """Ignored paths that a task brings along."""
 
+import json
+import os
+
 import pytest
 
 from harness import write
+from servers import events_of
 
 
 @pytest.fixture
@@ -91,3 +95,100 @@ def test_a_named_folder_is_carried_without_its_credential_files(installed):
     result = installed.mayfly("run", "--carry", "cache", "--", "ls", "-A", "cache")
     assert result.stdout == "big\n" and "--carry cache/.env" in result.stderr
     assert installed.inside("cat cache/.env", "--carry", "cache", "--carry", "cache/.env")
+
+
+def manifest(**keys):
+    return json.dumps({"version": "1.0.0", **keys})
+
+
+@pytest.fixture
+def monorepo(installed):
+    installed.commit({"package.json": manifest(workspaces=["packages/*"]),
+                      "packages/a/package.json": manifest(), "example/package.json": manifest()})
+    write(installed / "packages/a/node_modules/own", "")
+    return installed
+
+
+@pytest.mark.parametrize("path, text, left", [
+    ("package.json", manifest(workspaces=["packages/*"], version="2", scripts={"a": "b"}),
+     "stray own dep"),
+    ("example/package.json", manifest(dependencies={"a": "1"}), "stray own dep"),
+    ("packages/a/package.json", manifest(dependencies={"a": "1"}), "dep"),
+    ("yarn.lock", "a@1", "dep"),
+    ("web/package.json", manifest(dependencies={"a": "1"}), "own")])
+def test_the_checks_do_without_the_node_modules_that_a_change_outdates(monorepo, path, text, left):
+    found = "echo $(for in in . packages/a web; do ls $in/node_modules 2>/dev/null; done)"
+    check = json.dumps(f'test "$({found})" = "{left}"')
+    monorepo.deliver(f"echo '{text}' >{path}", spec=f"[[check]]\nrun = {check}\ninputs = []")
+
+
+@pytest.mark.slow
+def test_npm_installs_again_if_the_spec_allows_its_registry(user, repo, outside):
+    write(user.home / ".npmrc", f"registry=http://{outside.serve().to}/\n")
+    write(user / "package/package.json", manifest(name="dep"))
+    write(user / "package/index.js", "")
+    repo.sh(f"tar -C {user / 'package/..'} -czf dep.tgz package; mkdir node_modules")
+    repo.commit({".gitignore": "node_modules\n", "package.json": manifest(name="app"),
+                 ".npmrc": "offline=true\nupdate-notifier=false\naudit=false\n"})
+    check = '[[check]]\nrun = "node -r dep -e 0"\ninputs = []\n'
+    task = repo.deliver("npm install ./dep.tgz", "--allow", "@npm", spec=check, timeout=90)
+    [started] = events_of(user, task, "setup.started")
+    assert "npm ci" in str(started["command"]) and not list((user.store / "setups").glob("*"))
+
+    task = repo.run("npm install ./dep.tgz", spec=check, timeout=90)
+    assert task.verdict == ("blocked", "check.dependencies")
+    assert "node_modules" in task["reason"]["message"]
+    assert "--setup 'npm ci' --setup-allow @npm" in task["reason"]["hint"]
+
+
+def test_a_set_up_replaces_a_carried_folder_that_is_outdated(installed):
+    setup = "test -d web/node_modules || { mkdir web/node_modules; touch web/node_modules/new; }"
+    installed.deliver("echo a >web/yarn.lock", "--carry", "web/node_modules", "--setup", setup,
+                      "--check", 'test "$(ls web/node_modules)" = new')
+
+
+@pytest.mark.parametrize("change, is_kept", [
+    ("echo '# why' >>pins/base.txt; echo a >docs/requirements.txt; touch src/other.py", True),
+    ("echo dep==2 >pins/base.txt", False),
+    ("echo \"project.dependencies = ['dep']\" >pyproject.toml", False),
+    ("echo 'value = 2' >src/thing/__init__.py", False)])
+def test_the_checks_do_without_a_venv_that_a_change_outdates(installed, change, is_kept):
+    installed.commit({"pyproject.toml": "", "requirements.txt": "-r pins/base.txt\n",
+                      "pins/base.txt": "dep==1\n", "src/thing/__init__.py": "value = 1\n"})
+    installed.sh("python3 -m venv --without-pip .venv")
+    [packages] = (installed / ".venv").glob("lib/*/site-packages")
+    write(packages / "thing/__init__.py", "value = 1\n")
+    write(packages / "thing-1.dist-info/RECORD", "thing/__init__.py,,\n")
+    write(packages / "thing-1.dist-info/direct_url.json",
+          json.dumps({"url": installed.path.as_uri(), "dir_info": {}}))
+    task = installed.run(change, spec="[[check]]\ninputs = []\n"
+                         "run = \".venv/bin/python -c 'import thing'\"")
+    if is_kept:
+        assert task["state"] == "accepted"
+    else:
+        assert task.verdict == ("blocked", "check.dependencies")
+        assert "-r requirements.txt .' --setup-allow @pip" in task["reason"]["hint"]
+
+
+@pytest.mark.parametrize("output", ["cache", "cache/out"])
+def test_carried_output_is_up_to_date_inside_only_if_it_is_outside(installed, output):
+    installed.commit({"Makefile": "cache/out: in\n\tcp in $@\n", "in": "one\n"})
+
+    def is_up_to_date():
+        installed.inside("git diff-files --exit-code", "--carry", output)
+        return installed.succeeds_inside("make -q", "--carry", output)
+
+    def build(time):
+        os.utime(installed / "in", (time, time))
+        installed.sh("make")
+        os.utime(installed / "cache/out", (time + 1, time + 1))
+
+    build(1_600_000_000)
+    assert is_up_to_date()
+    installed.commit({"in": "two\n"})
+    assert not is_up_to_date()
+    build(1_600_000_010)
+    assert is_up_to_date()
+    write(installed / "in", "not committed\n")
+    build(1_600_000_020)
+    assert not is_up_to_date()

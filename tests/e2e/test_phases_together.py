@@ -60,7 +60,7 @@ def test_a_file_of_the_set_ups_is_delivered_once_the_task_adds_it(repo):
     assert repo.run("git add new; rm -r new; mkdir new", *setup)["state"] == "unchanged"
 
 
-def test_the_set_ups_own_script_is_a_key_file(repo):
+def test_the_set_ups_own_script_is_an_input(repo):
     spec = '[setup]\nrun = "sh install.sh"\nkey = ["README.md"]'
     for word in "one", "two":
         repo.commit({"install.sh": f"echo {word} >made.log"})

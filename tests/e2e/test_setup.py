@@ -1,6 +1,7 @@
 """The set-up phase and its cache."""
 
 import json
+import os
 import signal
 
 import pytest
@@ -9,7 +10,7 @@ from harness import Sleep, ended, eventually, write
 from servers import events_of
 
 # Each run leaves a different mark, so two tasks that show the same one shared a result.
-INSTALL = "mkdir -p build; cat /proc/sys/kernel/random/uuid >build/mark; cat lock >build/from"
+INSTALL = "mkdir -p build; od -An -N12 -tx1 /dev/urandom >build/mark; cat lock >build/from"
 
 
 def section(run=INSTALL, **keys):
@@ -37,24 +38,103 @@ def test_the_command_and_the_checks_get_the_result_and_the_branch_does_not(user,
     assert task.changes == {"new": "added"} and not (user / "data/index").exists()
 
 
-def test_a_result_is_reused_until_a_key_file_changes(user, locked):
-    first = mark(locked, key=["lock"])
-    locked.commit({"README.md": "other\n"})
-    assert mark(locked, key=["lock"]) == first
-    assert mark(locked, "--env", "A=b", key=["lock"]) != first
-    assert mark(locked, run=INSTALL + ";", key=["lock"]) != first
-    locked.commit({"lock": "two\n"})
-    second = mark(locked, key=["lock"])
-    assert second != first and mark(locked, key=["lock"]) == second
-    user.mayfly("gc", "--cache")
-    assert mark(locked, key=["lock"]) != second
+def runs(user, task):
+    return [event["on"] for event in events_of(user, task, "setup.started")]
 
 
-def test_without_a_key_every_commit_has_its_own_result(locked):
+def test_a_result_is_reused_until_a_file_that_it_read_changes(user, locked):
     first = mark(locked)
+    locked.commit({"README.md": "other\n", "docs/new.md": ""})
     assert mark(locked) == first
-    locked.commit({"README.md": "other\n"})
+    assert mark(locked, "--env", "A=b") != first
+    assert mark(locked, run=INSTALL + ";") != first
+    locked.commit({"lock": "two\n"})
+    second = mark(locked)
+    assert second != first and mark(locked) == second
+    locked.commit({"lock": "one\n"})
+    assert mark(locked) == first
+    user.mayfly("gc", "--cache")
     assert mark(locked) != first
+
+
+def test_a_key_adds_files_that_it_did_not_read(user, locked):
+    first = mark(locked, key=["README.md"])
+    locked.commit({"docs/guide.md": "other\n"})
+    assert mark(locked, key=["README.md"]) == first
+    locked.commit({"README.md": "other\n"})
+    assert mark(locked, key=["README.md"]) != first
+    task = locked.deliver("echo >>README.md", "--check", "true", spec=section(key=["README.md"]))
+    assert runs(user, task) == ["result"]
+
+
+@pytest.mark.parametrize("read, change", [
+    ("cat $(cat in/list)", "echo two >in/a"),
+    ("cat in/*", "echo two >in/b"),
+    ("sh in/probe.sh", "touch optional/x"),
+    ("cat $(echo optional)/link", "ln -sf ../in/list optional/link"),
+    ("ln in/a build/a; cat build/a", "echo two >in/a"),
+    ("mv in moved; cat moved/a", "echo two >in/a"),
+    ("git show HEAD:in/a", "echo two >in/a")])
+def test_what_it_reads_in_any_way_is_an_input(repo, read, change):
+    repo.sh("mkdir optional; ln -s ../in/a optional/link")
+    repo.commit({"in/a": "one\n", "in/list": "in/a\n",
+                 "in/probe.sh": "if [ -f optional/x ]; then echo found; fi\n"})
+    spec = section(f"mkdir build; ({read}) >build/seen")
+    before = repo.inside("cat build/seen", spec=spec)
+    task = repo.deliver(change, "--check", f'test "$(cat build/seen)" != "{before.strip()}"',
+                        spec=spec)
+    repo.git("merge", "-q", task["branch"])
+    assert repo.inside("cat build/seen", spec=spec) != before
+
+
+@pytest.mark.parametrize("workspace", ["", "copy"])
+def test_what_it_builds_is_built_again_only_from_changed_sources(user, repo, workspace):
+    repo.commit({".gitignore": "dist\n", "tool/main.sh": "echo good\n", "tests/old": "",
+                 "Makefile": "dist/main.sh: tool/main.sh\n\tmkdir -p dist; cp $< $@\n"})
+    flags = "--setup", "make", "--check", "make -q && sh dist/main.sh | grep good"
+    options = {"env": {"MAYFLY_WORKSPACE": workspace}}
+    assert runs(user, repo.deliver("echo >>README.md; touch docs/new", *flags, **options)) == [
+        "base"]
+    # The edited test has the check run twice, on two trees that share one set-up.
+    task = repo.deliver("echo '# fine' | tee -a tool/main.sh tests/old", *flags, **options)
+    assert runs(user, task) == ["result"]
+    assert repo.run("echo 'echo bad' >tool/main.sh", *flags, **options)["state"] == "rejected"
+
+
+def test_a_change_deep_in_a_mount_runs_it_again(user, locked):
+    deep = write(user / "data/a/b/c", "one")
+    first = mark(locked, "--mount", user / "data")
+    assert mark(locked, "--mount", user / "data") == first
+    deep.write_text("two")
+    assert mark(locked, "--mount", user / "data") != first
+
+
+@pytest.mark.parametrize("workspace", ["", "copy"])
+def test_modes_and_times_do_not_depend_on_who_built_the_caches_or_when(repo, workspace):
+    look = "echo $(umask; stat -c %a . ~ docs docs/guide.md made new/file new)"
+    expected = "0022 755 755 755 644 644 644 755"
+    callers = os.umask(0o077)
+    try:
+        repo.deliver(f'mkdir new; touch new/file; test "$({look})" = "{expected}"', "--setup",
+                     "touch made", "--check", f'test "$({look})" = "{expected}"',
+                     env={"MAYFLY_WORKSPACE": workspace})
+    finally:
+        os.umask(callers)
+    repo.commit({"docs/guide.md": "later\n"})
+    assert repo.inside("git diff-files --exit-code; stat -c %Y README.md docs docs/guide.md",
+                       env={"MAYFLY_WORKSPACE": workspace}).split() == ["946684800"] * 3
+
+
+@pytest.mark.parametrize("files", [
+    ["tests/test_a.py"], ["tests/__init__.py", "tests/test_a.py"], ["test/unit/a_test.py"]])
+def test_the_unittest_command_of_init_finds_the_tests(user, files):
+    case = ("import unittest, calc\nclass T(unittest.TestCase):\n"
+            "    def test(self): assert calc.x == 1\n")
+    repo = user.new_repo({"pyproject.toml": "", "src/calc.py": "x = 1\n",
+                          **dict.fromkeys(files[:-1], ""), files[-1]: case})
+    repo.mayfly("init")
+    repo.deliver("echo '# fine' >>src/calc.py")
+    assert repo.run("echo 'x = 2' >src/calc.py")["state"] == "rejected"
 
 
 def test_a_key_that_matches_nothing_is_an_error(locked):
@@ -63,7 +143,7 @@ def test_a_key_that_matches_nothing_is_an_error(locked):
 
 def test_a_result_never_covers_a_tracked_file(locked):
     run = f"{INSTALL}; echo setup | tee README.md later; rm -r docs; mkdir docs; git commit -qam x"
-    spec = section(run, key=["lock"])
+    spec = section(run)
     task = locked.run("grep Sample README.md; test -f docs/guide.md; grep setup later; "
                       "git diff --exit-code HEAD", spec=spec)
     assert task["state"] == "unchanged" and "README.md" in task["notes"][0]
@@ -71,17 +151,17 @@ def test_a_result_never_covers_a_tracked_file(locked):
     assert locked.inside("cat later", spec=spec) == "tracked\n"
 
 
-def test_a_changed_key_file_is_set_up_anew_for_that_task_alone(user, locked):
-    spec = section(key=["lock"])
+def test_a_changed_input_is_set_up_anew_for_that_task_alone(user, locked):
+    spec = section()
     task = locked.deliver("echo two >lock", "--check", "grep two build/from", spec=spec)
-    assert [event["on"] for event in events_of(user, task, "setup.started")] == ["base", "result"]
+    assert runs(user, task) == ["base", "result"]
     assert locked.inside("cat build/from", spec=spec) == "one\n"
     locked.git("merge", "-q", task["branch"])
     assert events_of(user, locked.run("true", spec=spec), "setup.reused") == []
 
 
 def test_work_that_breaks_the_set_up_is_rejected(locked):
-    task = locked.run("rm lock", "--check", "true", spec=section(key=["lock"]))
+    task = locked.run("rm lock", "--check", "true", spec=section())
     assert task.verdict == ("rejected", "check") and "No such file" in task["checks"][0]["output"]
 
 

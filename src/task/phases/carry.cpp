@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "model/spec/composition.h"
 #include "os/path.h"
 #include "sandbox/layouts.h"
 #include "sandbox/path_selection.h"
@@ -12,6 +13,7 @@
 #include "task/admission/exposure.h"
 #include "task/admission/hidden_paths.h"
 #include "task/admission/versions.h"
+#include "workspace/source_times.h"
 
 namespace mayfly::task {
 namespace {
@@ -77,17 +79,43 @@ Result<> carry_folder(Task& task, const os::Dir& folder, const std::string& path
   return {};
 }
 
-Result<> carry_file(Task& task, const os::Dir& checkout, const std::string& path) {
+Result<os::Dir> carried_layer(Task& task) {
   if (task.workspace.carried.layer.empty())
     task.workspace.carried.layer =
         task.context.folder.path(TRY(task.workspace.new_scratch_folder()));
-  const os::Dir layer = TRY(os::Dir::open(task.workspace.carried.layer));
+  return os::Dir::open(task.workspace.carried.layer);
+}
+
+Result<> carry_file(Task& task, const os::Dir& checkout, const std::string& path) {
+  const os::Dir layer = TRY(carried_layer(task));
   const os::Fd from = TRY(checkout.open_file(path));
   struct stat found{};
   TRY(checked(::fstat(from.get(), &found), "inspect", path));
   TRY(layer.make_dir(std::string(os::parent_of(path))));
   const os::Fd to = TRY(layer.open_file(path, O_WRONLY | O_CREAT | O_TRUNC, found.st_mode & 0777));
-  return os::copy_all(from.get(), to.get(), path);
+  TRY(os::copy_all(from.get(), to.get(), path));
+  return workspace::set_times(layer, {{path, found.st_mtim}}, task.context.repository.hash);
+}
+
+bool may_be_output(const os::Dir& checkout, const std::string& path) {
+  for (std::string above = path; !above.empty(); above = std::string(os::parent_of(above))) {
+    const Result<os::Dir> folder = checkout.open_dir(above);
+    if (folder && !dependency_layout(*folder).empty()) return false;
+  }
+  return !file_looks_secret(path);
+}
+
+Result<> date_sources(Task& task, const os::Dir& checkout, const Strings& paths) {
+  workspace::OutputTimes outputs;
+  for (const std::string& path : paths) {
+    if (may_be_output(checkout, path)) TRY(workspace::add_output_times(checkout, path, outputs));
+  }
+  if (outputs.empty()) return {};
+  task.workspace.carried.has_outputs = true;
+  task.workspace.carried.source_times =
+      TRY(workspace::add_newer_sources(task.context.repository, task.workspace.base,
+                                       *task.workspace.objects, outputs, TRY(carried_layer(task))));
+  return {};
 }
 
 }  // namespace
@@ -145,6 +173,7 @@ Result<> carry(Task& task) {
         fmt::format("Only the first {} node_modules and .venv folders were carried; use a set-up.",
                     paths.size()));
   }
+  const os::StandardUmask umask;
   Strings in_full;
   for (const std::string& path : paths) in_full.push_back(checkout.path(path));
   for (const std::string& path : paths) {
@@ -156,6 +185,7 @@ Result<> carry(Task& task) {
     }
   }
   if (paths.empty()) return {};
+  if (named) TRY(date_sources(task, checkout, paths));
   return task.recorder.save({{EventType::workspace_carried, {{"paths", paths}}}});
 }
 

@@ -1,5 +1,6 @@
 // Ignored paths of the user's checkout that a task brings along. A folder is mounted copy-on-write,
-// without what is hidden or private in it; a file is copied into a layer over the base.
+// without what is hidden or private in it; a file is copied into a layer over the base. That
+// layer also has the tracked files that must look newer than carried build output.
 
 #pragma once
 

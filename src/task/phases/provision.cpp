@@ -43,6 +43,7 @@ Result<> make_starting_folder(Task& task) {
       TRY(workspace::look_up(*task.workspace.objects, task.workspace.base.visible_tree, prefix))) {
     return {};
   }
+  const os::StandardUmask umask;
   TRY(task.context.folder.make_dir(os::join(layout::work, prefix)));
   return {};
 }
@@ -58,6 +59,7 @@ Result<Provisioned> provision(Task& task) {
   task.recorder.record().enforcement["workspace"] = task.workspace.driver->name();
   task.workspace.scratch = TRY(task.context.folder.make_dir(layout::scratch));
   for (const char* name : {layout::work, layout::home, layout::out}) {
+    const os::StandardUmask umask;
     if (!task.context.is_resumed || !task.context.folder.contains(name))
       TRY(task.context.folder.make_dir(name));
   }

@@ -158,6 +158,7 @@ void add_covers(const Task& task, const Strings& shown, sandbox::SandboxConfig& 
 }  // namespace
 
 Result<sandbox::SandboxConfig> build_sandbox_config(Task& task, const PhaseConfig& phase) {
+  const os::StandardUmask umask;
   sandbox::SandboxConfig sandbox_config{
       .files = git_settings(task.context.repository),
       .user = user_name,
