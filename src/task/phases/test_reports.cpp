@@ -222,8 +222,7 @@ Result<review::TestRun> TestReports::collect(const os::Dir& written) {
   if (written) TRY(read_written_reports(written));
   read_printed_junit();
   review::TestRun run = collector_.finish(console_.finish());
-  // If the spec promises a report and there is none, no test has run.
-  run.is_reported |= !check_.report.empty() || run.ended_early;
+  run.is_reported |= run.ended_early;
   return run;
 }
 

@@ -17,7 +17,8 @@ class TestCollector {
   // GoogleTest names its reports PROGRAM.xml, PROGRAM_1.xml and so on.
   void add_googletest(std::string_view name, std::string_view content);
 
-  // JUnit XML or TAP that the check wrote of its own accord. One that the spec names must be whole.
+  // JUnit XML or TAP that the check wrote of its own accord. A report that is cut off counts
+  // only if the spec names it.
   void add_found(std::string_view content, bool is_named_by_spec);
 
   // The whole output of a command, of which the console got what a filter let through.

@@ -14,7 +14,7 @@ struct SummaryPattern {
     quote,    // Until its summary, what looks like another runner is the output of a test.
     summary,  // It has ended. The line's counts are added up.
     counts,   // More counts, after the summary.
-    // One test. The pattern's two groups are its suite and its name, unless they are named.
+    // One test. The two groups are its suite and its name, or the reverse if they are named.
     passed,
     failed,
     skipped,
@@ -58,6 +58,7 @@ const std::vector<SummaryPattern>& summary_patterns() {
 
       {rspec, summary, R"(\d+ examples?, \d+ failures?)"},
       {rspec, failed, R"(rspec '?\./([^\s:\[]+)\S* # (.*))"},
+      {maven, start, R"((?:\[INFO\] )? T E S T S$)"},
       {maven, summary,
        R"((?:\[\w+\] )?Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+(?:, Flakes: \d+)?$)"},
       {maven, summary, R"(\[INFO\] (?:No tests to run|Tests are skipped)\.$)"},
@@ -130,7 +131,7 @@ bool Summaries::read(std::string_view line) {
 void Summaries::apply(const SummaryPattern& pattern, std::string_view line) {
   using enum SummaryPattern::Kind;
   Tally& tally = tallies_[pattern.runner];
-  // CTest has a line for the start of each test, and its counts leave some tests out.
+  // CTest has a line for the start of each test, and only its total is of use.
   const bool is_ctest = pattern.runner == TestRunner::ctest;
   if (pattern.kind == start) {
     tally.named.is_reported = true;
@@ -139,7 +140,11 @@ void Summaries::apply(const SummaryPattern& pattern, std::string_view line) {
   } else if (pattern.kind == quote) {
     quoting_ = pattern.runner;
   } else if (pattern.kind == summary || pattern.kind == counts) {
-    if (!is_ctest) add_counts(tally, line);
+    if (is_ctest) {
+      tally.total += parse_integer<uint32_t>(cut_last(line, " out of ").second).value_or(0);
+    } else {
+      add_counts(tally, line);
+    }
     if (pattern.kind == counts) return;
     tally.named.is_reported = true;
     if (tally.unfinished > 0) --tally.unfinished;
@@ -173,6 +178,12 @@ PrintedRuns Summaries::finish() {
   PrintedRuns runs;
   for (auto& [runner, tally] : tallies_) {
     if (!tally.named.is_reported) continue;
+    const bool names_all = runner == TestRunner::ctest || runner == TestRunner::googletest;
+    // Which tests a filter such as `tail` lets through changes whenever one is added.
+    if (runner == TestRunner::ctest && tally.named.cases.size() < std::exchange(tally.total, 0)) {
+      runs[runner] = {};
+      continue;
+    }
     TestRun& left = tally.counted;
     for (const TestCase& test : tally.named.cases) {
       // GoogleTest's summary has only the total.
@@ -186,7 +197,6 @@ PrintedRuns Summaries::finish() {
     }
     left.ended_early = tally.unfinished > 0;
     append_test_run(tally.named, std::move(left));
-    const bool names_all = runner == TestRunner::ctest || runner == TestRunner::googletest;
     runs[runner] = {std::move(tally.named), tally.starts, names_all};
   }
   return runs;

@@ -83,6 +83,10 @@ bool TapReader::read_point(std::string_view text, size_t indent) {
 void TapReader::read_plan(uint64_t count) {
   if (planned_) end_document();
   planned_ = count;
+  // What `tail` leaves of a document is other tests each time that one is added.
+  const bool lacks_start =
+      is_among_other_output_ && !has_version_ && points_ > 0 && points_ < count;
+  if (lacks_start) planned_.reset();
   if (points_ > 0 || count == 0) end_document();
 }
 
