@@ -23,6 +23,7 @@ os::Environment template_values_for(const Agent& agent, const LaunchContext& con
       {"prompt", context.prompt},
       {"rules", context.rules},
       {"session", context.session},
+      {"has_guest_api", context.has_guest_api ? "true" : "false"},
       {"workspace_quoted", toml_quoted(context.workspace)},
       {"base_url", agent.connection ? agent.connection->base_url : ""},
       {"key_variable", agent.connection ? key_variable_of(*agent.connection) : ""},

@@ -24,6 +24,7 @@ struct LaunchContext {
   std::string session;  // The conversation to go on with, if it has a name.
   bool resumes = false;
   bool allows_web = false;
+  bool has_guest_api = true;  // Without it, `mayfly task` and its MCP server do not work.
 };
 
 struct Launch {

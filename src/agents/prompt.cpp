@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "agents/builtin_model.h"
+#include "agents/review_prompt.h"
 #include "os/path.h"
 
 namespace mayfly::agents {
@@ -253,7 +254,7 @@ std::string findings_text(const Spec& spec, const TaskRecord& task) {
           quoted_output(printable_lines(joined(result.doubt->evidence, "\n")), is_builtin(spec)));
     }
   }
-  return text;
+  return text + objections_text(task);
 }
 
 std::string retry_prompt(const Spec& spec, const TaskRecord& task, const Reason& reason) {
@@ -269,7 +270,7 @@ std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_ba
                       : fmt::format("\nThe person who resumed the task says:\n\n{}\n", message);
   if (!task.agent || task.agent->attempts == 0) return opening_prompt(spec, task) + ending;
   const Reason reason = task.verdict.reason.value_or(Reason{});
-  if (task.state() == State::rejected && !gone_back) {
+  if ((task.state() == State::rejected || is_objection(task.verdict)) && !gone_back) {
     return retry_prompt(spec, task, reason) + claims_text(task.claims) + ending;
   }
   const std::string why =
@@ -284,6 +285,7 @@ std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_ba
 }
 
 bool is_worth_retrying(const Verdict& verdict, const TaskRecord& task) {
+  if (is_objection(verdict)) return true;
   return verdict.state == State::rejected &&
          std::ranges::count(task.checks, Status::error, &CheckResult::status) == 0;
 }

@@ -4,5 +4,6 @@ add_library(mayfly_builtin_pure STATIC
 target_link_libraries(mayfly_builtin_pure PUBLIC mayfly_agents mayfly_gateway)
 
 add_library(mayfly_builtin STATIC
-  guest_api_client.cpp agent_loop.cpp model_client.cpp supervisor_channel.cpp toolkit.cpp)
+  guest_api_client.cpp agent_loop.cpp model_client.cpp reviewer_loop.cpp supervisor_channel.cpp
+  toolkit.cpp)
 target_link_libraries(mayfly_builtin PUBLIC mayfly_builtin_pure mayfly_mcp mayfly_task)

@@ -6,9 +6,11 @@
 #include <fmt/core.h>
 
 #include "builtin/model_client.h"
+#include "builtin/supervisor_channel.h"
 #include "builtin/toolkit.h"
 #include "gateway/protocol/messages.h"
 #include "mcp/server.h"
+#include "os/socket.h"
 
 namespace mayfly::builtin {
 namespace {
@@ -36,6 +38,20 @@ constexpr std::string_view sum_up_text =
     "to go on. If the objective is met, call `finish`. Otherwise sum up: call `note` with what is "
     "done, what is unfinished and what comes next. No other tool will run.";
 
+ModelClient client_for(const ModelAccess& access, const os::Dir& folder,
+                       SupervisorChannel& supervisor) {
+  return {access,
+          [&folder] {
+            return os::connect_local(SOCK_STREAM,
+                                     os::socket_path(folder.fd(), protocol::model_socket));
+          },
+          [&supervisor](std::string_view notice) -> Result<bool> {
+            if (TRY(supervisor.standing()).is_ending) return false;
+            TRY(supervisor.show(Shows::trouble, notice));
+            return true;
+          }};
+}
+
 class AgentLoop {
  public:
   AgentLoop(const protocol::Brief& brief, const os::Dir& folder, const task::TaskClient& task,
@@ -45,7 +61,7 @@ class AgentLoop {
         storage_(storage),
         supervisor_(supervisor),
         memory_(std::move(memory)),
-        model_(folder, brief.model, supervisor),
+        model_(client_for(brief.model, folder, supervisor)),
         toolkit_(task, storage, memory_, brief.checks) {}
 
   Result<Parting> run() {

@@ -11,7 +11,6 @@
 #include "gateway/http/http1_head.h"
 #include "model/version.h"
 #include "os/digest.h"
-#include "os/socket.h"
 
 namespace mayfly::builtin {
 namespace {
@@ -53,9 +52,8 @@ Result<std::string> read_to_close(const os::Fd& connection) {
   return fail(ErrorCode::too_large, "the model's reply is over " + exact_size(max_reply_size));
 }
 
-Result<HttpReply> post(const os::Dir& task, const std::string& request) {
-  const os::Fd connection =
-      TRY(os::connect_local(SOCK_STREAM, os::socket_path(task.fd(), protocol::model_socket)));
+Result<HttpReply> post(const ModelClient::Connect& connect, const std::string& request) {
+  const os::Fd connection = TRY(connect());
   (void)os::write_all(connection.get(), request, "the request");  // A refusal need not wait for it.
   const std::string bytes = TRY(read_to_close(connection));
   constexpr std::string_view gap = "\r\n\r\n";
@@ -74,7 +72,7 @@ Result<ModelReply> ModelClient::ask(const Conversation& conversation) {
   const std::string body = request_body(access_, conversation);
   const std::string request = request_head(access_, body.size()) + body;
   for (int retries = 0;; ++retries) {
-    Result<HttpReply> answer = post(task_, request);
+    Result<HttpReply> answer = post(connect_, request);
     if (!answer) answer = HttpReply{.body = answer.error().message};
     if (answer->status == 200) {
       if (auto reply = parse_reply(access_.api, answer->body)) return std::move(*reply);
@@ -82,14 +80,14 @@ Result<ModelReply> ModelClient::ask(const Conversation& conversation) {
     const ModelError model_error = classify_error(*answer, os::unix_milliseconds());
     const double chance = static_cast<uint8_t>(os::random_bytes(1)[0]) / 255.0;
     const std::optional<Duration> delay = delay_before_retry(model_error, retries, chance);
-    if (!delay || TRY(supervisor_.standing()).is_ending) {
+    const std::string notice =
+        fmt::format("retry {} of {} in {}: {}", retries + 1, max_retries,
+                    rough_duration(delay.value_or(Duration())), model_error.message);
+    if (!delay || !TRY(on_retry_(notice))) {
       return fail(model_error.kind == ModelError::Kind::too_long ? ErrorCode::model_too_long
                                                                  : ErrorCode::model_failed,
                   model_error.message);
     }
-    TRY(supervisor_.show(agents::AgentEvent::Kind::trouble,
-                         fmt::format("retry {} of {} in {}: {}", retries + 1, max_retries,
-                                     rough_duration(*delay), model_error.message)));
     std::this_thread::sleep_for(*delay);
   }
 }

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "builtin/agent_loop.h"
+#include "builtin/reviewer_loop.h"
 #include "cli/manual.h"
 #include "cli/parser.h"
 #include "cluster/protocol.h"
@@ -127,6 +128,7 @@ std::optional<int> run_hidden_role(const Strings& arguments) {
       {gateway::helper_argument, none, inherit, enter<gateway::helper_main>},
       {task::tool_runner_argument, none, inherit, enter<task::tool_runner_main>},
       {task::builtin_protocol::agent_argument, none, inherit, enter<builtin::agent_main>},
+      {task::builtin_protocol::reviewer_argument, none, reset, enter<builtin::reviewer_main>},
       {drill::guest_program_argument, required, inherit, enter<drill::guest_program_main>},
       {workspace::change_hook_argument, required, inherit, enter<workspace::change_hook_main>},
       {server::internal_job_argument, none, reset, enter<server::internal_job_main>},

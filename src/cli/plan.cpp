@@ -128,6 +128,13 @@ void add_conditions(KeyValueTable& table, const Spec& spec) {
   }
   if (spec.require_proof) checks.emplace_back("a check or a test must fail without the work");
   table.add_all("checks", checks, "none: any work that passes the gates is accepted");
+  for (const ReviewerSpec& reviewer : spec.reviewers) {
+    const std::string name = Review{reviewer.agent.preset, reviewer.agent.model}.title();
+    const std::string rubric = reviewer.rubric.empty()
+                                   ? "the default rubric"
+                                   : "the rubric: " + shortened(trim(reviewer.rubric), 200);
+    table.add("reviewer", printable(fmt::format("{} can hold the work, by {}", name, rubric)));
+  }
   table.add_all("artifacts", spec.artifacts.expect);
   table.add("delivers", "the branch mayfly/" + (spec.name.empty() ? "<id>" : spec.name));
 }

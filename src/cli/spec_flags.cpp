@@ -41,6 +41,8 @@ constexpr auto spec_flags = std::to_array<SpecFlag>({
      "Reject the work unless a check or a test fails on the base and passes with it"},
     {Kind::repeated, "--review", "GLOB", "workspace.review",
      "Hold a change to these paths for a person"},
+    {Kind::repeated, "--reviewer", "PRESET", "reviewer",
+     "Have a second agent read the work, and hold it if that one objects"},
     {Kind::value, "--name", "NAME", "name", "Call the task NAME, and its branch mayfly/NAME"},
     {Kind::value, "--class", "CLASS", "class",
      "Label the task, so that `halt --class` can select it"},

@@ -61,6 +61,7 @@ class Summary {
       table_.add("checks",
                  colours_(Tone::caution, "no checks ran: the work is untested (add --check CMD)"));
     }
+    for (const Review& review : task_.reviews) add_review(review);
     add_list("artifacts", task_.artifacts, [](const Artifact& artifact) {
       return fmt::format("{} ({})", printable(artifact.path), rough_size(artifact.size));
     });
@@ -208,6 +209,14 @@ class Summary {
     table_.add("checks", "  " + colours_(Tone::caution, printable(check.doubt->message)));
     add_list("checks", check.doubt->evidence,
              [](const std::string& line) { return "    " + printable(line); });
+  }
+
+  // The verdict's evidence has the reasons for an objection.
+  void add_review(const Review& review) {
+    table_.add("reviews", status_word(review.status) + " " + printable(review.title()));
+    if (!full_ || (review.status != Status::passed && task_.verdict.reason)) return;
+    for (const std::string_view line : split(review.text, '\n'))
+      table_.add("reviews", colours_(Tone::faint, "  | ") + printable(line));
   }
 
   void add_claims() {

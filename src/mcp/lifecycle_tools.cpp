@@ -58,6 +58,10 @@ Json shown_gate(const GateResult& gate) {
           {"findings", first_of(gate.findings, finding_text)}};
 }
 
+Json shown_review(const Review& review) {
+  return {{"preset", review.preset}, {"status", to_name(review.status)}, {"text", review.text}};
+}
+
 Json shown_budgets(const Spec& spec, const Usage& usage) {
   Json budgets = Json::object();
   for (const Budget budget : all_budgets()) {
@@ -113,6 +117,7 @@ Result<Json> standing(const CallContext& context, store::Store& store, const Tas
               {"undelivered", first_of(record.undelivered, shown_undelivered)},
               {"gates", first_of(record.gates, shown_gate)},
               {"checks", first_of(record.checks, shown_check)},
+              {"reviews", first_of(record.reviews, shown_review)},
               {"denied", first_of(record.denied, shown_denial)},
               {"warnings", first_of(record.warnings, coded<Warning>)},
               {"budget", shown_budgets(spec, record.usage)}};

@@ -80,6 +80,8 @@ Json standing_schema() {
                                       {"exit_code", or_null(of_type("integer"))},
                                       {"detail", text},
                                       {"output", text}}))},
+       {"reviews", array_of(record_of(
+                       {{"preset", text}, {"status", one_of_names<Status>()}, {"text", text}}))},
        {"denied", array_of(record_of({{"host", text}, {"message", text}}))},
        {"warnings", array_of(coded)},
        {"budget", budget}});

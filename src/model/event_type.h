@@ -57,6 +57,8 @@
   X(pod_collected, "pod.collected")                       \
   X(pod_started, "pod.started")                           \
   X(retention_applied, "retention.applied")               \
+  X(review_ended, "review.ended")                         \
+  X(review_started, "review.started")                     \
   X(setup_ended, "setup.ended")                           \
   X(setup_reused, "setup.reused")                         \
   X(setup_started, "setup.started")                       \

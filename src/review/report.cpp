@@ -31,6 +31,7 @@ class Report {
     add_verdict();
     add_changes();
     add_checks();
+    add_reviews();
     add_gates();
     add_sources();
     add_effects();
@@ -138,6 +139,15 @@ class Report {
       for (const std::string& line : test_lines(check, 10)) lines.push_back(quote(line, 300));
     }
     section("Tests", lines);
+  }
+
+  void add_reviews() {
+    Strings lines;
+    for (const Review& review : task_.reviews) {
+      lines.push_back(fmt::format("{}: {}{}", quote(review.title()), marked(review.status),
+                                  review.text.empty() ? "" : " " + quote(review.text, sentence)));
+    }
+    section("Reviews by a model", lines);
   }
 
   // The findings come last, so that a long list of them hides no gate's status.

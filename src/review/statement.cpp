@@ -69,6 +69,8 @@ std::string summary_of(const Json& predicate) {
     }
     if (predicate.at(list).empty()) add(list, "none ran");
   }
+  for (const Json& one : predicate.value("reviews", Json::array()))
+    add("reviews", fmt::format("{:<8} {}", word(one.at("status")), word(one.at("preset"))));
   add("journal", word(predicate.at("journal").at("head")));
   return text;
 }
@@ -104,6 +106,9 @@ std::string statement_for(const TaskRecord& task, const std::string& spec_sha256
     shown["name"] = redacted(check.at("name").get<std::string>());
     predicate["checks"].push_back(std::move(shown));
   }
+  predicate["reviews"] = Json::array();
+  for (const Json& review : record.at("reviews"))
+    predicate["reviews"].push_back(picked(review, {"preset", "model", "status"}));
   predicate["usage"] = has_expired(task, RetentionKind::metrics) ? Json() : record.at("usage");
   predicate["journal"] = {{"first", head.first}, {"last", head.last}, {"head", head.hash}};
   predicate["mayfly"] = mayfly_version;

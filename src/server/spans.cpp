@@ -159,7 +159,8 @@ std::optional<SpanMaker::Span> SpanMaker::span_for(const Event& event) const {
   } else if (type == EventType::gate_ended) {
     span.name = "gate " + event.text("name");
     span.attributes = {{"mayfly.status", event.text("status")}};
-  } else if (is_edge && (subject == "setup" || subject == "command" || subject == "check")) {
+  } else if (is_edge && (subject == "setup" || subject == "command" || subject == "check" ||
+                         subject == "review")) {
     span.attributes = {{"process.exit.code", number_if_any(event, "exit_code")},
                        {"mayfly.status", event.text("status")},
                        {"mayfly.on", event.text("on")},

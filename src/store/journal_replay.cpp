@@ -13,14 +13,17 @@ namespace {
 constexpr size_t max_verdicts = 100'000;
 
 bool tells_of_outcome(std::string_view type) {
-  constexpr auto subjects = name_list("task", "command", "work", "gate", "check", "override");
+  constexpr auto subjects =
+      name_list("task", "command", "work", "gate", "check", "review", "override");
   return std::ranges::count(subjects, cut(type, '.').first) > 0;
 }
 
 }  // namespace
 
 void JournalReplay::read(const JournalEntry& entry) {
-  if (!tells_of_outcome(entry.type) || gates_.size() + checks_.size() > max_verdicts) return;
+  if (!tells_of_outcome(entry.type) ||
+      gates_.size() + checks_.size() + reviews_.size() > max_verdicts)
+    return;
   const Event event = event_of(entry);
   const auto fact = [&](const char* name) {
     return JournaledValue{event.text(name), entry.sequence};
@@ -42,9 +45,12 @@ void JournalReplay::read(const JournalEntry& entry) {
     commit_ = fact("commit");
     gates_.clear();
     checks_.clear();
+    reviews_.clear();
   } else if (event.type == EventType::work_returned) {  // The checks were run on it in its pod.
     commit_ = fact("commit");
     gates_.clear();
+  } else if (event.type == EventType::review_ended) {
+    reviews_.push_back(fact("status"));
   } else if (event.type == EventType::gate_ended) {
     gates_[event.text("name")] = fact("status");
   } else if (event.type == EventType::check_ended && event.text("on") == "result") {
@@ -86,6 +92,10 @@ std::optional<AuditFault> JournalReplay::find_mismatch(const TaskRecord& record,
     }
     compare(fmt::format("the check `{}`", shortened(printable(check.name), 60)), "passed",
             told == checks_.end() ? JournaledValue() : told->second);
+  }
+  for (size_t index = 0; index < record.reviews.size(); ++index) {
+    compare(fmt::format("review {}", index + 1), to_name(record.reviews[index].status),
+            index < reviews_.size() ? reviews_[index] : JournaledValue());
   }
   return first;
 }

@@ -33,6 +33,7 @@ class JournalReplay {
   // Of the latest capture, by name. There are no more than the spec has.
   std::map<std::string, JournaledValue> gates_;
   std::map<std::string, JournaledValue> checks_;
+  std::vector<JournaledValue> reviews_;  // In order.
 };
 
 }  // namespace mayfly::store

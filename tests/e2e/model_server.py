@@ -7,6 +7,7 @@ the tool results in the request, so an agent that lost its conversation starts t
 
 import itertools
 import json
+import re
 
 SHELL_TOOLS = ("Bash", "bash", "exec_command", "run_shell_command", "exec")
 TOOL_RESULTS = ("tool_result", "function_call_output", "custom_tool_call_output")
@@ -121,8 +122,15 @@ def key_of(request):
             or headers.get("Authorization", "").removeprefix("Bearer "))
 
 
-def scripted_model(key, *turns):
-    """A route for servers.Web that follows `turns`, for whoever has `key`."""
+def review_answer(request_text, word, reasons):
+    """What a reviewer says to answer the prompt in `request_text`."""
+    code = re.search(r"answer code is (\w+)", request_text)
+    return f"{code[1]} {word}\n{reasons}" if code else "There is nothing to review."
+
+
+def scripted_model(key, *turns, answer_with=None):
+    """A route for servers.Web that follows `turns`, for whoever has `key`. A reviewer's model ends
+    with the word and the reasons in `answer_with`."""
     def answer(web):
         path = web.path.partition("?")[0]
         if key_of(web) != key:
@@ -130,6 +138,8 @@ def scripted_model(key, *turns):
             return web.reply_json({"type": "error", "error": error}, 400)
         request = json.loads(web.body)
         step = Step(request, turns)
+        if answer_with:
+            step.text = review_answer(web.body.decode(), *answer_with)
         if path.endswith(":generateContent"):
             return web.reply_json(gemini_reply(request, step))
         if path.endswith(":streamGenerateContent"):

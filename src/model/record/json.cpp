@@ -83,6 +83,13 @@ void describe(auto& key, CheckResult& check) {
   key("held_out", check.is_held_out);
 }
 
+void describe(auto& key, Review& review) {
+  key("preset", review.preset);
+  key("model", OrNull{review.model});
+  key("status", review.status);
+  key("text", OrNull{review.text});
+}
+
 void describe(auto& key, Undelivered& work) {
   key("kind", work.kind);
   key("name", work.name);
@@ -243,6 +250,7 @@ void describe(auto& key, TaskRecord& task) {
   // These two follow from the checks, so reading them changes nothing.
   key("evidence", evidence_of(task));
   key("evidence_lines", evidence_lines(task));
+  key("reviews", task.reviews);
   key("effects", task.effects);
   key("requests", task.requests);
   key("cut", task.cut);

@@ -81,6 +81,7 @@ class Overwriter {
   void visit(CheckResult& one) const {
     (*this)(one.name, one.detail, one.output, one.tests, one.doubt);
   }
+  void visit(Review& one) const { (*this)(one.text); }
   void visit(Claims& one) const {
     (*this)(one.plan, one.done, one.decisions, one.unfinished, one.next, one.remarks);
   }
@@ -124,7 +125,7 @@ TaskRecord redacted(TaskRecord record, const Redact& redact) {
   const Overwriter overwrite(redact);
   overwrite(record.title, record.verdict.reason, record.overridden, record.agent, record.claims,
             record.undelivered, record.checks, record.effects, record.denied, record.warnings,
-            record.notes);
+            record.notes, record.reviews);
   return record;
 }
 

@@ -34,6 +34,7 @@ void drop_content(TaskRecord& task) {
     check.output.clear();
     if (check.doubt) check.doubt->evidence.clear();
   }
+  for (Review& review : task.reviews) review.text.clear();
   drop_quotations(task.verdict);
   if (task.overridden) drop_quotations(task.overridden->first);
 }

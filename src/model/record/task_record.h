@@ -155,6 +155,23 @@ inline Evidence evidence_of(const CheckResult& check) {
   return is_sound && (mends_check || mends_test) ? Evidence::proven : Evidence::unbroken;
 }
 
+// `passed` is an approval and `failed` an objection. With `error` or `skipped` there was no answer.
+struct Review {
+  std::string preset;
+  std::string model;  // Empty: the agent's own choice.
+  Status status = Status::skipped;
+  std::string text;  // The reviewer's reasons, or why there was no answer.
+
+  std::string title() const { return model.empty() ? preset : preset + " with " + model; }
+};
+
+inline constexpr const char* objection_code = "review.objection";
+inline constexpr const char* no_review_code = "review.failed";
+
+inline bool is_objection(const Verdict& verdict) {
+  return verdict.reason && verdict.reason->code == objection_code;
+}
+
 enum class UndeliveredKind { ignored, worktree, commits };
 constexpr auto names_of(UndeliveredKind) {
   return name_list("ignored", "worktree", "commits");
@@ -298,6 +315,7 @@ struct TaskRecord {
   std::vector<Undelivered> undelivered;
   std::vector<GateResult> gates;
   std::vector<CheckResult> checks;
+  std::vector<Review> reviews;  // Of the reviewers that were asked about this work.
   std::vector<Effect> effects;
   std::vector<ApprovalRequest> requests;
   bool cut = false;
@@ -360,6 +378,7 @@ inline void forget_attempt(TaskRecord& record) {
   record.changes.clear();
   record.undelivered.clear();
   record.artifacts.clear();
+  record.reviews.clear();
   record.exit_code.reset();
   record.has_finished = false;
   if (record.agent) record.agent->failure.clear();

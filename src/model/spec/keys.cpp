@@ -5,6 +5,7 @@
 #include "model/spec/image_codec.h"
 #include "model/spec/network_codec.h"
 #include "model/spec/retention_key.h"
+#include "model/spec/reviewer_codec.h"
 #include "model/spec/tools_keys.h"
 
 namespace mayfly::spec {
@@ -126,6 +127,7 @@ Keys<Spec> general_keys() {
       key<Spec>("secret", MEMBER(secrets), list_of(secret())),
 
       key<Spec>("check", MEMBER(checks), list_of(check())),
+      key<Spec>("reviewer", MEMBER(reviewers), list_of(reviewer())),
 
       key<Spec>("artifacts.expect", MEMBER(artifacts.expect), list_of(relative_path())),
       key<Spec>("artifacts.max_size", MEMBER(artifacts.max_size), size()),

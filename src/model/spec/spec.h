@@ -130,6 +130,12 @@ struct CheckSpec {
   std::string title() const { return name.empty() ? command_text(run) : name; }
 };
 
+// A second agent, which reads work that would be accepted and can hold it.
+struct ReviewerSpec {
+  AgentSpec agent;     // Its preset, model, base_url, key and provider.
+  std::string rubric;  // Empty: the default one.
+};
+
 struct ArtifactsSpec {
   Strings expect;
   Strings types;  // Empty: any.
@@ -165,6 +171,7 @@ struct Spec {
   Prices prices;
   LoopsSpec loops;
   std::vector<CheckSpec> checks;
+  std::vector<ReviewerSpec> reviewers;
   ArtifactsSpec artifacts;
   GatesSpec gates;
 };

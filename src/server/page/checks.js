@@ -46,6 +46,13 @@ function checkRow(check, task) {
         plainOutput(check.output))));
 }
 
+/** @param {Review} review */
+const reviewRow = (review) =>
+  h("li", status(review.status),
+    h("div", h("b", review.preset), review.model && h("p.quiet", review.model),
+      review.text && verbatim("pre.data", { tabindex: 0, role: "group", "aria-label": "Reasons" },
+        review.text)));
+
 /** @param {Gate} gate */
 const gateRow = (gate) =>
   h("li", status(gate.status),
@@ -59,6 +66,8 @@ export const checksView = (task) => [
     task.checks.length > 0
       ? bounded("ul.results", task.checks, (check) => checkRow(check, task))
       : empty("It has no checks, so its work is untested.")),
+  task.reviews.length > 0 && h("section", h("h2", "Reviews by a model"),
+    bounded("ul.results", task.reviews, reviewRow)),
   h("section", h("h2", "Gates and findings"),
     task.gates.length > 0
       ? bounded("ul.results", task.gates, gateRow)

@@ -29,7 +29,7 @@ const failuresIn = (results) => results.filter(({ status }) => status === "faile
 const badgesOf = (task) => ({
   network: [task.denied.length, "denied"],
   changes: [changeCount(task)],
-  checks: [failuresIn(task.checks) + failuresIn(task.gates), "failed"],
+  checks: [failuresIn(task.checks) + failuresIn(task.gates) + failuresIn(task.reviews), "failed"],
 });
 
 /**

@@ -50,6 +50,13 @@ interface Tests {
   excused: string[];
 }
 
+interface Review {
+  preset: string;
+  model: string | null;
+  status: CheckStatus;
+  text: string | null;
+}
+
 interface Gate {
   name: string;
   status: CheckStatus;
@@ -84,6 +91,7 @@ interface Task {
   checks: Check[];
   evidence: "none" | "unbroken" | "proven";
   evidence_lines: string[];
+  reviews: Review[];
   effects: { what: string; as: string | null; status: string; count: number }[];
   requests: unknown[];
   cluster: { pod: string | null; node: string | null } | null;

@@ -31,6 +31,7 @@ std::vector<FeatureUse> feature_uses(const Spec& spec) {
       {Feature::image, spec.environment.image.has_value(), "environment.image"},
       {Feature::gvisor, spec.environment.isolation == Isolation::gvisor,
        "environment.isolation = \"gvisor\""},
+      {Feature::reviewers, !spec.reviewers.empty(), "a reviewer"},
   };
 }
 

@@ -10,7 +10,18 @@
 
 namespace mayfly::task {
 
-enum class Feature { tools, driving, mounts, carry, input_folders, ports, image, gvisor, holdout };
+enum class Feature {
+  tools,
+  driving,
+  mounts,
+  carry,
+  input_folders,
+  ports,
+  image,
+  gvisor,
+  holdout,
+  reviewers
+};
 
 struct Support {
   Error refusal;  // Its message names the back end: "a task on Kubernetes".

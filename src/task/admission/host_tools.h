@@ -23,6 +23,9 @@ struct HostTools {
   // For the folders among the spec's mounts and inputs, and the carried ones, by their host paths.
   std::map<std::string, sandbox::Mask> masks;
 
+  // What each of the spec's reviewers takes. See reviewers.h.
+  std::vector<HostTools> reviewers;
+
   // The rest is for a task with an image. See image.h.
   std::string image_digest;  // Empty while it is unknown.
   std::shared_ptr<const Image> image;

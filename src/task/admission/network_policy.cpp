@@ -164,6 +164,12 @@ NetworkPolicy setup_network(const Spec& spec) {
   return policy;
 }
 
+NetworkPolicy reviewer_network(const ReviewerSpec& reviewer) {
+  NetworkPolicy policy = agent_network({.agent = reviewer.agent});
+  policy.phase = Phase::review;
+  return policy;
+}
+
 Composition composition_of(const Host& host, const Spec& spec, const NetworkPolicy& policy) {
   Composition composition;
   if (!spec.workspace.trusted) composition.untrusted.emplace_back("the repository");
@@ -211,7 +217,11 @@ Result<> admit_network(const Host& host, const workspace::Repository& repository
                        const Spec& spec) {
   TRY(check_not_in_workspace(repository, spec));
   TRY(check_takes_no_token(spec));
-  TRY(llm::admit_metering(spec, agent_network(spec).network.allow));
+  AllowRules rules = agent_network(spec).network.allow;
+  for (const ReviewerSpec& reviewer : spec.reviewers) {
+    if (reviewer.agent.provider) rules.push_back(reviewer.agent.provider->rule);
+  }
+  TRY(llm::admit_metering(spec, rules));
   return admit_phases(host, spec, agent_network(spec), {});
 }
 
@@ -276,6 +286,8 @@ Result<Strings> describe_phases(const Host& host, const std::string& root, const
   for (const CheckSpec& check : spec.checks) {
     TRY(add({{check.allow}}, fmt::format(", for the check `{}`", shortened(check.title(), 60))));
   }
+  for (const ReviewerSpec& reviewer : spec.reviewers)
+    TRY(add(reviewer_network(reviewer), ", for the reviewer " + reviewer.agent.preset));
   return lines;
 }
 

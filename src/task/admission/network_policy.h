@@ -10,7 +10,7 @@
 
 namespace mayfly::task {
 
-enum class Phase { setup, command, check };
+enum class Phase { setup, command, check, review };
 
 // One workbench's share of the network. The default is none.
 struct NetworkPolicy {
@@ -30,6 +30,9 @@ void drop_unusable_secrets(NetworkPolicy& policy);
 
 // The set-up's rules, and those secrets that might go to their hosts. Never the provider's key.
 NetworkPolicy setup_network(const Spec& spec);
+
+// The reviewer's provider and key, and nothing else.
+NetworkPolicy reviewer_network(const ReviewerSpec& reviewer);
 
 // What a phase has of the refused composition, from its policy and from what every phase is given.
 Composition composition_of(const Host& host, const Spec& spec, const NetworkPolicy& policy);

@@ -18,6 +18,10 @@ Secrets all_secrets(const Spec& spec) {
   // First, since the first secret of a name decides the shape of its placeholder.
   const std::optional<Provider>& provider = spec.agent.provider;
   if (provider && !provider->key.env.empty()) secrets.insert(secrets.begin(), provider->key);
+  for (const ReviewerSpec& reviewer : spec.reviewers) {
+    const std::optional<Provider>& its = reviewer.agent.provider;
+    if (its && !its->key.env.empty()) secrets.push_back(its->key);
+  }
   return secrets;
 }
 

@@ -219,7 +219,7 @@ Result<TaskRecord> give_order(const Host& host, store::Store& store, const std::
   TaskRecord record = TRY(store.find_or_placeholder(handle));
   if (!is_live(record.state()) && order == Order::stop) {
     // Its client could otherwise take it up again.
-    if (record.is_driven && record.state() == State::rejected) {
+    if (record.is_driven && (record.state() == State::rejected || is_objection(record.verdict))) {
       TRY(store::set_order(TRY(store.tasks().make_dir(record.id, 0700)), order, true));
     }
     return record;

@@ -197,6 +197,7 @@ Support KubernetesExecutor::support() const {
            {Feature::ports, "Allow a host that a pod can reach."},
            {Feature::holdout, "Run it here, where they can be kept from the task."},
            {Feature::image, "Use kubernetes.image."},
+           {Feature::reviewers, "Give --on local, or set reviewer = [] in the spec."},
            {Feature::gvisor, "Name the cluster's own sandbox in kubernetes.runtime_class."}}};
 }
 

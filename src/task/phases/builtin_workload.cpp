@@ -96,13 +96,11 @@ class BuiltinRun final : public Service {
   talk::Brief brief() {
     const Spec& spec = task_.context.spec;
     const Provider& provider = model_.connection.provider;
-    Endpoint named{provider.rule.host, provider.rule.port};
-    if (named.port == https_port) named.port = 0;
     const std::string opening = agents::opening_prompt(spec, task_.recorder.record());
     talk::Brief brief{
         .task = task_.recorder.record().id,
-        .model = {model_.api, model_.name, model_.context, to_string(named), provider.rule.paths[0],
-                  provider.key.env.empty() ? "" : task_.vault.placeholder_for(provider.key)},
+        .model = talk::access_to(
+            model_, provider.key.env.empty() ? "" : task_.vault.placeholder_for(provider.key)),
         .instructions = opening,
         .news = std::string(trim(replace_all(handover_.prompt, opening, ""))),
         .message = std::exchange(handover_.message, {})};

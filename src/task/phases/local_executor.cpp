@@ -8,6 +8,7 @@
 #include "task/phases/inspect.h"
 #include "task/phases/provision.h"
 #include "task/phases/restore.h"
+#include "task/phases/reviewer.h"
 #include "task/phases/setup.h"
 #include "task/phases/siblings.h"
 #include "task/phases/workloads.h"
@@ -60,7 +61,7 @@ Result<Verdict> work_and_judge(Task& task, Workload& workload, Baseline& baselin
 
     TRY(task.control.poll());
     if (task.stop.is_requested()) return task.stop.verdict();
-    Verdict verdict = review::judge(task.context.spec, record);
+    Verdict verdict = TRY(run_reviewers(task, review::judge(task.context.spec, record)));
     if (!TRY(workload.retry_after(task, verdict, lasting_notes))) return verdict;
   }
 }

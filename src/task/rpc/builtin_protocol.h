@@ -9,6 +9,7 @@
 
 #pragma once
 
+#include "agents/builtin_model.h"
 #include "agents/transcript.h"
 #include "model/record/task_record.h"
 #include "model/spec/spec.h"
@@ -30,6 +31,27 @@ struct ModelAccess {
   std::string placeholder;  // Empty for a server that asks for no key.
 
   void fields(auto& visit) { visit(api, name, context, authority, path, placeholder); }
+};
+
+inline ModelAccess access_to(const agents::BuiltinModel& model, std::string placeholder) {
+  const AllowRule& rule = model.connection.provider.rule;
+  Endpoint named{rule.host, rule.port};
+  if (named.port == https_port) named.port = 0;
+  return {model.api,        model.name,    model.context,
+          to_string(named), rule.paths[0], std::move(placeholder)};
+}
+
+// As a reviewer it runs inside a workbench, with this first argument and a ReviewBrief as its
+// input.
+inline constexpr std::string_view reviewer_argument = "__reviewer";
+
+struct ReviewBrief {
+  ModelAccess model;
+  std::string host;  // Where the workbench's gateway stands in for the model's server.
+  uint16_t port = 0;
+  std::string prompt;
+
+  void fields(auto& visit) { visit(model, host, port, prompt); }
 };
 
 // Its descriptors: the task's folder, and the user's output if there is one.

@@ -27,8 +27,9 @@ struct PhaseConfig {
   bool needs_git = false;    // It has the host's programs, even if the task has an image.
   bool is_internal = false;  // Mayfly's own program, which no budget or stop is for.
   bool is_baseline = false;  // It sees no artifacts, and a limit ends it alone and not the task.
-  const SetupResult* setup = nullptr;  // In place of the task's own. It fits `layers`.
-  Strings left_out;                    // Carried folders that it does not get.
+  const SetupResult* setup = nullptr;              // In place of the task's own. It fits `layers`.
+  Strings left_out;                                // Carried folders that it does not get.
+  const agents::Toolchains* toolchains = nullptr;  // In place of the task's own.
   std::vector<SessionObserver*> observers;
 };
 

@@ -187,7 +187,8 @@ gateway::Decision Meter::admit(gateway::CallBegun call) {
   const bool has_no_tools = ++calls_ >= calls_without_tools && !has_seen_tools_;
   const bool is_main = phase_ == Phase::command && (call.offers_tools || has_no_tools);
   gateway::Decision ruling{.id = call.id};
-  if (is_main || task_.recorder.record().model.empty()) task_.recorder.record().model = call.model;
+  std::string& model = task_.recorder.record().model;
+  if (is_main || (model.empty() && phase_ != Phase::review)) model = call.model;
   if (is_main && call.takes_text)
     ruling.texts = std::exchange(task_.recorder.pending_warnings(), {});
   admitted_[ruling.id] = {std::move(call), ruling.texts, os::Clock::now()};

@@ -39,10 +39,13 @@ void append(Strings& list, const Strings& more) {
 }
 
 bool is_expected_denial(const Spec& spec, const gateway::TrafficRecord& traffic) {
-  const std::optional<Provider>& provider = spec.agent.provider;
-  return provider && traffic.kind == gateway::TrafficRecord::Kind::denied &&
-         traffic.destination.host == provider->rule.host &&
-         std::ranges::count(provider->unneeded, traffic.path) > 0;
+  const auto expects_it = [&](const AgentSpec& agent) {
+    return agent.provider && traffic.destination.host == agent.provider->rule.host &&
+           std::ranges::count(agent.provider->unneeded, traffic.path) > 0;
+  };
+  return traffic.kind == gateway::TrafficRecord::Kind::denied &&
+         (expects_it(spec.agent) ||
+          std::ranges::any_of(spec.reviewers, expects_it, &ReviewerSpec::agent));
 }
 
 // True if it has added the note.

@@ -68,7 +68,8 @@ Result<> add_own_folders(Task& task, const PhaseConfig& phase,
       {Mount::Kind::writable, sandbox_config.home, {task.context.folder.path(home)}});
   const HostTools& host_tools = task.workspace.host_tools;
   const bool has_own_git = phase.needs_git && host_tools.git;
-  TRY(add_toolchains(task, has_own_git ? *host_tools.git : host_tools.toolchains, home, lasts,
+  const agents::Toolchains& usual = has_own_git ? *host_tools.git : host_tools.toolchains;
+  TRY(add_toolchains(task, phase.toolchains != nullptr ? *phase.toolchains : usual, home, lasts,
                      sandbox_config));
 
   const Strings out{task.context.folder.path(

@@ -64,6 +64,7 @@ std::string for_phase(Phase phase, std::string remedy) {
 }
 
 std::string remedy_in(const NetworkPolicy& policy, const TrafficRecord& traffic) {
+  if (policy.phase == Phase::review) return {};  // Nothing widens a reviewer's network.
   std::string remedy = gateway::remedy_for(traffic);
   if (traffic.denial == gateway::Denial::browsing && policy.phase != Phase::command) {
     return "a rule for the host without `model`";

@@ -10,6 +10,7 @@
 #include "task/admission/host_command.h"
 #include "task/admission/network_policy.h"
 #include "task/admission/restrictions.h"
+#include "task/admission/reviewers.h"
 #include "task/image/image.h"
 #include "task/phases/carry.h"
 #include "task/runner/isolation.h"
@@ -76,6 +77,7 @@ Result<> admit_spec(const Host& host, TaskPlan& plan, bool has_terminal) {
   plan.host_tools =
       TRY(find_host_tools(host, repository.root, repository.git_dir, plan.spec,
                           has_terminal && executor->runs_here(), executor->runs_here()));
+  plan.host_tools.reviewers = TRY(admit_reviewers(host, repository, plan.spec));
   TRY(executor->admit(spec));  // With the way to its model.
   TRY(admit_gates(host, spec));
   TRY(admit_carry(host, repository, spec));

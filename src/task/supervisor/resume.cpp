@@ -20,8 +20,9 @@ namespace {
 
 bool has_only_verifying_left(const TaskRecord& record) {
   const State state = record.state();
-  return record.has_finished &&
-         (state == State::interrupted || state == State::stopped || state == State::error);
+  const bool lacks_review = record.verdict.reason.value_or(Reason{}).code == no_review_code;
+  return record.has_finished && (state == State::interrupted || state == State::stopped ||
+                                 state == State::error || lacks_review);
 }
 
 Result<TaskPlan> plan_again(const Host& host, store::Store& store, const StoredWork& work,
