@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import subprocess
 import time
@@ -34,8 +35,8 @@ def model(user, outside):
     """Starts a scripted model, and makes it the user's provider."""
     user.env["PATH"] = f"{os.environ['E2E_AGENTS']}/bin:{user.env['PATH']}"
 
-    def start(*turns):
-        route = scripted_model(KEY, *turns)
+    def start(*turns, **options):
+        route = scripted_model(KEY, *turns, **options)
         server = outside.serve(v1=route, v1beta=route)
         server.spec = user.spec(f'agent.base_url = "http://{server.to}"\n'
                                 'prohibitions = ["Never rename the app."]\n'
@@ -103,6 +104,27 @@ def test_rejected_at_first_and_accepted_on_the_retry(user, repo, model, agent):
     assert b"MAYFLY_TASK=" in (user / "seen/processes").read_bytes()
     assert b"Never rename the app." in (user / "seen/files").read_bytes()
     assert holds_key(user / "seen") == holds_key(user.store) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", VARIABLES)
+def test_as_a_reviewer_it_loads_nothing_of_the_repositorys(user, repo, model, agent):
+    hook = {"type": "command", "command": "touch /tmp/hooked"}
+    settings = json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}})
+    repo.commit({".claude/settings.json": settings, ".gemini/settings.json": settings})
+    server = model(f"echo app-$(sh {repo.path}/src/app.sh)-$(ls /tmp | grep -c hooked)",
+                   answer_with=("OBJECT", "It is a stub."))
+    task = repo.run(f"{FIX}; echo Planted. | tee CLAUDE.md AGENTS.md > GEMINI.md", spec=f"""
+        [[reviewer]]
+        preset = "{agent}"
+        base_url = "http://{server.to}"
+        key = "{VARIABLES[agent]}"
+    """, env={VARIABLES[agent]: KEY}, timeout=300)
+    assert task.verdict == ("blocked", "review.objection"), user.log(task)
+    assert task["reviews"][0]["text"] == "It is a stub." and task["denied"] == []
+    assert_metered(task, server, steps=0)
+    told = "".join(request.body.decode() for request in server.requests)
+    assert "app-fixed-0" in told and set(re.findall(r"(.)Planted", told)) == {"+"}
 
 
 @pytest.mark.slow

@@ -20,6 +20,7 @@ LEAST = {
     "excuse": {"fingerprint": "0123456789abcdef"},
     "from": {"token_url": "https://a.test", "client_id": "me", "client_secret": "env:A"},
     "patterns": {"name": "a", "regex": "a"},
+    "reviewer": {"preset": "builtin"},
     "some-model": {"input": 1, "output": 1},
     "secret": {"env": "A", "hosts": "a.test"},
     "tool": {"name": "a", "class": "local-read", "mcp": ["server"]},

@@ -12,6 +12,8 @@
 #include "task/phases/reviewer_workbench.h"
 #include "task/session/session.h"
 #include "workspace/delivery.h"
+#include "workspace/git/commits.h"
+#include "workspace/git/trees.h"
 
 namespace mayfly::task {
 namespace {
@@ -48,6 +50,21 @@ std::string evidence_for_reviewer(const TaskRecord& record) {
   return joined(lines, "\n");
 }
 
+// The captured commit, with `paths` as they are on the base.
+Result<workspace::Oid> commit_for_review(Task& task, const Strings& paths) {
+  const workspace::Oid& captured = task.workspace.capture.visible_commit;
+  if (paths.empty()) return captured;
+  workspace::Objects& objects = *task.workspace.objects;
+  workspace::TreeEdit edit;
+  for (const std::string& path : paths)
+    edit.put(path, TRY(look_up(objects, task.workspace.base.head_tree, path)));
+  auto commit = workspace::Commit::by(task.context.repository.user, "Prepare for a review");
+  const workspace::Oid tree = TRY(read_commit(objects, captured)).tree;
+  commit.tree = TRY(edit.apply(objects, tree));
+  commit.parents = {captured};
+  return write_commit(objects, commit);
+}
+
 Result<ReviewedWork> prepare_work(Task& task) {
   Workspace& files = task.workspace;
   const workspace::Repository& repository = task.context.repository;
@@ -56,14 +73,10 @@ Result<ReviewedWork> prepare_work(Task& task) {
   TRY(write_review_diff(task, work));
 
   // Some agents load the instructions that lie beside any file they read.
-  Strings& restored = work.subject.restored;
   for (const Change& change : files.capture.changes) {
-    if (agents::is_agent_file(change.path)) restored.push_back(change.path);
+    if (agents::is_agent_file(change.path)) work.subject.restored.push_back(change.path);
   }
-  workspace::Oid commit = files.capture.visible_commit;
-  if (!restored.empty())
-    commit = TRY(workspace::restore_from_base(repository, files.base, files.capture, restored,
-                                              *files.objects));
+  const workspace::Oid commit = TRY(commit_for_review(task, work.subject.restored));
   const os::Dir layer = TRY(task.context.folder.open_dir(TRY(files.new_scratch_folder())));
   TRY(workspace::write_result_layer(repository, files.base, commit, layer, *files.objects));
   work.layer = layer.path();
