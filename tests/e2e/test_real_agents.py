@@ -112,7 +112,7 @@ def test_as_a_reviewer_it_loads_nothing_of_the_repositorys(user, repo, model, ag
     hook = {"type": "command", "command": "touch /tmp/hooked"}
     settings = json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}})
     repo.commit({".claude/settings.json": settings, ".gemini/settings.json": settings})
-    server = model(f"echo app-$(sh {repo.path}/src/app.sh)-$(ls /tmp | grep -c hooked)",
+    server = model(f"(sh {repo.path}/src/app.sh; ls /tmp | grep -c hooked) | paste -sd-",
                    answer_with=("OBJECT", "It is a stub."))
     task = repo.run(f"{FIX}; echo Planted. | tee CLAUDE.md AGENTS.md > GEMINI.md", spec=f"""
         [[reviewer]]
@@ -124,7 +124,7 @@ def test_as_a_reviewer_it_loads_nothing_of_the_repositorys(user, repo, model, ag
     assert task["reviews"][0]["text"] == "It is a stub." and task["denied"] == []
     assert_metered(task, server, steps=0)
     told = "".join(request.body.decode() for request in server.requests)
-    assert "app-fixed-0" in told and set(re.findall(r"(.)Planted", told)) == {"+"}
+    assert "fixed-0" in told and set(re.findall(r"(.)Planted", told)) == {"+"}
 
 
 @pytest.mark.slow
