@@ -1,4 +1,4 @@
-// What a reviewer is told, and what the first agent is told of its objection.
+// What a reviewer is told.
 
 #pragma once
 
@@ -36,8 +36,5 @@ std::string reviewer_rules();
 
 std::string review_prompt(const Spec& spec, const ReviewerSpec& reviewer, const TaskRecord& task,
                           const ReviewSubject& subject, std::string_view answer_code);
-
-// Empty if no reviewer has objected.
-std::string objections_text(const TaskRecord& task);
 
 }  // namespace mayfly::agents
