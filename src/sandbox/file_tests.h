@@ -20,8 +20,9 @@ namespace mayfly::sandbox {
 //   secretless  anything but a JSON file with a credential
 bool passes_file_test(std::string_view test, const os::Dir& folder, const std::string& name);
 
-// Whether it is compiled, or a launcher that a package manager wrote. Any other script may be the
-// user's own, and have a password in it.
+// Whether it is compiled, a launcher that a package manager wrote, or a wrapper for an interpreter
+// or a compiler that has no credential. Any other script may be the user's own, and have a password
+// in it.
 bool is_installed_program(const std::string& path);
 
 // The absolute path after a script's "#!"; empty for any other file.

@@ -207,6 +207,18 @@ def test_a_personal_script_comes_with_the_flag_in_the_note(user, repo, place, wa
     assert repo.json("run", *flags, *way)["notes"] == []
 
 
+@pytest.mark.parametrize("name, script, is_shown", [
+    ("python3.99", "exec python3 -B", True),
+    ("python3.99", "DB_PASSWORD=madeup4471 exec python3 -B", False),
+    ("python-prod", "exec python3 -B", False),
+])
+def test_a_wrapper_for_an_interpreter_is_shown_unless_it_has_a_credential(user, repo, name, script,
+                                                                          is_shown):
+    wrapper = program(user.home / "bin" / name, script)
+    on_path(user, wrapper.parent)
+    assert repo.succeeds_inside(f"test -s {wrapper}") == is_shown
+
+
 def test_a_home_behind_a_link_keeps_its_toolchains(user, repo):
     link(user / "link", user.home)
     on_path(user, user / "link" / rustup(user.home)[0], user.home / "absent", "relative")
