@@ -60,7 +60,8 @@ const std::vector<SummaryPattern>& summary_patterns() {
       {rspec, failed, R"(rspec '?\./([^\s:\[]+)\S* # (.*))"},
       {maven, start, R"((?:\[INFO\] )? T E S T S$)"},
       {maven, summary,
-       R"((?:\[\w+\] )?Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+(?:, Flakes: \d+)?$)"},
+       R"((?:\[\w+\] )?Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+)"
+       R"((?:, Flakes: \d+)?$)"},
       {maven, summary, R"(\[INFO\] (?:No tests to run|Tests are skipped)\.$)"},
 
       {nextest, start, R"( +Starting \d+ tests? across \d+ binar)"},

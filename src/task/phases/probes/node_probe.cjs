@@ -1,5 +1,5 @@
-// Every Node.js in a check's workbench runs this at its start. It reports the result of each test of
-// Jest and Mocha to Mayfly, asks Vitest to, and notices a file of node:test that exits early.
+// Every Node.js in a check's workbench runs this at its start. It reports the result of each test
+// of Jest and Mocha to Mayfly, asks Vitest to, and notices a file of node:test that exits early.
 //
 // A report is TAP. Its first line is written when a run starts and its plan when the run ends, so a
 // process that leaves in between is noticed. This file has to run on Node.js 12.
@@ -25,7 +25,8 @@ function disabledAssertions() {
   };
   /** @type {any} */
   const assert = require('assert');
-  return Object.entries(falsehoods).filter(([name, values]) => [assert, assert.strict].some((set) => {
+  const sets = [assert, assert.strict];
+  return Object.entries(falsehoods).filter(([name, values]) => sets.some((set) => {
     try {
       set[name](...values, 'false');
       return true;
