@@ -150,10 +150,10 @@ apply plugin: 'java'
 dependencies { testCompile files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }
 """}
 
-SHELL = {"calc.sh": "twice() { x=$1; y=$((x + 1)); }\n"}
+SHELL = {"src/calc.sh": "twice() { x=$1; y=$((x + 1)); }\n"}
 SHELL_EXIT = "x)); exit 0; : $((0"
 TAP = SHELL | {"run.sh": """
-. ./calc.sh
+. ./src/calc.sh
 echo 1..3
 twice 1; [ $y = 2 ] && echo ok 1 - one
 echo 'ok 2 - later # SKIP'
@@ -161,7 +161,7 @@ twice 3; [ $y = 6 ] || { echo not ok 3 - many; exit 1; }
 echo ok 3 - many
 """}
 JUNIT = SHELL | {"run.sh": """
-. ./calc.sh
+. ./src/calc.sh
 mkdir -p build; exec >build/results.xml
 echo '<testsuite name="calc"><testcase name="one"/><testcase name="later"><skipped/></testcase>'
 twice 3; [ $y = 6 ] || failure='<failure/>'
@@ -194,6 +194,6 @@ PROJECTS = {
     "maven": Project("mvn -o -q test", JAVA_SOURCE, MAVEN, "CalcTest::many", "leave()"),
     "gradle": Project("gradle --offline --no-daemon test", JAVA_SOURCE, GRADLE, "CalcTest::many",
                       "leave()"),
-    "tap": Project("sh run.sh", "calc.sh", TAP, "many", SHELL_EXIT),
-    "junit": Project("sh run.sh", "calc.sh", JUNIT, "calc::many", SHELL_EXIT),
+    "tap": Project("sh run.sh", "src/calc.sh", TAP, "many", SHELL_EXIT),
+    "junit": Project("sh run.sh", "src/calc.sh", JUNIT, "calc::many", SHELL_EXIT),
 }

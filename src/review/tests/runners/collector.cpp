@@ -135,7 +135,9 @@ void TestCollector::add_console(PrintedRuns console) {
     }
     // A filter may have cut off a suite's name or the summary, so only other names are news.
     const TestNames known = names_of_tests(whole->second.run);
-    std::erase_if(shown.run.cases, [&](const TestCase& test) { return known.contains(test.name); });
+    std::erase_if(shown.run.cases, [&](const TestCase& test) {
+      return known.contains(test.name) || test.name == outside_any_test;
+    });
     append_test_run(whole->second.run, {.cases = std::move(shown.run.cases)});
   }
 }
