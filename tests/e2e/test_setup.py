@@ -101,6 +101,14 @@ def test_what_it_builds_is_built_again_only_from_changed_sources(user, repo, wor
     assert repo.run("echo 'echo bad' >tool/main.sh", *flags, **options)["state"] == "rejected"
 
 
+def test_what_it_prints_of_held_out_files_is_not_logged(user, repo):
+    repo.commit({"exam/answer": "made-up-answer\n", "exam/question": "made-up-question\n"})
+    task = repo.deliver("! grep -r made-up-answer . && touch docs/new",
+                        "--setup", "cat exam/* | tee seen",
+                        "--check", "grep -q answer seen", "--holdout", "exam/answer")
+    assert "made-up-question" in user.log(task) and "made-up-answer" not in user.log(task)
+
+
 def test_a_change_deep_in_a_mount_runs_it_again(user, locked):
     deep = write(user / "data/a/b/c", "one")
     first = mark(locked, "--mount", user / "data")

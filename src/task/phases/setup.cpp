@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -101,6 +102,41 @@ struct SetupRun {
   std::string output;
 };
 
+Result<bool> has_held_out_files(Task& task, const workspace::Oid& tree) {
+  for (const CheckSpec& check : task.context.spec.checks) {
+    if (!check.is_held_out()) continue;
+    const Globs held_out(check.holdout);
+    for (const workspace::Difference& change :
+         TRY(compare(*task.workspace.objects, task.workspace.base.visible_tree, tree))) {
+      if (held_out.covers(change.path)) return true;
+    }
+  }
+  return false;
+}
+
+// Returns the end of the output too. Beside held-out files, that stays out of the log: the agent
+// may be writing to it at the same time, and is told of its last lines.
+Result<std::pair<RunResult, std::string>> run_logged(Task& task, const PhaseConfig& phase,
+                                                     sandbox::Program program, int echo,
+                                                     bool is_logged) {
+  constexpr size_t kept_size = size_t{64} * 1024;
+  constexpr size_t shown_size = 4096;
+  Log& log = task.recorder.log();
+  std::string kept;
+  const auto on_output = [&](Stream /*stream*/, std::string_view bytes) -> Result<bool> {
+    if (is_logged) return log.append(bytes);
+    kept += bytes;
+    if (kept.size() > 2 * kept_size) kept.erase(0, kept.size() - kept_size);
+    return true;
+  };
+  const RunResult ending = TRY(run_session(task, phase, std::move(program),
+                                           {.console = {.output = echo},
+                                            .time_limit = task.context.spec.budget.time,
+                                            .on_output = on_output}));
+  kept = is_logged ? TRY(log.tail()) : log.masked(kept);
+  return std::pair(ending, kept.substr(kept.size() - std::min(kept.size(), shown_size)));
+}
+
 // `tree` is what `layers` and the base hold together.
 Result<SetupRun> run_setup(Task& task, const SetupCommand& command, const Strings& layers,
                            const workspace::Oid& tree, int echo) {
@@ -126,7 +162,8 @@ Result<SetupRun> run_setup(Task& task, const SetupCommand& command, const String
                         os::encode_file(file_formats::package_settings, phase.packages)));
 
   const std::string subject = layers.empty() ? "base" : "result";
-  TRY(task.recorder.log().heading(fmt::format("set-up on the {}", subject)));
+  const bool is_logged = !TRY(has_held_out_files(task, tree));
+  if (is_logged) TRY(task.recorder.log().heading(fmt::format("set-up on the {}", subject)));
   TRY(task.recorder.save(
       {{EventType::setup_started, {{"command", command.run}, {"on", subject}}}}));
   task.context.progress(echo < 0 ? "running the set-up" : "");
@@ -138,14 +175,8 @@ Result<SetupRun> run_setup(Task& task, const SetupCommand& command, const String
     program.environment["USER"] = program.environment["LOGNAME"] = "root";
     program.environment.emplace("DEBIAN_FRONTEND", "noninteractive");
   }
-  const RunResult ending =
-      TRY(run_session(task, phase, std::move(program),
-                      {.console = {.output = echo},
-                       .time_limit = task.context.spec.budget.time,
-                       .on_output = [&](Stream /*stream*/, std::string_view bytes) {
-                         return task.recorder.log().append(bytes);
-                       }}));
-  run.output = TRY(task.recorder.log().tail());
+  RunResult ending;
+  std::tie(ending, run.output) = TRY(run_logged(task, phase, std::move(program), echo, is_logged));
   task.sandboxes.release_retired();
   stop_for_budget(task, ending, "set-up");
   if (ending.cause == RunResult::Cause::exit) run.exit_code = ending.status->code;
