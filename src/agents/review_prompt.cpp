@@ -91,9 +91,10 @@ std::string review_prompt(const Spec& spec, const ReviewerSpec& reviewer, const 
                    list_text("The author's prohibitions:", spec.prohibitions)),
        fmt::format("Your rubric:\n\n{}\n",
                    trim(reviewer.rubric).empty() ? default_rubric : trim(reviewer.rubric)),
-       fmt::format("The repository, with the work, is at {0}. Read it with your shell, by relative "
-                   "paths after `cd {0}`. Before the work it was at the commit {1}.\n",
-                   shell_quoted(subject.repository), subject.base),
+       fmt::format(
+           "The repository, with the work, is at {}. Read it with your shell, by relative paths "
+           "after `cd $MAYFLY_REPOSITORY`. Before the work it was at the commit {}.\n",
+           shell_quoted(subject.repository), subject.base),
        fmt::format("What the checks showed:\n{}\n", quoted_data(subject.evidence, max_list_size)),
        changes_text(task, subject), diff_text(subject), answer_instructions(answer_code)},
       "\n");

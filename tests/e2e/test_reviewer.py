@@ -161,8 +161,8 @@ def test_it_has_nothing_of_the_tasks_and_its_writes_do_not_last(user, repo, agen
         echo ruined > src/app.sh; touch litter $MAYFLY_OUT/litter
         curl -sS https://api.test/; /mayfly/bin/mayfly task note --done reviewed
         {APPROVE}""")
-    task = repo.deliver(f"{FIX}; touch ~/of-the-task; curl -s https://api.test/ > /dev/null", *flags,
-                        "--secret", "TOKEN@api.test", "--env", "SET=set-value", spec=f"""
+    task = repo.deliver(f"{FIX}; touch ~/of-the-task; curl -s https://api.test/ > /dev/null",
+                        *flags, "--secret", "TOKEN@api.test", "--env", "SET=set-value", spec=f"""
         environment.pass_env = ["PASSED"]
         setup.run = "touch ~/of-the-setup"
         {outside.rule(server, trusted=True)}""")

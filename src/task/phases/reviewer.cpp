@@ -38,12 +38,14 @@ Result<> write_review_diff(Task& task, ReviewedWork& work) {
 }
 
 // The reviewer's words go back to the first agent, so it learns no more than that one may.
-std::string evidence_for_reviewer(const TaskRecord& record) {
+std::string evidence_for_reviewer(TaskRecord record) {
   if (record.checks.empty()) return "No checks ran, so the work is untested.";
+  for (CheckResult& check : record.checks) {
+    if (check.is_held_out) check.name = "a held-out check";  // Its command names its files.
+  }
   Strings lines = evidence_lines(record, Audience::task);
   for (const CheckResult& check : record.checks) {
-    lines.push_back(fmt::format("{}: {}", check.is_held_out ? "a held-out check" : check.name,
-                                to_name(check.status)));
+    lines.push_back(fmt::format("{}: {}", check.name, to_name(check.status)));
     if (check.is_held_out) continue;
     for (const std::string& line : test_lines(check, max_named_tests)) lines.push_back("  " + line);
   }

@@ -73,6 +73,7 @@ Result<RunResult> run_in_reviewer_workbench(Task& task, size_t index, const Revi
   sandbox::Program program{std::move(launch.command), std::move(launch.variables),
                            agents::review_folder};
   program.environment.merge(task_environment(context.host, context.repository, plain, toolchains));
+  program.environment["MAYFLY_REPOSITORY"] = context.repository.root;
   const SetupResult no_setup;
 
   ReviewMounts mounts(context.folder.path(TRY(task.workspace.new_scratch_folder())), work.diff_file,
