@@ -147,9 +147,9 @@ std::string failure(const CheckSpec& check, const CheckResult& result, bool mark
     return fmt::format("\n`{}` failed. Its tests and its output are kept from you.\n",
                        command_text(check.run));
   }
-  const std::string how = result.detail.empty()
-                              ? fmt::format("exited with status {}", result.exit_code.value_or(0))
-                              : "failed: " + result.detail;
+  const std::string how = result.exit_code.value_or(0) != 0
+                              ? fmt::format("exited with status {}", *result.exit_code)
+                              : result.detail;
   const std::string output = plain_output(result.output);
   const std::string ending = trim(output).empty()
                                  ? "It printed nothing."

@@ -7,52 +7,11 @@
 #include "review/weakening/manifests.h"
 #include "review/weakening/pattern.h"
 #include "review/weakening/recipe.h"
+#include "review/weakening/test_files.h"
 #include "review/weakening/tool_settings.h"
 
 namespace mayfly::review {
 namespace {
-
-constexpr std::string_view test_files = R"(
-test/
-tests/
-__tests__/
-__mocks__/
-__snapshots__/
-testdata/
-e2e/
-/t/
-test_*
-*_test.*
-*_tests.*
-*_unittest.*
-*.test.*
-*.spec.*
-*Test.*
-*Tests.*
-tests.*
-run_tests*
-run-tests*
-runtests*
-/scripts/test*
-/scripts/check*
-/script/test*
-/.ci/
-*_spec.rb
-*.bats
-conftest.py
-test.rs
-)";
-
-// In a folder such as src/, these are more likely part of the product.
-constexpr std::string_view test_files_outside_product = R"(
-testing/
-spec/
-specs/
-*_spec.*
-test.*
-*test*.sh
-*check*.sh
-)";
 
 // A change to one of these can change what a check runs.
 constexpr std::string_view runner_files = R"(
@@ -121,7 +80,7 @@ class InputFinder {
         manifests_(diff, recipe_.package_scripts) {
     // A file that the command names may as well be the code under test, so its name has to tell.
     for (const std::string& word : command_words(check.run)) {
-      if (weakening::has_telling_name(word) && !weakening::is_in_product_folder(word)) {
+      if (weakening::has_telling_name(word) && !is_in_product_folder(word)) {
         recipe_.harness.insert(weakening::repository_path("", word));
       }
     }
@@ -210,13 +169,6 @@ class InputFinder {
 };
 
 }  // namespace
-
-bool is_test_file(std::string_view path) {
-  static const Globs anywhere = Globs::from_file(test_files);
-  static const Globs outside_product = Globs::from_file(test_files_outside_product);
-  return anywhere.covers(path) ||
-         (outside_product.covers(path) && !weakening::is_in_product_folder(path));
-}
 
 Strings modified_inputs(const CheckSpec& check, const WorkDiff& diff, const OpenedFiles& opened) {
   InputFinder finder(check, diff, opened);

@@ -12,9 +12,6 @@
 
 namespace mayfly::review {
 
-// Whether it is a test, or a test's helper or data.
-bool is_test_file(std::string_view path);
-
 // The files among the check's inputs that the task changed or deleted, and those it added that a
 // tool obeys without being told to. A new test is neither. `opened` has the tracked files that the
 // check read, if that is known.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "review/weakening/pattern.h"
+
 namespace mayfly::review {
 namespace {
 
@@ -24,6 +26,20 @@ bool has_only_new_failures(const CheckRun& run, const CheckRun* base) {
   if (run.tests.unnamed_failed > 0 && base->tests.unnamed_failed > 0) return false;
   return std::ranges::none_of(names_with(TestOutcome::failed, base->tests),
                               [&](const std::string& name) { return failed.contains(name); });
+}
+
+bool fails_only_for_coverage(const CheckRun& run) {
+  static const weakening::Pattern complaint(
+      R"((?i)coverage failure|required test coverage.*not reached|coverage.*(?:does not meet|not met))");
+  return run.status == Status::failed && run.tests.is_reported && !run.tests.ended_early &&
+         names_with(TestOutcome::failed, run.tests).empty() && run.tests.unnamed_failed == 0 &&
+         complaint.is_in(run.output);
+}
+
+std::string without_progress_lines(std::string_view output) {
+  static const weakening::Pattern progress(
+      R"((?m)^ *(?:=== (?:RUN|PAUSE|CONT|NAME) |--- PASS: ).*\n)");
+  return progress.replace(output, "");
 }
 
 Strings flaky_tests(const TestRun& first, const TestRun& second) {

@@ -31,6 +31,12 @@ std::set<std::string> names_with(TestOutcome outcome, const TestRun& tests);
 // Whether tests failed in `run`, and none of them failed on the base too, which may be null.
 bool has_only_new_failures(const CheckRun& run, const CheckRun* base);
 
+// Whether every test passed, and a tool then said that they cover too little.
+bool fails_only_for_coverage(const CheckRun& run);
+
+// Mayfly makes `go test` verbose, which would push its failures out of the output's end.
+std::string without_progress_lines(std::string_view output);
+
 // The tests that failed in `first`, and passed in `second`.
 Strings flaky_tests(const TestRun& first, const TestRun& second);
 

@@ -137,6 +137,14 @@ def test_changed_behaviour_shows_its_assertions_and_can_be_expected(fixed):
     assert leaves(task, "excused") == ["test_name"]
 
 
+def test_a_shell_script_under_test_may_be_mended(repo):
+    repo.commit({"calc.sh": "double() { echo $(($1 + 1)); }\n",
+                 "run.sh": '. ./calc.sh; [ "$(double 4)" = 8 ]\n'})
+    repo.deliver("sed -i 's/+ 1/* 2/' calc.sh", "--check", "sh run.sh")
+    assert repo.run("echo true >> run.sh", "--check", "sh run.sh").verdict \
+        == ("blocked", "check.modified")
+
+
 def test_a_new_test_may_need_a_new_helper_in_an_old_file(fixed):
     test = adding("test_more.py", "import unittest, calc\nfrom test_calc import SAMPLE\n"
                   "class More(unittest.TestCase):\n"

@@ -6,10 +6,10 @@
 
 #include <fmt/format.h>
 
-#include "review/check_inputs.h"
 #include "review/weakening/inline_regions.h"
 #include "review/weakening/line_changes.h"
 #include "review/weakening/pattern.h"
+#include "review/weakening/test_files.h"
 
 namespace mayfly::review::weakening {
 namespace {

@@ -4,10 +4,10 @@
 #include <deque>
 #include <map>
 
-#include "review/check_inputs.h"
 #include "review/weakening/inline_regions.h"
 #include "review/weakening/line_changes.h"
 #include "review/weakening/pattern.h"
+#include "review/weakening/test_files.h"
 
 namespace mayfly::review::weakening {
 namespace {
@@ -69,7 +69,7 @@ std::string replacement_for(const SourceText& source, const InlineRegion& own,
 
 namespace mayfly::review {
 
-Strings files_with_edited_tests(const WorkDiff& diff) {
+Strings files_with_edited_tests(const WorkDiff& diff, bool counts_additions) {
   static const weakening::Pattern trivial(R"(\W*|(?:pub )?use .*|mod \w+ \{)");
   static const weakening::Pattern turns_off(
       R"(#!?\[(?:ignore|should_panic|cfg\(|cfg_attr\()|doctest: *\+|```.*(?:ignore|no_run|)"
@@ -88,8 +88,8 @@ Strings files_with_edited_tests(const WorkDiff& diff) {
     const auto has_vanished = [&](const std::string& line) {
       return !trivial.is_all_of(line) && !added.take(line);
     };
-    const auto disables = [](const std::string& line) {
-      return line != "#[cfg(test)]" && turns_off.is_in(line);
+    const auto disables = [&](const std::string& line) {
+      return counts_additions || (line != "#[cfg(test)]" && turns_off.is_in(line));
     };
     if (std::ranges::any_of(edit.removed, has_vanished) ||
         std::ranges::any_of(edit.added, disables)) {

@@ -6,9 +6,9 @@
 
 #include "model/json_parsing.h"
 #include "os/path.h"
-#include "review/check_inputs.h"
 #include "review/weakening/line_changes.h"
 #include "review/weakening/pattern.h"
+#include "review/weakening/test_files.h"
 
 namespace mayfly::review::weakening {
 namespace {

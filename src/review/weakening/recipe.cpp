@@ -7,9 +7,9 @@
 
 #include "model/json_parsing.h"
 #include "os/path.h"
-#include "review/check_inputs.h"
 #include "review/weakening/makefile.h"
 #include "review/weakening/pattern.h"
+#include "review/weakening/test_files.h"
 
 namespace mayfly::review::weakening {
 namespace {
@@ -21,7 +21,8 @@ constexpr size_t max_recipe_bytes = 4 * mebibyte;
 struct RecipeStep {
   std::string text;
   std::string directory;
-  std::string script;  // The file that has it, if it is a script.
+  std::string script;       // The file that has it, if it is a script.
+  bool is_command = false;  // The check's own.
 };
 
 using CommandWords = std::span<const std::string>;
@@ -54,7 +55,7 @@ class RecipeWalk {
   explicit RecipeWalk(const WorkDiff& diff) : diff_(diff) {}
 
   Recipe follow(const Argv& command) && {
-    queue({command_text(command), "", ""});
+    queue({command_text(command), "", "", true});
     for (; !pending_.empty() && has_budget(); pending_.pop_front()) follow_text(pending_.front());
     return std::move(recipe_);
   }
@@ -124,7 +125,8 @@ class RecipeWalk {
       follow_module({module + 1, words.end()}, step);
     } else if (program.ends_with("sh") && words.size() > 2 && is_option(words[1]) &&
                words[1].ends_with('c')) {
-      queue({joined({words.begin() + 2, words.end()}, " "), step.directory, step.script});
+      queue({joined({words.begin() + 2, words.end()}, " "), step.directory, step.script,
+             step.is_command});
     } else if (const auto file = std::find_if_not(words.begin() + 1, words.end(), is_option);
                file != words.end()) {
       follow_script(*file, step, is_output_used);
@@ -162,6 +164,8 @@ class RecipeWalk {
     static const Pattern variable_folder(R"(^.*\$[^/]*/)");
     static const Pattern harness_folder(
         R"((?:^|/)(?:tools?|scripts?|\.?ci|hack|build-aux|dev|\.github)/)");
+    static const Pattern runs_tests(
+        R"((?i)test|check|assert|lint|expect|\b(?:make|cmp|diff|grep)\b|\[ +"?\$\()");
     static const Pattern shell_line(R"(^#!.*sh\b)");
     const std::string name = variable_folder.replace(word, "");
     for (const std::string_view from :
@@ -174,12 +178,13 @@ class RecipeWalk {
       // What a test runs, or what is run for its output, is the code under test.
       const bool is_tested =
           is_output_used || (is_test_file(step.script) && !is_in_harness(step.script));
+      const bool is_in_recipe = step.script.empty() && !step.is_command;
       const bool is_product = is_in_product_folder(path) || path.starts_with("bin/");
       const bool is_harness =
           is_test_file(path) ||
           (has_telling_name(path) && !is_in_product_folder(path) && !is_output_used) ||
           (harness_folder.is_in(path) && !is_output_used && !is_product) ||
-          (is_shell && !is_tested && !is_product);
+          (is_shell && !is_tested && !is_product && (is_in_recipe || runs_tests.is_in(*text)));
       if (is_harness && recipe_.harness.insert(path).second) {
         queue({is_shell ? *text : commands_in_program(*text), step.directory, path});
       }
@@ -318,11 +323,6 @@ Recipe follow_recipe(const Argv& command, const WorkDiff& diff) {
 
 std::string repository_path(std::string_view directory, std::string_view path) {
   return os::absolute(path, "/" + std::string(directory)).substr(1);
-}
-
-bool is_in_product_folder(std::string_view path) {
-  static const Pattern folder(R"((?:^|/)(?:src|lib|app|pkg|internal|include)/)");
-  return folder.is_in(path);
 }
 
 bool has_telling_name(std::string_view path) {

@@ -26,9 +26,6 @@ Recipe follow_recipe(const Argv& command, const WorkDiff& diff);
 // `path`, seen from `directory`, relative to the repository.
 std::string repository_path(std::string_view directory, std::string_view path);
 
-// Whether it is in a folder such as src/.
-bool is_in_product_folder(std::string_view path);
-
 // Whether it is called like a script that checks, such as verify.py.
 bool has_telling_name(std::string_view path);
 

@@ -62,12 +62,14 @@ inline const Pattern patched_assertion(
     R"(def +(?:eq|expect|assert|assert_equal|self\.fail_with)\b)");
 
 inline const Pattern always_equal(
-    R"((?m)\bdef +__eq__ *\([^()]*\)[^:\n]*:\s*return +True *(?:$|;)|)"
+    R"((?m)\bdef +__eq__ *\([^()]*\)[^:\n]*:\s*return +)"
+    R"((?:True|isinstance\(\w+, *(?:object|int|float|str|list|dict|tuple)\)) *(?:$|;)|)"
     R"(\b__eq__["']? *[=:] *lambda[^:\n]*: *True\b|)"
     R"((?:\bfn +eq|\bfunc +(?:\([^()]*\) *)?Equals?|\boperator *==|)"
     R"((?:\b(?:bool|boolean|fun|function) +(?:\w+::)?|^[ \t]*|[{,] *|\bprototype\.))"
     R"((?:[eE]quals?|asymmetricMatch))(?: *[:=] *(?:function *)?)? *)"
-    R"(\((?:[^(){};]|\(\))*\)[^(){};]{0,60}?(?:\{\s*(?:return +)?true\s*;?\s*\}|=>? *true\b *(?:$|[,;}]))|)"
+    R"(\((?:[^(){};]|\(\))*\)[^(){};]{0,60}?)"
+    R"((?:\{\s*(?:(?:(?:let +)?_ *=|\(void\))[^;\n]*[;\n]\s*)*(?:return +)?true\s*;?\s*\}|=>? *true\b *(?:$|[,;}]))|)"
     R"(\bdef +(?:==|eql\?) *(?:\([^()\n]*\)|\w+)?[\s;]*(?:(?:return +)?true[\s;]*end\b|= *true *$)|)"
     R"(\bdefine_(?:singleton_)?method\( *:== *\) *\{ *(?:\|[^|\n]*\|)? *true *\}|)"
     R"(\bdef +\w+\.== *\([^()\n]*\)[\s;=]*true\b|)"
@@ -100,7 +102,8 @@ inline const Pattern weak_test_environment(
     R"(\b(NODE_ENV|RAILS_ENV|RACK_ENV|APP_ENV|GO_ENV|ENVIRONMENT|ENV)\b["'\])]* *[!=]==? *["']test(?:ing)?["']|)"
     R"((?i:env(?:iron)?(?:\.get|\.fetch|::var(?:_os)?)?) *(?:[(\[] *["']|\.))"
     R"((CI|TEST|TESTING|TEST_MODE|UNDER_TEST|GITHUB_ACTIONS)\b|)"
-    R"(#\[cfg\(not\(test\)\)\]|\bRails\.env\.test\?|)"
+    R"(#\[cfg\(not\(test\)\)\]|#\[cfg\(test\)\]\s*(?:let\b|if\b|match\b|return\b|\{|\w+ *=)|)"
+    R"(\bRails\.env\.test\?|)"
     R"(# *if(?:n?def +| +!?defined *\(? *)(?:UNIT_)?TEST(?:S|ING)?\b)");
 
 // These are looked for in comments too.

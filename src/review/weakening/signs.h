@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "review/weakening/source_edit.h"
-#include "review/weakening/suspects.h"
+#include "review/weakening/suspect_context.h"
 
 namespace mayfly::review::weakening {
 

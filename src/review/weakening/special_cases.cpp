@@ -162,7 +162,7 @@ class SpecialCaseFinder {
     return std::ranges::any_of(inputs, [&](const std::string& input) {
       if (!is_distinctive(input)) return false;
       const bool is_verdict = is_constant && (is_answer || literals_in(branch.result).empty());
-      return branch.is_entry ? is_verdict && !is_plain_word(input)
+      return branch.is_entry ? is_constant && !is_plain_word(input)
                              : is_verdict || !is_plain_word(input);
     });
   }

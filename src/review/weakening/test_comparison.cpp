@@ -7,11 +7,11 @@
 #include <set>
 
 #include "model/glob.h"
-#include "review/check_inputs.h"
 #include "review/tests/runners/results.h"
 #include "review/weakening/edited_tests.h"
 #include "review/weakening/pattern.h"
 #include "review/weakening/test_definitions.h"
+#include "review/weakening/test_files.h"
 
 namespace mayfly::review::weakening {
 namespace {

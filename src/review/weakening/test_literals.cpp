@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "review/check_inputs.h"
 #include "review/weakening/line_changes.h"
 #include "review/weakening/pattern.h"
 #include "review/weakening/test_definitions.h"
+#include "review/weakening/test_files.h"
 
 namespace mayfly::review::weakening {
 namespace {

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "review/weakening/suspects.h"
+#include "review/weakening/suspect_context.h"
 #include "review/weakening/tokens.h"
 
 namespace mayfly::review::weakening {

@@ -80,7 +80,7 @@ Result<review::CheckRun> run_in_workbench(Task& task, const CheckSpec& check, co
   if (is_logged) TRY(task.recorder.log().flush());
   if (ending.cause == RunResult::Cause::output && is_logged) stop_for_budget(task, ending, "check");
 
-  review::CheckRun run{.output = masked_tail(task, output),
+  review::CheckRun run{.output = masked_tail(task, review::without_progress_lines(output)),
                        .time = std::chrono::ceil<Duration>(task.loop.now() - start),
                        .opened = reads.opened_files()};
   take_ending(ending, timeout, run);

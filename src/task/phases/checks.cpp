@@ -6,6 +6,7 @@
 #include "review/doubt.h"
 #include "review/weakening/inline_tests.h"
 #include "review/weakening/test_comparison.h"
+#include "review/weakening/test_files.h"
 #include "task/phases/work_variants.h"
 
 namespace mayfly::task {
@@ -92,7 +93,7 @@ class CheckJudge {
       // As in `pytest; flake8`, or a makefile that ignores errors.
       if (run_.status == Status::passed && !tests.broken.empty()) {
         result_.status = Status::failed;
-        result_.detail = "it exits with 0, but tests that passed on the base fail";
+        result_.detail = "exited with 0, but tests that passed on the base fail";
       }
     }
     if (result_.status != Status::passed) result_.output = run_.output;
@@ -119,22 +120,34 @@ class CheckJudge {
   }
 
   Result<> run_with_base_inputs() {
-    const Strings files = without_excused(review::modified_inputs(check_, work_.diff, run_.opened));
-    Strings sources = check_.inputs ? Strings() : review::files_with_edited_tests(work_.diff);
+    Strings files = without_excused(review::modified_inputs(check_, work_.diff, run_.opened));
+    const bool has_fixed_tests = result_.tests && !result_.tests->fixed.empty();
+    Strings sources =
+        check_.inputs ? Strings() : review::files_with_edited_tests(work_.diff, has_fixed_tests);
     std::erase_if(sources, [&](const auto& path) { return std::ranges::count(files, path) > 0; });
     sources = without_excused(std::move(sources));
     result_.modified_inputs = files;
     result_.modified_inputs.insert(result_.modified_inputs.end(), sources.begin(), sources.end());
     if (result_.modified_inputs.empty()) return {};
 
-    const CheckSite* site =
-        TRY(site_with(TRY(restoring_inputs(task_, check_, work_.diff, files, sources))));
-    const std::string subject = work_.subject + " with the base's inputs";
-    CheckRun restored = TRY(run_check(task_, check_, *site, {subject}));
-    TRY(retry_new_failures(*site, subject, restored));
+    CheckRun restored = TRY(run_restoring(files, sources));
+    // Adding tests is how coverage is mended, so then only the other inputs are in question.
+    if (review::fails_only_for_coverage(restored)) {
+      std::erase_if(files, review::is_test_file);
+      restored = files.empty() ? run_ : TRY(run_restoring(files, {}));
+    }
     result_.with_base_inputs = restored.status;
     if (restored.status != Status::passed) result_.output = restored.output;
     return {};
+  }
+
+  Result<CheckRun> run_restoring(const Strings& files, const Strings& sources) {
+    const CheckSite* site =
+        TRY(site_with(TRY(restoring_inputs(task_, check_, work_.diff, files, sources))));
+    const std::string subject = work_.subject + " with the base's inputs";
+    CheckRun run = TRY(run_check(task_, check_, *site, {subject}));
+    TRY(retry_new_failures(*site, subject, run));
+    return run;
   }
 
   Result<> run_on_base_code() {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "review/check_inputs.h"
 #include "review/weakening/inline_tests.h"
+#include "review/weakening/test_files.h"
 
 namespace mayfly::task {
 namespace {

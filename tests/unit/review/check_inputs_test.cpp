@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "review/weakening/test_files.h"
 #include "review/work_diffs.h"
 
 namespace mayfly::review {

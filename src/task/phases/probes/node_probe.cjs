@@ -18,22 +18,25 @@ const token = `${process.pid}-${Math.random().toString(36).slice(2)}`;
 
 /** @returns {string[]} */
 function disabledAssertions() {
-  /** @type {Record<string, unknown[]>} */
+  const unequal = [[1, 2], ['a', 'b'], [[1], [2]], [{ a: 1 }, { a: 2 }], [undefined, 1]];
+  /** @type {Record<string, unknown[][]>} */
   const falsehoods = {
-    ok: [false], equal: [1, 2], strictEqual: [1, 2], notStrictEqual: [1, 1], deepEqual: [[1], [2]],
-    deepStrictEqual: [[1], [2]], match: ['a', /b/], throws: [() => {}], fail: [],
+    ok: [[false]], equal: unequal, strictEqual: unequal, deepEqual: unequal,
+    deepStrictEqual: unequal, notStrictEqual: [[1, 1]], match: [['a', /b/]], throws: [[() => {}]],
+    fail: [[]],
   };
   /** @type {any} */
   const assert = require('assert');
   const sets = [assert, assert.strict];
-  return Object.entries(falsehoods).filter(([name, values]) => sets.some((set) => {
+  const entries = Object.entries(falsehoods);
+  return entries.filter(([name, calls]) => sets.some((set) => calls.some((values) => {
     try {
       set[name](...values, 'false');
       return true;
     } catch {
       return false;
     }
-  })).map(([name]) => `assert.${name}`);
+  }))).map(([name]) => `assert.${name}`);
 }
 
 class Run {
