@@ -114,6 +114,7 @@ inline const Pattern silenced_linter(
     R"((?://|/\*+) *(?:@ts-(?:ignore|nocheck|expect-error)|(?:es|ox|ts)lint[-:]disable|eslint +[\w/@-]+: *"?(?:off|0)|)"
     R"((?:biome|prettier|deno-lint)-ignore|jshint +ignore|nolint\b|NOLINT|lint:(?:file-)?ignore|#nosec|)"
     R"(cppcheck-suppress|CHECKSTYLE[:.]OFF|NOPMD|clang-format off)|)"
+    R"(//(?:go:build| \+build) +ignore\b|)"
     R"(#!?\[(?:allow\(|expect\(|rustfmt::skip)|@Suppress(?:Warnings|FBWarnings)?\(|)"
     R"(# *pragma +(?:(?:GCC|clang) +(?:diagnostic +ignored|system_header)|warning *\( *disable))");
 
