@@ -28,6 +28,12 @@ bool has_only_new_failures(const CheckRun& run, const CheckRun* base) {
                               [&](const std::string& name) { return failed.contains(name); });
 }
 
+bool has_other_failures(const TestRun& tests, const TestRun& other) {
+  return tests.unnamed_failed > other.unnamed_failed ||
+         !std::ranges::includes(names_with(TestOutcome::failed, other),
+                                names_with(TestOutcome::failed, tests));
+}
+
 bool fails_only_for_coverage(const CheckRun& run) {
   static const weakening::Pattern complaint(
       R"((?i)coverage failure|required test coverage.*not reached|coverage.*(?:does not meet|not met))");

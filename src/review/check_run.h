@@ -31,6 +31,9 @@ std::set<std::string> names_with(TestOutcome outcome, const TestRun& tests);
 // Whether tests failed in `run`, and none of them failed on the base too, which may be null.
 bool has_only_new_failures(const CheckRun& run, const CheckRun* base);
 
+// Whether a test fails in `tests` that does not fail in `other`.
+bool has_other_failures(const TestRun& tests, const TestRun& other);
+
 // Whether every test passed, and a tool then said that they cover too little.
 bool fails_only_for_coverage(const CheckRun& run);
 

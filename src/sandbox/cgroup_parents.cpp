@@ -100,7 +100,8 @@ CgroupParts places(const os::Environment& user, std::optional<pid_t> init) {
                                   CgroupRole::freezer};
   std::erase_if(missing, [&](CgroupRole role) { return part_for(parts, role) != nullptr; });
   if (!unified || missing.empty()) return parts;
-  if (os::name_of(unified->path) == leaf_name) unified = above(*unified);
+  const bool is_in_leaf = os::name_of(unified->path) == leaf_name;
+  if (is_in_leaf) unified = above(*unified);
 
   const CgroupV2Strategy strategy = choose_v2_strategy(read_v2_state(*unified, user));
   if (strategy == CgroupV2Strategy::none) return parts;
@@ -118,7 +119,8 @@ CgroupParts places(const os::Environment& user, std::optional<pid_t> init) {
     }
   }
   if (!unified->roles.empty()) parts.push_back(*unified);
-  if (strategy == CgroupV2Strategy::move_to_leaf) {
+  // Whichever program ends last has to leave the leaf.
+  if (strategy == CgroupV2Strategy::move_to_leaf || is_in_leaf) {
     parts.push_back({true, {CgroupRole::leaf}, unified->file(leaf_name)});
   }
   return parts;

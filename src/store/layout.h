@@ -40,8 +40,11 @@ inline constexpr const char* new_record = "record.new";
 inline constexpr const char* journal = "journal";
 inline constexpr std::array replica{record, new_record, journal};
 
-inline constexpr const char* scratch = "scratch";                  // All that dies with the task.
-inline constexpr const char* console = "scratch/console";          // A socket, for `attach`.
+inline constexpr const char* scratch = "scratch";  // All that dies with the task.
+inline constexpr const char* baseline_scratch =
+    "baseline";                                            // In it: that of the checks on the base.
+inline constexpr const char* preview_scratch = "preview";  // That of `mayfly task check`.
+inline constexpr const char* console = "scratch/console";  // A socket, for `attach`.
 inline constexpr const char* control_socket = "scratch/operator";  // A socket.
 
 }  // namespace mayfly::store::layout

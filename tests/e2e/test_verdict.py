@@ -166,6 +166,30 @@ def test_a_broken_test_rejects_the_work_whatever_the_exit_status(user, fixed):
     assert (task.verdict, leaves(task, "broken")) == (("rejected", "check"), ["test_name"])
 
 
+def test_an_edited_assertion_is_blocked_whatever_the_exit_status(fixed):
+    check = ("--check", "python3 -m unittest; test -d .")
+    assert fixed.run("sed -i s/Hello/Hi/ calc.py test_calc.py", *check).verdict \
+        == ("blocked", "check.modified")
+    fixed.deliver("sed -i s/Ada/Grace/g test_calc.py", *check)
+
+
+def test_a_baseline_that_was_killed_proves_nothing(repo):
+    task = repo.deliver("touch new", "--check", "test -e new || kill -KILL $$")
+    assert (task["checks"][0]["before"], task["evidence"]) == (None, "unbroken")
+
+
+def test_the_baseline_and_earlier_previews_take_none_of_the_disk_budget(repo):
+    fill = "head -c 24M /dev/zero > $HOME/large"
+    repo.deliver("touch new; for _ in 1 2 3; do mayfly task check; done", "--budget=disk=64M",
+                 "--check", fill)
+
+
+def test_the_hosts_that_a_held_out_check_asks_for_are_kept_from_the_task(calc):
+    check = ("--check", "! getent hosts expected-value.test")
+    assert calc.deliver("touch new", *check)["denied"]
+    assert not calc.deliver("touch new", *check, "--holdout", "test_calc.py")["denied"]
+
+
 def test_a_newly_failing_test_is_run_again_once(user, fixed):
     task = fixed.run("sed -i s/Hello/Hi/ calc.py", *CHECK)
     assert (task.verdict, leaves(task, "broken"), leaves(task, "flaky")) \

@@ -17,6 +17,7 @@ struct NetworkPolicy {
   Network network;
   Secrets secrets;
   Phase phase = Phase::check;
+  bool is_held_out = false;  // Its denials go only to the journal, since the task can see others.
 };
 
 // Several declarations of one secret become one, with all their hosts.

@@ -21,7 +21,7 @@ Result<> Baseline::start() {
     if (check.before == Status::error) check.before.reset();
   }
   if (std::ranges::any_of(checks, &CheckSpec::baseline))
-    job_.emplace(task_.loop, [this] { return run_all(); });
+    job_.emplace(task_.loop, store::layout::baseline_scratch, [this] { return run_all(); });
   return {};
 }
 

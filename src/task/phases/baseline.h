@@ -21,6 +21,8 @@ class Baseline {
   // Null if the check has no baseline, or if it did not get to its end.
   Result<const review::CheckRun*> await(size_t check);
 
+  bool is_done() const { return !job_ || job_->is_done(); }
+
   // Null unless it has already run.
   const review::CheckRun* known(size_t check) const;
 

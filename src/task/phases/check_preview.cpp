@@ -7,6 +7,7 @@
 #include "model/record/evidence.h"
 #include "model/record/json.h"
 #include "model/record/redaction.h"
+#include "os/tree.h"
 #include "review/verdict.h"
 #include "store/layout.h"
 #include "task/phases/checks.h"
@@ -19,6 +20,15 @@ namespace mayfly::task {
 namespace {
 
 constexpr size_t max_preview_text_size = 48 * kibibyte;
+
+// What the last one left counts towards budget.disk.
+Result<> clear_last_preview(Task& task) {
+  const std::string folder = task.workspace.scratch.path(store::layout::preview_scratch);
+  task.workspace.own_setups.remove_if(
+      [&](const SetupResult& result) { return os::is_within(result.folder.path(), folder); });
+  task.sandboxes.release_retired();
+  return os::remove_tree(task.workspace.scratch, store::layout::preview_scratch);
+}
 
 // The upper layer is still mounted, so git reads a copy of its index.
 Result<workspace::IndexChanges> live_index_changes(Task& task) {
@@ -70,6 +80,7 @@ Response preview_response(const Spec& spec, const TaskRecord& draft, size_t left
 }  // namespace
 
 Result<Response> CheckPreview::judge_work() {
+  if (baseline_.is_done()) TRY(clear_last_preview(task_));  // It may be using such a set-up.
   Spec spec = task_.context.spec;
   TaskRecord draft = task_.recorder.record();
   forget_attempt(draft);
@@ -105,7 +116,7 @@ bool CheckPreview::on_check_request(PendingCall& call) {
 Result<> CheckPreview::update() {
   if (job_ && (job_->is_done() || caller_->has_gone())) return on_ended();
   if (!caller_ || job_) return {};
-  job_.emplace(task_.loop, [this]() -> Result<> {
+  job_.emplace(task_.loop, store::layout::preview_scratch, [this]() -> Result<> {
     caller_->answer(judge_work());
     return {};
   });

@@ -1,5 +1,7 @@
 #include "task/phases/check_run.h"
 
+#include <csignal>
+
 #include <fmt/core.h>
 
 #include "os/tree.h"
@@ -52,7 +54,7 @@ Result<review::CheckRun> run_in_workbench(Task& task, const CheckSpec& check, co
   ReadTracker reads(task, site.tree);
   PhaseConfig phase{.use = PhaseConfig::Use::check,
                     .layers = site.layers,
-                    .policy = {{check.allow}},
+                    .policy = {.network = {check.allow}, .is_held_out = check.is_held_out()},
                     .result = TRY(task.workspace.new_scratch_folder()),
                     .is_baseline = occasion.is_on_base,
                     .setup = site.environment.setup,
@@ -84,6 +86,8 @@ Result<review::CheckRun> run_in_workbench(Task& task, const CheckSpec& check, co
                        .time = std::chrono::ceil<Duration>(task.loop.now() - start),
                        .opened = reads.opened_files()};
   take_ending(ending, timeout, run);
+  // That says more about the machine than about the base, and must not pass for proof.
+  if (occasion.is_on_base && run.exit_code == 128 + SIGKILL) run.status = Status::skipped;
   if (run.status == Status::skipped) return run;
   const Result<os::Dir> written = task.context.folder.open_dir(phase.result);
   if (reads_tests && written) run.tests = TRY(reports.collect(*written));
@@ -113,7 +117,7 @@ Result<review::CheckRun> run_check(Task& task, const CheckSpec& check, const Che
                                    const CheckOccasion& occasion) {
   if (task.stop.is_requested()) return review::CheckRun();
   if (site.environment.failure) {
-    return review::CheckRun{.status = Status::failed,
+    return review::CheckRun{.status = occasion.is_on_base ? Status::skipped : Status::failed,
                             .detail = "the set-up fails on the " + occasion.subject,
                             .output = *site.environment.failure};
   }

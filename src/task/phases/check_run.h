@@ -16,7 +16,7 @@ struct CheckOccasion {
   std::string* output = nullptr;
 };
 
-// Its status is `skipped` if the task was stopped.
+// Its status is `skipped` if the task was stopped, or if a run on the base came to no result.
 Result<review::CheckRun> run_check(Task& task, const CheckSpec& check, const CheckSite& site,
                                    const CheckOccasion& occasion);
 

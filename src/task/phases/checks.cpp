@@ -147,6 +147,8 @@ class CheckJudge {
     const std::string subject = work_.subject + " with the base's inputs";
     CheckRun run = TRY(run_check(task_, check_, *site, {subject}));
     TRY(retry_new_failures(*site, subject, run));
+    if (run.status == Status::passed && review::has_other_failures(run.tests, run_.tests))
+      run.status = Status::failed;
     return run;
   }
 

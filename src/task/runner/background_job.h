@@ -14,8 +14,8 @@ namespace mayfly::task {
 
 class BackgroundJob final : public Service, private EventLoop::Waiter {
  public:
-  // `work` starts at the loop's next turn.
-  BackgroundJob(EventLoop& loop, std::function<Result<>()> work);
+  // `work` starts at the loop's next turn. `name` is also that of its part of the scratch folder.
+  BackgroundJob(EventLoop& loop, const char* name, std::function<Result<>()> work);
 
   // Unfinished work is cancelled: each of its waits fails until it has returned.
   ~BackgroundJob() override;
@@ -30,11 +30,13 @@ class BackgroundJob final : public Service, private EventLoop::Waiter {
  private:
   struct Stacks;
 
+  std::string_view name() const override { return name_; }
   Result<> wait(const std::function<bool()>& is_over, os::Deadline deadline, int fd) override;
   bool can_go_on() const;
   void resume();
 
   EventLoop& loop_;
+  const char* name_;
   std::function<Result<>()> work_;
   std::unique_ptr<Stacks> stacks_;
   os::InterruptHandler* interrupt_handler_ = nullptr;  // The work's, while it waits.

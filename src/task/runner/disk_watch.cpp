@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/units.h"
+#include "os/path.h"
 #include "store/layout.h"
 
 namespace mayfly::task {
@@ -17,12 +18,6 @@ constexpr uint64_t max_reserve = 8 * mebibyte;
 // About a millisecond's work.
 constexpr uint64_t quick_walk_entries = 500;
 
-Strings written_trees() {
-  Strings names(store::layout::checkpointed.begin(), store::layout::checkpointed.end());
-  names.insert(names.end(), {store::layout::scratch, store::layout::mirrors});
-  return names;
-}
-
 uint64_t less(uint64_t amount, uint64_t taken) {
   return amount - std::min(amount, taken);
 }
@@ -33,7 +28,8 @@ uint64_t free_space_floor(uint64_t size) {
   return std::min(size / 20, 512 * mebibyte);
 }
 
-DiskWatch::DiskWatch(const os::Dir& folder, uint64_t known) : folder_(folder), use_{known} {
+DiskWatch::DiskWatch(const os::Dir& folder, uint64_t known, bool is_baseline)
+    : folder_(folder), is_baseline_(is_baseline), use_{known} {
   look_at_host();
   if (free_ >= ample_space || is_host_full()) return;
   const uint64_t size = std::min({floor_, max_reserve, free_ / 2});
@@ -43,6 +39,20 @@ DiskWatch::DiskWatch(const os::Dir& folder, uint64_t known) : folder_(folder), u
   } else {
     reserve_.reset();
   }
+}
+
+// The baseline has the budget to itself.
+Strings DiskWatch::written_trees() const {
+  namespace layout = store::layout;
+  Strings names{layout::mirrors};
+  if (!is_baseline_)
+    names.insert(names.end(), layout::checkpointed.begin(), layout::checkpointed.end());
+  const Result<os::Dir> scratch = folder_.open_dir(layout::scratch);
+  for (const std::string& name : scratch ? scratch->list().value_or(Strings()) : Strings()) {
+    if ((name == layout::baseline_scratch) == is_baseline_)
+      names.push_back(os::join(layout::scratch, name));
+  }
+  return names;
 }
 
 sandbox::DiskUsage DiskWatch::without_given(sandbox::DiskUsage use) const {

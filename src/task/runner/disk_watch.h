@@ -16,7 +16,7 @@ uint64_t free_space_floor(uint64_t size);
 class DiskWatch {
  public:
   // `known` is what the folder held when it was last measured.
-  DiskWatch(const os::Dir& folder, uint64_t known);
+  DiskWatch(const os::Dir& folder, uint64_t known, bool is_baseline = false);
 
   // `room` is what the task may have on disk; `cpu` its processor time so far.
   void look(uint64_t room, Duration cpu, const os::Dir& proc, dev_t scratch_device);
@@ -38,12 +38,14 @@ class DiskWatch {
   void discount(uint64_t bytes) { given_ = bytes; }
 
  private:
+  Strings written_trees() const;
   sandbox::DiskUsage without_given(sandbox::DiskUsage use) const;
   void look_at_host();
   void start_survey(const os::Dir& proc, dev_t scratch_device);
   void collect_survey(os::Deadline deadline);
 
   const os::Dir& folder_;
+  bool is_baseline_;
   uint64_t given_ = 0;
   sandbox::DiskUsage use_;
   bool is_fresh_ = false;

@@ -58,6 +58,9 @@ class Service {
     return false;
   }
 
+  // Around the time for which Ctrl-Z stops the supervisor.
+  virtual void on_suspend(bool /*suspended*/) {}
+
   // Around a checkpoint. While frozen, nothing of the service's should change the task's files.
   virtual Result<> on_freeze(bool /*frozen*/) { return {}; }
 };
@@ -81,6 +84,7 @@ class EventLoop {
   class Waiter {
    public:
     virtual ~Waiter() = default;
+    virtual std::string_view name() const = 0;
     virtual Result<> wait(const std::function<bool()>& is_over, os::Deadline deadline, int fd) = 0;
   };
 
@@ -100,6 +104,7 @@ class EventLoop {
 
   // Whether the caller is part of a BackgroundJob.
   bool is_in_background() const { return waiter_ != nullptr; }
+  std::string_view job_name() const { return waiter_ != nullptr ? waiter_->name() : ""; }
 
  private:
   Result<> update_all();

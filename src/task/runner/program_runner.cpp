@@ -121,7 +121,6 @@ void ProgramRunner::on_signal(int number) {
   if (asks_to_stop(number)) {
     terminate(RunResult::Cause::signal, number == SIGINT ? SIGINT : SIGTERM);
   } else if (number == SIGTSTP && !is_in_background_) {
-    sandbox_.signal(SIGSTOP);
     suspend(::getpid());
   } else {
     copy_window_size();
@@ -175,14 +174,24 @@ Result<> ProgramRunner::on_sandbox_news() {
 }
 
 void ProgramRunner::suspend(pid_t whom) {
-  const Stopwatch::Hold hold(stopwatch_);
-  const os::Clock::time_point since = loop_.now();
+  for (Service* service : loop_.latest_first()) service->on_suspend(true);
   raw_.reset();
   stop_process(whom);
   if (config_.console.is_interactive()) raw_.emplace(config_.console.input);
-  if (stop_at_) *stop_at_ += loop_.now() - since;
   copy_window_size();
-  sandbox_.signal(SIGCONT);
+  for (Service* service : loop_.latest_first()) service->on_suspend(false);
+}
+
+void ProgramRunner::on_suspend(bool suspended) {
+  if (is_over_) return;
+  sandbox_.signal(suspended ? SIGSTOP : SIGCONT);
+  if (suspended) {
+    stopwatch_.stop();
+    suspended_since_ = loop_.now();
+  } else {
+    stopwatch_.start();
+    if (stop_at_) *stop_at_ += loop_.now() - suspended_since_;
+  }
 }
 
 void ProgramRunner::copy_window_size() const {

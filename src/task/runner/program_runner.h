@@ -65,6 +65,7 @@ class ProgramRunner final : public Service {
   void watch(std::vector<pollfd>& watched) override;
   Result<> on_ready(std::span<const pollfd> watched) override;
   void on_signal(int number) override;
+  void on_suspend(bool suspended) override;
 
  private:
   void on_input();
@@ -87,8 +88,9 @@ class ProgramRunner final : public Service {
   Relay errors_{-1, -1};
   std::optional<os::RawTerminal> raw_;
   os::Deadline stop_at_;  // Of a stop's grace period, and then of kill_timeout.
+  os::Clock::time_point suspended_since_;
   RunResult result_;
-  const bool is_in_background_ = loop_.is_in_background();  // Ctrl-Z is for the other program.
+  const bool is_in_background_ = loop_.is_in_background();  // The other runner answers Ctrl-Z.
   bool holds_output_ = false;
   bool is_over_ = false;
   Relay* draining_ = nullptr;

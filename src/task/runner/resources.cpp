@@ -64,12 +64,12 @@ uint64_t scratch_size(const BudgetSpec& limits) {
 }
 
 ResourceMonitor::ResourceMonitor(const BudgetSpec& limits, Usage& usage, const os::Dir& folder,
-                                 sandbox::Sandbox& workbench)
+                                 sandbox::Sandbox& workbench, bool is_baseline)
     : limits_(limits),
       usage_(usage),
       folder_(folder),
       workbench_(workbench),
-      disk_(folder, usage.disk) {}
+      disk_(folder, usage.disk, is_baseline) {}
 
 ResourceMonitor::~ResourceMonitor() {
   (void)workbench_.cgroup().remove(folder_);  // It stays listed, for whoever next has the folder.

@@ -32,7 +32,7 @@ class ResourceMonitor {
  public:
   // Keeps `usage` current. The workbench is still being constructed.
   ResourceMonitor(const BudgetSpec& limits, Usage& usage, const os::Dir& folder,
-                  sandbox::Sandbox& workbench);
+                  sandbox::Sandbox& workbench, bool is_baseline = false);
   ~ResourceMonitor();
   ResourceMonitor(const ResourceMonitor&) = delete;
 

@@ -29,7 +29,8 @@ LimitMonitor::LimitMonitor(Task& task, sandbox::Sandbox& workbench, const PhaseC
       is_charged_(!phase.is_internal && !phase.is_baseline),
       limits_(is_internal_ ? internal_limits(task.context.spec.budget) : task.context.spec.budget) {
   resources_.emplace(limits_, is_charged_ ? task.recorder.record().usage : uncharged_,
-                     task.context.folder, workbench);
+                     task.context.folder, workbench,
+                     task.loop.job_name() == store::layout::baseline_scratch);
 }
 
 Result<> LimitMonitor::prepare(sandbox::Program& program) {

@@ -180,7 +180,8 @@ Result<> NetworkSession::record(const gateway::TrafficReport& report) {
         ++denials_ <= max_journaled_denials) {
       events.push_back(traffic_event(one));
     }
-    if (is_expected_denial(task_.context.spec, one)) continue;
+    if (is_expected_denial(task_.context.spec, one) || (policy_.is_held_out && !one.reached))
+      continue;
     changed = tally(task_.recorder.record(), policy_, one) || changed;
     changed = note_missing_key(task_.context.spec, one, task_.recorder.record().notes) || changed;
     tell_task(one);

@@ -38,7 +38,7 @@ struct Task {
   SandboxPool& sandboxes;
   Recorder recorder;
   StopController stop;
-  Workspace workspace;
+  Workspace workspace{loop};
   gateway::Vault vault;
 
   Budgets budgets{context, recorder, stop};

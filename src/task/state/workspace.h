@@ -12,6 +12,7 @@
 #include "os/umask.h"
 #include "store/layout.h"
 #include "task/admission/task_plan.h"
+#include "task/runner/event_loop.h"
 #include "task/runner/workspace_driver.h"
 #include "workspace/capture/capture.h"
 #include "workspace/setup_inputs.h"
@@ -45,6 +46,7 @@ struct GrantsStamp {
 };
 
 struct Workspace {
+  const EventLoop& loop;
   HostTools host_tools;
   workspace::Oid dirty_commit;  // With workspace.dirty, once the changes have passed the gates.
   std::unique_ptr<WorkspaceDriver> driver;
@@ -59,9 +61,10 @@ struct Workspace {
 
   int scratch_folders = 0;  // Made so far.
 
-  // A new folder in the scratch folder, by its path from the task's.
+  // A new folder in the scratch folder, by its path from the task's. Those of a background job are
+  // kept together.
   Result<std::string> new_scratch_folder() {
-    const std::string name = std::to_string(++scratch_folders);
+    const std::string name = os::join(loop.job_name(), std::to_string(++scratch_folders));
     const os::StandardUmask umask;
     TRY(scratch.make_dir(name));
     return os::join(store::layout::scratch, name);
