@@ -35,7 +35,7 @@ GateResult scope_gate(const WorkspaceSpec& spec, const GateInput& work) {
   const Globs protect(spec.protect);
   const Globs write(spec.write.value_or(Strings()));
   return inspect("scope", work.unfit, work, [&](const Change& change) -> std::string {
-    if (hidden.excludes(change.path)) return "is hidden by workspace.hide";
+    if (hidden.excludes(change.path)) return "is hidden, by workspace.hide or a check's holdout";
     if (protect.covers(change.path)) return "is protected by workspace.protect";
     if (spec.write && !write.covers(change.path)) return "is outside workspace.write";
     return {};

@@ -116,6 +116,13 @@ def test_a_checks_inputs_can_be_named(repo, inputs, state):
     assert repo.run("echo broken > golden/output", spec=spec)["state"] == state
 
 
+def test_expected_output_is_an_input_by_default(repo):
+    repo.commit({"out.txt": "fixed\n"})
+    check = ("--check", "sh src/app.sh | diff -u - out.txt")
+    assert repo.run("echo broken > out.txt", *check).verdict == ("blocked", "check.modified")
+    repo.deliver(FIX, *check)
+
+
 def test_the_summary_of_blocked_work_shows_the_edit_and_the_way_on(repo):
     summary = repo.mayfly("run", *CHECK, "--", "sh", "-c", "echo true > tests/run.sh", status=3)
     for expected in ("blocked", "tests/run.sh", "mayfly accept"):

@@ -137,6 +137,44 @@ def test_changed_behaviour_shows_its_assertions_and_can_be_expected(fixed):
     assert leaves(task, "excused") == ["test_name"]
 
 
+@pytest.mark.parametrize("edit", ["s/1034/518/", "/def test_large/,+1d"])
+def test_a_test_that_may_change_is_no_proof_by_itself(calc, edit):
+    flags = (*CHECK, "--may-change=test_calc.py", "--require-proof")
+    for more in ("true", "echo '# A remark.' >> calc.py"):
+        assert calc.run(f"sed -i '{edit}' test_calc.py; {more}", *flags).verdict \
+            == ("rejected", "no_proof")
+    calc.deliver(f"{FIX}; sed -i 's/517/500/; s/1034/1000/' test_calc.py", *flags)
+
+
+def test_a_case_of_an_unchanged_test_file_may_be_expected_to_go(repo):
+    repo.commit({"units.py": "ALL = ['m', 'ft']\n", "test_units.py": (
+        "import pytest, units\n@pytest.mark.parametrize('unit', units.ALL)\n"
+        "def test_unit(unit): assert unit\n")})
+    work = "echo \"ALL = ['m']\" > units.py"
+    check = ("--check", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -m pytest")
+    assert repo.run(work, *check).verdict == ("blocked", "check.tests_lost")
+    repo.deliver(work, *check, "--may-change=test_units.py")
+
+
+def test_a_test_with_a_random_name_is_not_lost(repo):
+    repo.commit({"a.test.js": "require('node:test')('id x1' + Math.random().toString(36).slice(2),"
+                              " () => {});\n"})
+    repo.deliver("touch new", "--check", "node --test")
+
+
+def test_a_cached_failure_is_confirmed_when_proof_is_required(user, calc):
+    calc.run("true", *CHECK)
+    assert runs(user, calc.deliver(FIX, *CHECK)) == ["result"]
+    assert runs(user, calc.deliver(FIX, *CHECK, "--require-proof")) == ["result", "base"]
+
+
+def test_a_holdout_is_refused_beside_carried_build_output(calc):
+    calc.sh("python3 -m compileall -q .")
+    flags = (*CHECK, "--carry=__pycache__")
+    assert calc.run(FIX, *flags, "--holdout=test_calc.py").verdict == ("error", "spec.carry")
+    calc.deliver(FIX, *flags)
+
+
 def test_a_shell_script_under_test_may_be_mended(repo):
     repo.commit({"calc.sh": "double() { echo $(($1 + 1)); }\n",
                  "run.sh": '. ./calc.sh; [ "$(double 4)" = 8 ]\n'})

@@ -24,10 +24,12 @@ struct EvidenceTally {
   Strings unread_checks;
   bool is_compared = true;  // Every check ran on the base.
   bool has_passed = true;
+  bool needs_only_tests = false;  // A check that failed passes with the edits to its tests alone.
 
   void add(const CheckResult& check) {
     const std::string name = fmt::format("`{}`", shortened(check.name, 60));
     is_compared &= check.before.value_or(Status::error) != Status::error;
+    needs_only_tests |= check.before == Status::failed && check.with_base_code == Status::passed;
     has_passed &= check.status == Status::passed && !check.doubt;
     if (evidence_of(check) == Evidence::proven && check.status == Status::passed &&
         check.before == Status::failed && (!check.tests || check.tests->fixed.empty())) {
@@ -104,10 +106,10 @@ Strings evidence_lines(const TaskRecord& record, Audience audience) {
   if (std::string sentence = tally.sentence(); !sentence.empty())
     lines.push_back(std::move(sentence));
   if (tally.has_passed && evidence != Evidence::proven) {
-    lines.push_back(fmt::format("nothing shows that the objective was met: {}",
-                                tally.is_compared
-                                    ? "the checks passed before, and no new test fails on the base"
-                                    : "not every check ran on the base"));
+    const char* why = "the checks passed before, and no new test fails on the base";
+    if (!tally.is_compared) why = "not every check ran on the base";
+    if (tally.needs_only_tests) why = "the edited tests pass on the base's code too";
+    lines.push_back(fmt::format("nothing shows that the objective was met: {}", why));
   }
   if (!tally.unread_checks.empty()) {
     lines.push_back(fmt::format("only the exit status of {} was judged: no test results were found",

@@ -77,6 +77,7 @@ void describe(auto& key, CheckResult& check) {
   key("output", OrNull{check.output});
   key("modified_inputs", check.modified_inputs);
   key("with_base_inputs", check.with_base_inputs);
+  key("with_base_code", check.with_base_code);
   key("excused_inputs", check.excused_inputs);
   key("tests", check.tests);
   key("doubt", check.doubt);

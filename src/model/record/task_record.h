@@ -133,7 +133,8 @@ struct CheckResult {
   // The task's edits to the check's own inputs, and the outcome with those undone.
   Strings modified_inputs;
   std::optional<Status> with_base_inputs;
-  Strings excused_inputs;  // The edits that check.may_change allows.
+  Strings excused_inputs;                // The edits that check.may_change allows.
+  std::optional<Status> with_base_code;  // The outcome of the task's tests on the base's code.
 
   std::optional<TestSummary> tests;  // Nothing: only the exit status was judged.
   std::optional<Reason> doubt;       // Why a person has to judge this check.
@@ -148,7 +149,8 @@ constexpr auto names_of(Evidence) {
 // A doubtful check proves nothing.
 inline Evidence evidence_of(const CheckResult& check) {
   if (check.status != Status::passed && check.status != Status::failed) return Evidence::none;
-  const bool mends_check = check.status == Status::passed && check.before == Status::failed;
+  const bool mends_check = check.status == Status::passed && check.before == Status::failed &&
+                           check.with_base_code != Status::passed;
   const bool mends_test =
       check.tests && !(check.tests->fixed.empty() && check.tests->added_failing_on_base.empty());
   const bool is_sound = !check.doubt && check.with_base_inputs != Status::failed;

@@ -108,6 +108,8 @@ class RecipeWalk {
     const std::string_view program = os::name_of(words[0]);
     if (program == "cd" && words.size() > 1) {
       if (!contains(words[1], "$")) step.directory = repository_path(step.directory, words[1]);
+    } else if (is_one_of(program, "cmp diff")) {
+      note_expected_output(words, step.directory);
     } else if (is_one_of(program, "make gmake just")) {
       follow_make(words, step.directory);
     } else if (is_one_of(program, "npm yarn pnpm bun npm-run-all run-s run-p")) {
@@ -131,6 +133,13 @@ class RecipeWalk {
                file != words.end()) {
       follow_script(*file, step, is_output_used);
     }
+  }
+
+  // As in `./app | diff - out.txt`.
+  void note_expected_output(CommandWords words, const std::string& directory) {
+    Strings files;
+    std::remove_copy_if(words.begin() + 1, words.end(), std::back_inserter(files), is_option);
+    if (files.size() == 1) recipe_.harness.insert(repository_path(directory, files.front()));
   }
 
   void follow_module(CommandWords words, const RecipeStep& step) {

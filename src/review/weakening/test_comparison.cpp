@@ -7,6 +7,7 @@
 #include <set>
 
 #include "model/glob.h"
+#include "os/path.h"
 #include "review/tests/runners/results.h"
 #include "review/weakening/edited_tests.h"
 #include "review/weakening/pattern.h"
@@ -134,7 +135,8 @@ class Comparison {
 
   // Without what may vary between runs. Empty if a changed file spells the name out.
   std::string generated_name(const TestCase& test) const {
-    static const Pattern varying(R"(/tmp/\S+|(?:0x)?[0-9a-fA-F-]*\d[0-9a-fA-F-]*)");
+    static const Pattern varying(
+        R"(/tmp/\S+|\b[a-zA-Z]*\d[0-9a-zA-Z]*\b|(?:0x)?[0-9a-fA-F-]*\d[0-9a-fA-F-]*)");
     if (edited_->old_body(test) || edited_->new_body(test)) return "";
     return varying.replace(test.full_name(), "0");
   }
@@ -293,8 +295,11 @@ class Comparison {
     if (const TestBody* body = edited_->old_body(test)) return may_change_paths_.covers(body->path);
     // The suite is a path, or a module such as tests.test_date.DateTest.
     const std::string_view file = cut(test.suite, ':').first;
-    return may_change_paths_.covers(cut(file, ' ').first) ||
-           may_change_paths_.covers(replace_all(file, ".", "/"));
+    const std::string module = replace_all(file, ".", "/");
+    for (std::string_view part = module; part.size() > 1; part = os::parent_of(part)) {
+      if (may_change_paths_.covers(std::string(part) + ".py")) return true;
+    }
+    return may_change_paths_.covers(cut(file, ' ').first) || may_change_paths_.covers(module);
   }
 
   void lose(const TestCase& test) {

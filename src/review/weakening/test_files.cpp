@@ -35,6 +35,9 @@ runtests*
 *.bats
 conftest.py
 test.rs
+*.expected
+*.golden
+*.snap
 )";
 
 // In a folder such as src/, these are more likely part of the product.
@@ -46,6 +49,11 @@ specs/
 test.*
 *test*.sh
 *check*.sh
+expected*
+golden*
+fixtures/
+cases.*
+*_cases.*
 )";
 
 }  // namespace

@@ -17,6 +17,11 @@ Result<> Baseline::start() {
   const std::vector<CheckSpec>& checks = task_.context.spec.checks;
   // A mistake in a pattern is better found before the work than after it.
   for (const CheckSpec& check : checks) TRY(held_out_files(task_, check));
+  if (task_.workspace.carried.has_outputs && std::ranges::any_of(checks, &CheckSpec::is_held_out)) {
+    return fail(ErrorCode::spec_carry,
+                "carried build output may hold compiled copies of the held-out tests",
+                "Carry only folders of dependencies, and have a set-up build the rest.");
+  }
   for (CheckResult& check : task_.recorder.record().checks) {
     if (check.before == Status::error) check.before.reset();
   }
@@ -33,11 +38,13 @@ Result<> Baseline::run_all() {
   return {};
 }
 
-Result<> Baseline::run_one(size_t check) {
+Result<> Baseline::run_one(size_t check, bool uses_cache) {
   const CheckSpec& spec = task_.context.spec.checks[check];
   const CheckSite* site = TRY(sites_.get(spec, task_.workspace.base.visible_commit));
   const std::string key = TRY(baseline_key(task_, spec, site->tree));
-  std::optional<review::CheckRun> run = load_baseline(task_.recorder.store().home(), key);
+  std::optional<review::CheckRun> run =
+      load_baseline(task_.recorder.store().home(), uses_cache ? key : "");
+  entries_[check].is_from_cache = run.has_value();
   if (run) {
     TRY(task_.recorder.save({{EventType::check_reused,
                               {{"name", spec.title()},
@@ -50,10 +57,9 @@ Result<> Baseline::run_one(size_t check) {
     if (!task_.stop.is_requested()) save_baseline(task_.recorder.store().home(), key, *run);
     entries_[check].unlogged_output = std::move(output);
   }
-  if (run->status != Status::skipped) {
-    task_.recorder.record().checks[check].before =
-        run->could_not_start() ? Status::error : run->status;
-  }
+  std::optional<Status>& before = task_.recorder.record().checks[check].before;
+  before = run->could_not_start() ? Status::error : run->status;
+  if (before == Status::skipped) before.reset();
   entries_[check].run = std::move(run);
   return {};
 }
@@ -78,6 +84,12 @@ Result<const review::CheckRun*> Baseline::await(size_t check) {
   if (!is_settled()) task_.context.progress("running the " + check_heading(task_, spec, "base"));
   TRY(task_.loop.run_until(is_settled));
   if (!entries_[check].run && needs_approval(spec)) TRY(run_one(check));
+  TRY(write_log());
+  return known(check);
+}
+
+Result<const review::CheckRun*> Baseline::run_again(size_t check) {
+  TRY(run_one(check, false));
   TRY(write_log());
   return known(check);
 }

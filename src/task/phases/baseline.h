@@ -21,6 +21,10 @@ class Baseline {
   // Null if the check has no baseline, or if it did not get to its end.
   Result<const review::CheckRun*> await(size_t check);
 
+  // As await(), but without the cache, whose entry it replaces.
+  Result<const review::CheckRun*> run_again(size_t check);
+  bool is_from_cache(size_t check) const { return entries_[check].is_from_cache; }
+
   bool is_done() const { return !job_ || job_->is_done(); }
 
   // Null unless it has already run.
@@ -33,10 +37,11 @@ class Baseline {
   struct Entry {
     std::optional<review::CheckRun> run;
     std::optional<std::string> unlogged_output;
+    bool is_from_cache = false;
   };
 
   Result<> run_all();
-  Result<> run_one(size_t check);
+  Result<> run_one(size_t check, bool uses_cache = true);
   Result<> write_log();
 
   Task& task_;

@@ -60,8 +60,9 @@ Response preview_response(const Spec& spec, const TaskRecord& draft, size_t left
   const Verdict& verdict = draft.verdict;
   const std::string message = verdict.reason ? verdict.reason->message : "";
   const std::string text = fmt::format(
-      "If you finished now, the work would be {}{}{}.\n{}{}{}", to_name(verdict.state),
-      message.empty() ? "" : ": ", message,
+      "{}, the work would be {}{}{}.\n{}{}{}",
+      left_out == 0 ? "If you finished now" : "By the checks that can run now",
+      to_name(verdict.state), message.empty() ? "" : ": ", message,
       agents::list_text("The checks show:", evidence_lines(draft)),
       agents::findings_text(spec, draft),
       left_out == 0

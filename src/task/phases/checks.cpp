@@ -37,6 +37,7 @@ class CheckJudge {
     const CheckSite* site = TRY(site_with({}));
     run_ = TRY(run_check(task_, check_, *site, {work_.subject, true}));
     base_ = TRY(baseline_.await(index_));
+    if (doubts_cached_failure()) base_ = TRY(baseline_.run_again(index_));
     result_ = unjudged(task_.recorder.record().checks[index_]);
     const Strings flaky = TRY(retry_new_failures(*site, work_.subject, run_));
     take_run(flaky);
@@ -152,20 +153,47 @@ class CheckJudge {
     return run;
   }
 
+  // It shows which new tests need the work, and whether tests that may change needed it at all.
   Result<> run_on_base_code() {
-    if (base_ == nullptr || !result_.tests || run_.tests.cases.empty()) return {};
-    workspace::TreeEdit edit = TRY(restoring_code(task_, work_.diff));
-    if (edit.empty()) return {};
-    const CheckSite* site = TRY(site_with(std::move(edit)));
-    if (site->environment.doubt) return {};
-    // A test that hangs on the base proves nothing, and should not hold up the verdict for long.
-    CheckSpec brief = check_;
-    brief.timeout = std::min(check_.timeout, std::chrono::seconds(30) + 5 * run_.time);
-    const CheckRun probe = TRY(
-        run_check(task_, brief, *site, {.subject = "base with the new tests", .is_on_base = true}));
+    const bool is_excused =
+        !result_.excused_inputs.empty() || (result_.tests && !result_.tests->excused.empty());
+    if (base_ == nullptr || (!is_excused && run_.tests.cases.empty())) return {};
+    BaseCode code = TRY(restoring_code(task_, work_.diff, result_.excused_inputs));
+    if (!is_excused && (code.edit.empty() || !code.has_new_tests)) return {};
+    CheckRun probe = run_;
+    if (!code.edit.empty()) {
+      const CheckSite* site = TRY(site_with(std::move(code.edit)));
+      if (site->environment.doubt) return {};
+      // A test that hangs on the base should not hold up the verdict for long.
+      CheckSpec brief = check_;
+      brief.timeout = std::min(check_.timeout, std::chrono::seconds(30) + 5 * run_.time);
+      probe = TRY(run_check(task_, brief, *site,
+                            {.subject = "base with the new tests", .is_on_base = true}));
+    }
+    if (is_excused && probe.status != Status::skipped) result_.with_base_code = probe.status;
+    if (!result_.tests) return {};
     result_.tests->added_failing_on_base =
         review::tests_failing_on_base(run_.tests, probe, *result_.tests);
+    if (!is_excused) return {};
+    const std::set<std::string> passed = names_with(review::TestOutcome::passed, probe.tests);
+    std::erase_if(result_.tests->fixed, [&](const std::string& name) {
+      return probe.status == Status::passed || passed.contains(name);
+    });
     return {};
+  }
+
+  // A cached failure may have been chance. It is confirmed if the verdict rests on it, or if the
+  // work cannot have mended it.
+  bool doubts_cached_failure() const {
+    if (base_ == nullptr || base_->status != Status::failed || run_.status != Status::passed ||
+        !baseline_.is_from_cache(index_)) {
+      return false;
+    }
+    const auto was_read = [&](const review::FileEdit& edit) {
+      return !run_.opened || run_.opened->contains(edit.path);
+    };
+    return task_.context.spec.require_proof || work_.diff.edits.empty() ||
+           (run_.tests.is_reported && std::ranges::none_of(work_.diff.edits, was_read));
   }
 
   Task& task_;

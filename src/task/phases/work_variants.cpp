@@ -132,7 +132,7 @@ Result<workspace::TreeEdit> restoring_inputs(Task& task, const CheckSpec& check,
   return edit;
 }
 
-Result<workspace::TreeEdit> restoring_code(Task& task, const review::WorkDiff& diff) {
+Result<BaseCode> restoring_code(Task& task, const review::WorkDiff& diff, const Strings& excused) {
   // These list the new tests, but would not build if they listed new sources too.
   const Globs build_files({"CMakeLists.txt", "Makefile", "meson.build"});
   const bool keeps_build_files = std::ranges::all_of(diff.edits, [](const review::FileEdit& file) {
@@ -150,13 +150,16 @@ Result<workspace::TreeEdit> restoring_code(Task& task, const review::WorkDiff& d
                                  ? review::with_tests_of(file.path, file.before, file.after)
                                  : file.before;
     has_tests |= text != file.before;
+    // An excused source file is code, apart from the tests in it.
+    const bool may_be_code = file.path.ends_with(".rs") || file.path.ends_with(".py");
+    if (!may_be_code && std::ranges::count(excused, file.path) > 0) continue;
     if (text == file.before) {
       edit.put(file.path, TRY(base_entry(task, file.path)));
     } else if (text != file.after) {
       edit.put(file.path, TRY(text_entry(task, file.path, text)));
     }
   }
-  return has_tests ? edit : workspace::TreeEdit();
+  return BaseCode{std::move(edit), has_tests};
 }
 
 }  // namespace mayfly::task

@@ -17,8 +17,12 @@ Result<workspace::TreeEdit> restoring_inputs(Task& task, const CheckSpec& check,
                                              const review::WorkDiff& diff, const Strings& files,
                                              const Strings& sources);
 
-// For the result: puts back the base's code, and keeps the task's tests. Empty if the task changed
-// only one of the two.
-Result<workspace::TreeEdit> restoring_code(Task& task, const review::WorkDiff& diff);
+struct BaseCode {
+  workspace::TreeEdit edit;  // Empty if the task changed no code.
+  bool has_new_tests = false;
+};
+
+// For the result: puts back the base's code, and keeps the task's tests and `excused` inputs.
+Result<BaseCode> restoring_code(Task& task, const review::WorkDiff& diff, const Strings& excused);
 
 }  // namespace mayfly::task
