@@ -202,6 +202,32 @@ Result<> require_exit_status(const Argv& command) {
                 "leave out any `|| true` or `&` at the end.");
 }
 
+Argv prefixing_variables(Argv command, const os::Environment& prefixes) {
+  const std::optional<size_t> position = script_position(command);
+  if (!position) return command;
+  std::string& script = command[*position];
+  std::map<size_t, std::string, std::greater<>> insertions;
+  const auto visit = [&](const std::vector<ShellWord>& words) {
+    for (const ShellWord& word : words) {
+      const auto [name, value] = cut(word.text, '=');
+      const auto prefix = prefixes.find(name);
+      if (prefix != prefixes.end() && !value.empty() && !value.starts_with('~') &&
+          value.find(name) == std::string_view::npos &&
+          script.compare(word.begin, name.size() + 1, prefix->first + "=") == 0) {
+        insertions[word.begin + name.size() + 1] = shell_quoted(prefix->second);
+      }
+    }
+  };
+  for (const ShellPipeline& pipeline : parse_shell(script).value_or(std::vector<ShellPipeline>())) {
+    for (const ShellCommand& one : pipeline.commands) {
+      visit(one.assignments);
+      if (one.program() == "export" || one.program() == "env") visit(one.words);
+    }
+  }
+  for (const auto& [at, text] : insertions) script.insert(at, text);
+  return command;
+}
+
 Argv keeping_failures(Argv command, const std::string& copies) {
   if (const std::optional<size_t> position = script_position(command))
     command[*position] = PipelineRewriter(copies).rewritten(command[*position]);

@@ -170,6 +170,8 @@ class ShellParser {
         break;
       } else if (!command.words.empty() || !is_assignment(token.word.text)) {
         command.words.push_back(token.word);
+      } else {
+        command.assignments.push_back(token.word);
       }
     }
     if (at_ == first || is_at("(")) return false;

@@ -20,7 +20,8 @@ struct ShellWord {
 
 struct ShellCommand {
   std::vector<ShellWord> words;  // Without assignments and redirections. None if it is compound.
-  Strings outputs;               // The files that it is redirected to.
+  std::vector<ShellWord> assignments;
+  Strings outputs;  // The files that it is redirected to.
   bool is_compound = false;
   size_t begin = 0;
   size_t end = 0;

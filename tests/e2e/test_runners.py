@@ -74,7 +74,7 @@ def test_an_early_exit_loses_the_tests_of_the_base(user, runner):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("runner, command", [
-    ("unittest", "PYTHONPATH=. python3 -m unittest"),
+    ("unittest", "env -u PYTHONPATH python3 -m unittest"),
     ("pytest", "env -u PYTEST_ADDOPTS -u PYTHONPATH pytest -q"),
     ("pytest", "pytest -p no:junitxml"),
     ("pytest", "pytest --junitxml=own.xml && test -s own.xml"),

@@ -293,9 +293,18 @@ def test_stop_ends_the_command_and_the_baseline(user, repo):
 
 
 def test_a_pipe_into_a_filter_keeps_the_failure_and_the_tests(calc):
-    check = ("--check", "PYTHONPATH=. python3 -m unittest 2>&1 | head -n 1")
+    check = ("--check", "env -u PYTHONPATH python3 -m unittest 2>&1 | head -n 1")
     assert calc.run("touch new", *check).verdict == ("rejected", "check")
     assert calc.deliver(FIX, *check)["checks"][0]["tests"]["passed"] == 3
+
+
+def test_a_check_that_sets_the_module_path_still_names_its_tests(calc):
+    task = calc.deliver(f"{FIX}; sed -i s/test_name/test_greeting/ test_calc.py",
+                        "--check", "PYTHONPATH=src python3 -m unittest")
+    assert leaves(task, "fixed") == ["test_large"]
+    assert calc.run(f"{FIX}; sed -i '/def test_name/,$d' test_calc.py", "--check",
+                    "export PYTHONPATH='a b'; python3 -m unittest")["reason"]["evidence"] \
+        == ["missing or skipped: test_calc.Calc::test_name"]
 
 
 def test_a_check_that_throws_its_result_away_is_refused(repo):

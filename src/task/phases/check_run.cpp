@@ -74,8 +74,8 @@ Result<review::CheckRun> run_in_workbench(Task& task, const CheckSpec& check, co
   };
   const os::Clock::time_point start = task.loop.now();
   const Duration timeout = std::min(check.timeout, task.context.spec.budget.time);
-  sandbox::Program program =
-      program_for(task, review::keeping_failures(check.run, reads_tests ? reports_folder : ""));
+  sandbox::Program program = program_for(
+      task, reads_tests ? command_with_reports(check) : review::keeping_failures(check.run, ""));
   program.separate_errors = false;
   const RunResult ending = TRY(run_session(task, phase, std::move(program),
                                            {.time_limit = timeout, .on_output = on_output}));

@@ -9,6 +9,7 @@
 #include "model/glob.h"
 #include "os/interrupts.h"
 #include "os/path.h"
+#include "review/check_command.h"
 #include "task/phases/test_probes.h"
 
 namespace mayfly::task {
@@ -69,6 +70,15 @@ Strings report_names_in(const os::Dir& folder) {
 }
 
 }  // namespace
+
+Argv command_with_reports(const CheckSpec& check) {
+  os::Environment prefixes;
+  for (const RunnerSetting& setting : runner_settings) {
+    if (setting.separator != nullptr)
+      prefixes[setting.variable] = std::string(setting.value) + setting.separator;
+  }
+  return review::keeping_failures(review::prefixing_variables(check.run, prefixes), reports_folder);
+}
 
 TestReports::TestReports(Task& task, const CheckSpec& check)
     : task_(task),

@@ -17,6 +17,9 @@ namespace mayfly::task {
 inline constexpr const char* reports_folder = "/mayfly/reports";
 inline constexpr const char* probes_folder = "/mayfly/probes";
 
+// Its pipes and its own variables then lose no report.
+Argv command_with_reports(const CheckSpec& check);
+
 class TestReports final : public SessionObserver {
  public:
   TestReports(Task& task, const CheckSpec& check);

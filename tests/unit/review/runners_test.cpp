@@ -161,5 +161,15 @@ TEST(TestRunners, TakesGoogleTestReportsUnderCtestOnlyForAWholeProgram) {
   }
 }
 
+TEST(Tap, TapesAssertionsBelongToTheTestAboveThem) {
+  const TestRun run = parse_tap(
+      "TAP version 13\n# adds\nok 1 same\nnot ok 2 same\nok 3 same\n# halves\nok 4 same\n1..4\n");
+  ASSERT_EQ(run.cases.size(), 2U);
+  EXPECT_EQ(run.cases[0].name, "adds");
+  EXPECT_EQ(run.cases[0].outcome, TestOutcome::failed);
+  EXPECT_EQ(run.cases[1].outcome, TestOutcome::passed);
+  EXPECT_FALSE(run.ended_early);
+}
+
 }  // namespace
 }  // namespace mayfly::review

@@ -38,6 +38,11 @@ bool TapReader::read(std::string_view line) {
     if (count) read_plan(*count);
     return count.has_value();
   }
+  if (has_version_ && text.starts_with("# ") && !text.starts_with("# Subtest")) {
+    end_point();
+    heading_ = text.substr(2, max_test_name);
+    has_case_for_heading_ = false;
+  }
   if (text.starts_with("Bail out!")) document_.ended_early = true;
   return false;
 }
@@ -60,14 +65,15 @@ bool TapReader::read_yaml(std::string_view text, size_t indent) {
 }
 
 bool TapReader::read_point(std::string_view text, size_t indent) {
-  static const RE2 point(R"((not )?ok( \d+)?(?: -)?( .*?)??(?: # ?((?i:skip|todo)|time=).*)?)",
+  static const RE2 point(R"((not )?ok( \d+)?( -)?( .*?)??(?: # ?((?i:skip|todo)|time=).*)?)",
                          RE2::Latin1);
   std::string negation;
   std::string number;
+  std::string dash;
   std::string name;
   std::string directive;
   if (indent > max_tap_indent ||
-      !RE2::FullMatch(text, point, &negation, &number, &name, &directive))
+      !RE2::FullMatch(text, point, &negation, &number, &dash, &name, &directive))
     return false;
   // Many programs print "ok".
   if (is_among_other_output_ && number.empty() && !has_version_ && !planned_) return false;
@@ -76,6 +82,7 @@ bool TapReader::read_point(std::string_view text, size_t indent) {
   TestOutcome outcome = negation.empty() ? TestOutcome::passed : TestOutcome::failed;
   if (!directive.empty() && directive != "time=") outcome = TestOutcome::skipped;
   point_ = {indent, without_tap_escapes(std::string(trim(name))), outcome};
+  point_->is_assertion = indent == 0 && dash.empty() && !heading_.empty();
   if (indent == 0) ++points_;
   return true;
 }
@@ -95,6 +102,11 @@ void TapReader::end_point() {
   yaml_indent_.reset();
   if (!point_) return;
   const Point point = *std::exchange(point_, std::nullopt);
+  if (point.is_assertion) {
+    add_assertion(point.outcome);
+    return;
+  }
+  has_case_for_heading_ = false;
   size_t first = document_.cases.size();
   for (; !levels_.empty() && levels_.back().first > point.indent; levels_.pop_back())
     first = levels_.back().second;
@@ -114,6 +126,18 @@ void TapReader::end_point() {
   }
 }
 
+// Tape names each test in a comment, and gives each of its assertions a line.
+void TapReader::add_assertion(TestOutcome outcome) {
+  if (!has_case_for_heading_) {
+    const size_t count = document_.cases.size();
+    add_test_case(document_, "", heading_, outcome);
+    has_case_for_heading_ = document_.cases.size() > count;
+    return;
+  }
+  TestOutcome& so_far = document_.cases.back().outcome;
+  if (outcome == TestOutcome::failed || so_far == TestOutcome::skipped) so_far = outcome;
+}
+
 void TapReader::end_document() {
   end_point();
   const bool has_plan = planned_ && (points_ > 0 || planned_ == 0U || !is_among_other_output_);
@@ -124,6 +148,8 @@ void TapReader::end_document() {
   }
   document_ = {};
   levels_.clear();
+  heading_.clear();
+  has_case_for_heading_ = false;
   planned_.reset();
   points_ = 0;
   has_version_ = false;

@@ -25,12 +25,14 @@ class TapReader {
     std::string name;
     TestOutcome outcome = TestOutcome::passed;
     bool is_suite = false;
+    bool is_assertion = false;  // Of the test that the last heading names.
   };
 
   bool read_yaml(std::string_view text, size_t indent);
   bool read_point(std::string_view text, size_t indent);
   void read_plan(uint64_t count);
   void end_point();
+  void add_assertion(TestOutcome outcome);
   void end_document();
 
   bool is_among_other_output_;
@@ -43,6 +45,8 @@ class TapReader {
   std::optional<size_t> yaml_indent_;
   std::optional<uint64_t> planned_;
   uint64_t points_ = 0;
+  std::string heading_;
+  bool has_case_for_heading_ = false;
   bool has_version_ = false;
 };
 
