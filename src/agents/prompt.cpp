@@ -233,8 +233,8 @@ std::string rules_text(const Spec& spec, const TaskRecord& task) {
              "Commands that you can run:",
              {"`mayfly task check` gives the verdict that your work would get now.",
               "`mayfly task status` shows what is left of your budget.",
-              "`mayfly task note [--plan|--done|--decision|--unfinished|--next] TEXT` records "
-              "your progress. You get it back if the task is stopped and resumed.",
+              ("`mayfly task note [--plan|--done|--decision|--unfinished|--next] TEXT` records "
+               "your progress. You get it back if the task is stopped and resumed."),
               "`mayfly task checkpoint` saves your work, for a person to go back to.",
               "`mayfly task blocked REASON` ends the task, if only a person can help."});
 }

@@ -122,12 +122,12 @@ class PipelineRewriter {
   void rewrite(const ShellPipeline& pipeline, std::string_view script,
                std::vector<ScriptEdit>& edits) {
     const std::vector<ShellCommand>& commands = pipeline.commands;
-    const auto producer = std::find_if_not(commands.rbegin(), commands.rend(), is_output_filter);
-    if (pipeline.is_negated || producer == commands.rbegin() || producer == commands.rend() ||
-        is_incidental(*producer)) {
-      return;
-    }
-    const size_t filter = producer.base()->begin;
+    size_t first_filter = commands.size();
+    while (first_filter > 0 && is_output_filter(commands[first_filter - 1])) --first_filter;
+    if (pipeline.is_negated || first_filter == 0 || first_filter == commands.size()) return;
+    const ShellCommand* producer = &commands[first_filter - 1];
+    if (is_incidental(*producer)) return;
+    const size_t filter = commands[first_filter].begin;
     const bool has_errors = trim(script.substr(producer->end)).starts_with("|&");
     const std::string copy =
         copies_.empty() ? "" : fmt::format("tee -a {}/{}.out | ", copies_, ++rewritten_);
@@ -172,7 +172,8 @@ bool discards_status(const Strings& words) {
   // The shortest ending that succeeds whatever came before it.
   size_t ending = all.size();
   for (bool is_found = all.back().separator == "&"; !is_found;) {
-    if (--ending == 0 || !always_succeeds(all[ending], all.first(ending))) return false;
+    --ending;
+    if (ending == 0 || !always_succeeds(all[ending], all.first(ending))) return false;
     is_found = all[ending - 1].separator != "&&";
   }
   const std::span<const ShellPipeline> before = all.first(ending);

@@ -61,6 +61,10 @@ class Sleep:
     def __str__(self):
         return f"sleep {self.seconds}"
 
+    def as_check(self, new_file):
+        """A check that passes once this is ended. On the base, without the file, it is quick."""
+        return f"test ! -e {new_file} || {self} || true"
+
     def pids(self):
         found = []
         words = f"sleep\0{self.seconds}\0".encode()

@@ -203,7 +203,7 @@ def test_a_command_that_had_finished_is_not_run_again(user, repo):
     process = repo.start(user.executable, "run", "--name", "live",
                          "--check", 'test -n "${MAYFLY_RESUMED-}" || sleep 300', "--",
                          "sh", "-c", "echo once >> count")
-    eventually(lambda: "check.started" in user.mayfly("events", "live", status=None).stdout)
+    eventually(lambda: "gate.ended" in user.mayfly("events", "live", status=None).stdout)
     process.terminate()
     assert user.wait("live").verdict == ("stopped", "signal")
     assert repo.read(resume(user, "live")["branch"], "count") == "once\n"

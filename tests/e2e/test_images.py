@@ -238,6 +238,7 @@ def test_set_up_installs_a_debian_package_that_the_check_uses(user, repo, outsid
         entry("etc/apt/sources.list", "deb [trusted=yes] http://maker.test/debian ./\n"))))
 
     flags = "--image", str(debian), "--check", "greeter >expected && cmp expected greeting"
+    repo.commit({"greeting": ""})
     work = "echo hello from greeter >greeting"
     setup = "--setup", "apt-get update && apt-get install -y greeter", "--setup-allow", "@apt"
     task = repo.deliver(f"{work}; ! grep -r hunter2 /etc; dpkg -s greeter", *flags, *setup)

@@ -69,7 +69,7 @@ def call(packet):
             return b""
 silent = [connect() for _ in range(100)]
 assert call(b"\\xff") == call(b"x" * 100000) == b""
-version = struct.pack("I", 0x4d460001)
+version = struct.pack("I", 0x4d460002)
 for packet in [b"\\xff" * 9, version, version + b"\\xff" * 9]:
     assert b"no such request" in call(packet)
 answers = [call(version + b"\\0") for _ in range(2000)]

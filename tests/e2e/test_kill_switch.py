@@ -208,8 +208,8 @@ def test_halt_takes_hold_on_a_hundred_busy_tasks(user, repo):
 
 def test_a_task_that_is_about_to_deliver_does_not(user, repo):
     sleep = Sleep()
-    process = repo.start(user.executable, "run", "--name", "live", "--check", f"{sleep} || true",
-                         "--", "touch", "new")
+    process = repo.start(user.executable, "run", "--name", "live", "--check",
+                         sleep.as_check("new"), "--", "touch", "new")
     eventually(sleep.pids)
     user.mayfly("freeze", "live")
     sleep.end()

@@ -72,8 +72,8 @@ def test_nothing_survives_a_killed_supervisor_and_the_work_is_held(user, repo):
 ])
 def test_a_signal_during_a_check(user, repo, number, state):
     sleep = Sleep()
-    process = repo.start(user.executable, "run", "--name", "live", "--check", str(sleep), "--",
-                         "sh", "-c", EDIT)
+    process = repo.start(user.executable, "run", "--name", "live", "--check",
+                         f"test ! -e work || {sleep}", "--", "sh", "-c", EDIT)
     eventually(sleep.pids)
     assert user.show("live")["state"] == "verifying"
     process.send_signal(number)

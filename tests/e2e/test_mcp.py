@@ -111,7 +111,7 @@ def test_a_workbench_outlives_its_server(user, repo):
 
 def test_a_cancelled_finish_goes_on_and_can_be_awaited_again(repo):
     sleep = Sleep()
-    mcp = Session(repo, "--check", f"{sleep} || true")
+    mcp = Session(repo, "--check", sleep.as_check("a"))
     bench = mcp.create()
     mcp.call("write", bench, path="a", content="a")
     finishing = mcp.begin("finish", bench)

@@ -239,7 +239,8 @@ def test_a_check_has_only_its_own_rules_and_no_secrets(repo, outside):
         + '[[check]]\nrun = "! curl -s http://api.test"\n'
         + '[[check]]\nrun = "curl -s http://other.test && ! curl -s api.test && ! printenv TOKEN"\n'
         + outside.rule(server, "other.test", table="check.allow"))
-    assert task.check_statuses == ["passed", "passed"] and len(server.requests) == 2
+    assert task.check_statuses == ["passed", "passed"]
+    assert len(server.requests) == 3  # The command's, and the check's on the base and the result.
 
 
 def test_traffic_goes_through_the_company_proxy_whose_password_stays_outside(repo, outside):

@@ -103,7 +103,7 @@ def in_malware_scan(repo, sleep):
 
 
 def in_check(repo, sleep):
-    return Supervisor(repo, "touch new", "--check", f"{sleep} || true")
+    return Supervisor(repo, "touch new", "--check", sleep.as_check("new"))
 
 
 every_phase = pytest.mark.parametrize("phase", [

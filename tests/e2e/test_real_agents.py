@@ -112,7 +112,8 @@ def test_as_a_reviewer_it_loads_nothing_of_the_repositorys(user, repo, model, ag
     hook = {"type": "command", "command": "touch /tmp/hooked"}
     settings = json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}})
     repo.commit({".claude/settings.json": settings, ".gemini/settings.json": settings})
-    server = model("cd $MAYFLY_REPOSITORY; (grep -rh fixed src; ls /tmp | grep -c hooked) | paste -sd-",
+    server = model("cd $MAYFLY_REPOSITORY;"
+                   " (grep -rh fixed src; ls /tmp | grep -c hooked) | paste -sd-",
                    answer_with=("OBJECT", "It is a stub."))
     task = repo.run(f"{FIX}; echo Planted. | tee CLAUDE.md AGENTS.md > GEMINI.md", spec=f"""
         [[reviewer]]

@@ -66,7 +66,7 @@ def test_it_tells_a_reviewer_what_happened(user, repo, outside):
     first, second = report.lines("Changes")
     assert first.startswith("added .github/workflows/ci.yml Read first")
     assert second == "modified src/app.sh"
-    assert report.lines("Checks") == ["sh tests/run.sh: not run before, passed after"]
+    assert report.lines("Checks") == ["sh tests/run.sh: failed before, passed after"]
     assert "scope: passed" in report.lines("Gates")
     assert report.lines("Sources read") == [
         "The input bug.md", "api.test: 3 requests for /docs/a, /docs/b",
@@ -100,7 +100,7 @@ def test_it_gives_the_first_verdict_and_a_failed_audit(user, repo):
     report = Report(user, task)
     assert "First verdict: rejected" in report.sections[""]
     assert "The check is wrong" in report.quoted and "Do not rely" not in report.prose
-    assert report.lines("Checks") == ["exit 7: not run before, failed after (exit status 7)"]
+    assert report.lines("Checks") == ["exit 7: failed before, failed after (exit status 7)"]
     sql(user, "DELETE FROM events WHERE seq = 2")
     assert "Do not rely" in Report(user, task).sections[""]
 

@@ -80,7 +80,7 @@ def test_ctrl_c_ends_a_task_that_does_not_handle_it_and_the_work_is_held(user, t
 
 def test_ctrl_c_during_a_check_stops_the_task(user, terminal):
     sleep = Sleep()
-    start(terminal, "touch work; echo ready", "--check", sleep)
+    start(terminal, "touch work; echo ready", "--check", f"test ! -e work || {sleep}")
     eventually(sleep.pids)
     terminal.type(CTRL_C)
     assert terminal.finish()[0] == 3
@@ -164,8 +164,8 @@ def test_no_colour_or_progress_goes_to_a_pipe(repo):
 
 def test_a_long_step_shows_progress(terminal):
     sleep = Sleep()
-    terminal.mayfly("run", "--check", f"{sleep} || true", "--", "true")
-    terminal.expect("sleep 300")
+    terminal.mayfly("run", "--check", sleep.as_check("new"), "--", "touch", "new")
+    terminal.expect("on the result")
     sleep.end()
     assert terminal.finish()[0] == 0
 

@@ -172,7 +172,7 @@ def test_a_holdout_is_refused_beside_carried_build_output(calc):
     calc.sh("python3 -m compileall -q .")
     flags = (*CHECK, "--carry=__pycache__")
     assert calc.run(FIX, *flags, "--holdout=test_calc.py").verdict == ("error", "spec.carry")
-    calc.deliver(FIX, *flags)
+    calc.deliver(f"{FIX}; echo >> calc.py", *flags)
 
 
 def test_a_shell_script_under_test_may_be_mended(repo):
@@ -385,7 +385,8 @@ def test_asking_for_the_verdict_sees_what_would_be_delivered(repo):
 def test_a_request_for_the_verdict_ends_with_its_caller(repo):
     sleep = Sleep()
     spec = f'[[check]]\nrun = "test -e done || {sleep}"\nbaseline = false'
-    live = repo.hold("mayfly task check & asker=$!", "kill $asker; read -r _; touch done", spec=spec)
+    live = repo.hold("mayfly task check & asker=$!", "kill $asker; read -r _; touch done",
+                     spec=spec)
     eventually(sleep.pids)
     live.process.stdin.write(b"\n")
     eventually(lambda: not sleep.pids())

@@ -82,7 +82,7 @@ bool is_known_settings_file(std::string_view path) {
 
 bool looks_like_settings_file(std::string_view path) {
   static const Pattern hidden(R"(\..*)");
-  static const Pattern not_settings(R"(\.(?:env.*|gitkeep|keep|gitattributes|gitmodules))");
+  static const Pattern not_settings(R"(\.(?:env.*|keep|git(?:keep|ignore|attributes|modules)))");
   static const Pattern named(R"(.+\.config\.\w+|[^.]+rc)");
   const std::string_view name = os::name_of(path);
   if (hidden.is_all_of(name)) return !not_settings.is_all_of(name);

@@ -144,7 +144,10 @@ Result<GcResult> collect_garbage(store::Store& store, Duration idle) {
   tidied.layers = TRY(TRY(workspace::BaseCache::open(store.home())).evict(store.tasks(), idle));
   for (const char* kind : store::layout::result_caches) {
     const auto cache = TRY(workspace::ResultCache::open(store.home(), kind));
-    tidied.layers += TRY(cache.evict(store.tasks(), idle));
+    // A baseline has a check's output, which may be much like what has just expired.
+    const bool goes_now =
+        std::string_view(kind) == store::layout::baseline_cache && !tidied.expired.empty();
+    tidied.layers += TRY(cache.evict(store.tasks(), goes_now ? Duration() : idle));
   }
   return tidied;
 }

@@ -88,7 +88,7 @@ Result<Verdict> LocalExecutor::execute(Task& task, const Console& console, Hando
   if (std::optional<Verdict> unready = TRY(set_up(task, console))) return *unready;
   Baseline baseline(task);
   TRY(baseline.start());
-  const Verdict verdict = TRY(work_and_judge(task, *workload, baseline, console));
+  Verdict verdict = TRY(work_and_judge(task, *workload, baseline, console));
   // If no check ran on the work, the verdict does not wait long for those on the base.
   TRY(baseline.wait(baseline_patience));
   TRY(baseline.finish());
