@@ -63,7 +63,7 @@ class Sleep:
 
     def as_check(self, new_file):
         """A check that passes once this is ended. On the base, without the file, it is quick."""
-        return f"test ! -e {new_file} || {self} || true"
+        return f"test ! -e {new_file} || ! {self}"
 
     def pids(self):
         found = []
