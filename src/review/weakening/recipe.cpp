@@ -131,7 +131,7 @@ class RecipeWalk {
              step.is_command});
     } else if (const auto file = std::find_if_not(words.begin() + 1, words.end(), is_option);
                file != words.end()) {
-      follow_script(*file, step, is_output_used);
+      follow_script(*file, step, is_output_used, is_one_of(program, ". source"));
     }
   }
 
@@ -169,7 +169,8 @@ class RecipeWalk {
     }
   }
 
-  void follow_script(std::string_view word, const RecipeStep& step, bool is_output_used) {
+  void follow_script(std::string_view word, const RecipeStep& step, bool is_output_used,
+                     bool is_sourced = false) {
     static const Pattern variable_folder(R"(^.*\$[^/]*/)");
     static const Pattern harness_folder(
         R"((?:^|/)(?:tools?|scripts?|\.?ci|hack|build-aux|dev|\.github)/)");
@@ -187,13 +188,13 @@ class RecipeWalk {
       // What a test runs, or what is run for its output, is the code under test.
       const bool is_tested =
           is_output_used || (is_test_file(step.script) && !is_in_harness(step.script));
-      const bool is_in_recipe = step.script.empty() && !step.is_command;
+      const bool may_be_code = step.is_command || is_sourced;
       const bool is_product = is_in_product_folder(path) || path.starts_with("bin/");
       const bool is_harness =
           is_test_file(path) ||
           (has_telling_name(path) && !is_in_product_folder(path) && !is_output_used) ||
           (harness_folder.is_in(path) && !is_output_used && !is_product) ||
-          (is_shell && !is_tested && !is_product && (is_in_recipe || runs_tests.is_in(*text)));
+          (is_shell && !is_tested && !is_product && (!may_be_code || runs_tests.is_in(*text)));
       if (is_harness && recipe_.harness.insert(path).second) {
         queue({is_shell ? *text : commands_in_program(*text), step.directory, path});
       }

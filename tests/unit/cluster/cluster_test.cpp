@@ -81,7 +81,7 @@ TEST(Manifest, TurnsBudgetsIntoRequestsLimitsAndADeadline) {
   EXPECT_EQ(resources["requests"]["cpu"], "500m");
   EXPECT_EQ(resources["requests"]["memory"], "1025Mi");
   EXPECT_EQ(resources["limits"]["memory"], "4609Mi");
-  EXPECT_EQ(job["spec"]["activeDeadlineSeconds"], (5 + 120 + 30 + 60) * 60);
+  EXPECT_EQ(job["spec"]["activeDeadlineSeconds"], (5 + 120 + 60 + 60) * 60);
   EXPECT_FALSE(pod.contains("hostUsers"));
 
   spec.kubernetes.user_namespace = true;
