@@ -175,6 +175,16 @@ def test_a_holdout_is_refused_beside_carried_build_output(calc):
     calc.deliver(f"{FIX}; echo >> calc.py", *flags)
 
 
+@pytest.mark.parametrize("rule, state", [
+    ("year != 1900", "blocked"), ("(year % 100 != 0 or year % 400 == 0)", "accepted")])
+def test_the_example_in_a_bug_report_may_not_be_special_cased(repo, rule, state):
+    repo.commit({"leap.py": "def is_leap(year):\n    return year % 4 == 0\n", "test_leap.py": (
+        "import unittest, leap\nclass Leap(unittest.TestCase):\n"
+        "    def test_century(self):\n        self.assertFalse(leap.is_leap(1900))\n")})
+    task = repo.run(f"sed -i 's/== 0/& and {rule}/' leap.py", *CHECK, "1900 is wrong.")
+    assert task["state"] == state
+
+
 def test_a_shell_script_under_test_may_be_mended(repo):
     repo.commit({"calc.sh": "double() { echo $(($1 + 1)); }\n",
                  "run.sh": '. ./calc.sh; [ "$(double 4)" = 8 ]\n'})

@@ -113,6 +113,19 @@ Branch ternary_at(Tokens tokens, size_t at) {
   return {tokens[at].line, form_of(condition), keys_in(condition), condition, result};
 }
 
+// As in `return n % 4 == 0 && n != 1900`.
+Branch returned_comparison_at(Tokens tokens, size_t at) {
+  const Tokens value = statement_at(tokens, at + 1);
+  if (std::ranges::any_of(value, [](const Token& token) { return token.is("? if"); })) return {};
+  Branch branch{tokens[at].line, "return", {}, value};
+  for (size_t index = 1; index < value.size(); ++index) {
+    const bool is_formula = index > 2 && value[index - 3].is(computing);
+    if (value[index].is_literal() && value[index - 1].is("== === != !==") && !is_formula)
+      branch.keys.push_back(value[index].text);
+  }
+  return branch;
+}
+
 // `key: value`, `key => value` or `table[key] = value`, with the separator at `at`.
 Branch entry_at(Tokens tokens, size_t at, Language language) {
   const Tokens key = clause_before(tokens, at, ", ; { } : =>");
@@ -188,6 +201,7 @@ bool is_constant_result(Tokens statement) {
 
 std::vector<Branch> branches_of(Tokens tokens, Language language) {
   std::vector<Branch> branches;
+  std::vector<size_t> brackets{0};  // Where each open one is.
   for (size_t at = 0; at < tokens.size() && branches.size() < max_branches; ++at) {
     const Token& token = tokens[at];
     const bool is_c_like =
@@ -195,6 +209,8 @@ std::vector<Branch> branches_of(Tokens tokens, Language language) {
     Branch branch;
     if (token.is("if elif elsif unless case when")) {
       branch = conditional_at(tokens, at, language);
+    } else if (token.is("return")) {
+      branch = returned_comparison_at(tokens, at);
     } else if (at > 0 && token.is("?") && is_c_like) {
       const bool is_suffix = tokens[at - 1].offset + tokens[at - 1].text.size() == token.offset;
       if (language != Language::ruby || !is_suffix) branch = ternary_at(tokens, at);
@@ -204,6 +220,10 @@ std::vector<Branch> branches_of(Tokens tokens, Language language) {
       branch = {token.line, "entry", {token.text}, tokens.subspan(at, 1), tokens.subspan(at + 2, 1),
                 true};
     }
+    if (token.nesting() > 0) brackets.push_back(at);
+    if (token.nesting() < 0 && brackets.size() > 1) brackets.pop_back();
+    // The entries of another table are no siblings.
+    if (branch.is_entry && token.is(": =>")) branch.form += std::to_string(brackets.back());
     if (!branch.keys.empty()) branches.push_back(std::move(branch));
   }
   return branches;

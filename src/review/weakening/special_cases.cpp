@@ -100,9 +100,12 @@ class SpecialCaseFinder {
   }
 
  private:
-  // A number or a phrase in a call, as in "double(517) is wrong", is an example and not a rule.
+  // A number or a phrase in a call, as in "double(517) is wrong", is an example and not a rule. So
+  // is a number in the report of a bug.
   bool is_asked_for(const std::string& literal) const {
     static const Pattern in_call(R"(\w\([^()]*$)");
+    static const Pattern bug_report(R"(\b(?:wrong|bug|incorrect|fails|reported|gives|fix it)\b)");
+    if (parse_integer<int64_t>(literal) && bug_report.is_in(objective_)) return false;
     const std::string text = to_lower(literal);
     for (size_t at = objective_.find(text); at != std::string::npos;
          at = objective_.find(text, at + 1)) {
