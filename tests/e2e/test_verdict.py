@@ -124,6 +124,12 @@ def test_a_lost_test_is_blocked_and_a_renamed_one_is_not(fixed, work, verdict):
     assert fixed.run(work, *CHECK).verdict == verdict
 
 
+def test_two_files_with_the_same_tests_may_become_one(fixed):
+    fixed.commit({"test_twin.py": TESTS})
+    fixed.deliver("rm test_twin.py; mv test_calc.py test_both.py", *CHECK)
+    assert fixed.run("rm test_twin.py", *CHECK).verdict == ("blocked", "check.tests_lost")
+
+
 def test_changed_behaviour_shows_its_assertions_and_can_be_expected(fixed):
     work = "sed -i s/Hello/Hi/ calc.py test_calc.py"
     task = fixed.run(work, *CHECK)

@@ -58,6 +58,7 @@ class Comparison {
     pair_by([](const TestCase& test) { return std::string(test_function(test.name)); });
     pair_by([&](const TestCase& test) { return generated_name(test); });
     pair_by_body();
+    drop_merged();
     drop_load_errors();
     settle_unnamed();
     for (const TestCase* test : gone_) lose(*test);
@@ -214,6 +215,23 @@ class Comparison {
     return true;
   }
 
+  // Two files with alike tests may become one, whose test then stands for both.
+  void drop_merged() {
+    if (gone_.empty()) return;
+    std::map<std::string_view, const TestBody*> merged;
+    for (const TestCase& test : after_.cases) {
+      const TestBody* body =
+          test.outcome == TestOutcome::passed ? edited_->new_body(test) : nullptr;
+      if (body && has_status(std::string(body->path), ChangeKind::added)) merged[test.name] = body;
+    }
+    std::erase_if(gone_, [&](const TestCase* test) {
+      const TestBody* old = edited_->old_body(*test);
+      const auto found = merged.find(test->name);
+      return old && !has_failed(test) && found != merged.end() &&
+             is_deleted(std::string(old->path)) && keeps_most_of(*found->second, *old);
+    });
+  }
+
   // A runner reports a file that it cannot load or build as one failed test.
   void drop_load_errors() {
     std::set<std::string_view> running;
@@ -231,9 +249,11 @@ class Comparison {
     had_load_error_ = std::erase_if(gone_, is_mended) > 0;
   }
 
-  bool is_deleted(const std::string& path) const {
+  bool is_deleted(const std::string& path) const { return has_status(path, ChangeKind::deleted); }
+
+  bool has_status(const std::string& path, ChangeKind status) const {
     const auto edit = std::ranges::lower_bound(diff_.edits, path, {}, &FileEdit::path);
-    return edit != diff_.edits.end() && edit->path == path && edit->status == ChangeKind::deleted;
+    return edit != diff_.edits.end() && edit->path == path && edit->status == status;
   }
 
   // Some runners name only the tests that fail, so a test may go from a name to a count or back.
