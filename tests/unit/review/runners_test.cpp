@@ -98,6 +98,9 @@ TEST(TestRunners, ReadsCargo) {
       {"   Doc-tests c\nrunning 1 test\ntest src/lib.rs - f (line 3) - compile fail ... ok\n"
        "test result: ok. 1 passed; 0 failed; 0 ignored;\n",
        "+c::src/lib.rs::f"},
+      {"running 2 tests\ntest a ... noise ignored\ntest b ... ok\n"
+       "test result: ok. 1 passed; 0 failed; 1 ignored;\n",
+       "~a +b"},
       {"running 3 tests\n..i\ntest result: ok. 2 passed; 0 failed; 1 ignored;\n", "2/0/1"},
       {"     Running tests/t.rs (target/debug/deps/t-0123456789abcdef)\nrunning 1 test\n", "early"},
       {"running 3 tests\nall is well\n", "unknown"},

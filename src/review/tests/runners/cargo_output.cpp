@@ -1,5 +1,8 @@
 #include "review/tests/runners/cargo_output.h"
 
+#include <algorithm>
+#include <utility>
+
 #include <re2/re2.h>
 
 #include "review/tests/runners/results.h"
@@ -35,7 +38,7 @@ bool CargoOutput::read(std::string_view line) {
 // A test's own output can stand between its name and its outcome. So each has passed, unless it is
 // ignored or in the list of failures at the end.
 bool CargoOutput::read_test(std::string_view line) {
-  static const RE2 test(R"(test (\S+(?: - .*?)??) \.\.\. (ignored|FAILED)?)");
+  static const RE2 test(R"(test (\S+(?: - .*?)??) \.\.\. (ok|ignored|FAILED)?)");
   if (is_listing_failures_ && line.starts_with("    ")) {
     note(line.substr(4), TestOutcome::failed);
     return true;
@@ -46,6 +49,7 @@ bool CargoOutput::read_test(std::string_view line) {
   if (!RE2::PartialMatch(line, test, &name, &word)) return false;
   TestOutcome outcome = word == "FAILED" ? TestOutcome::failed : TestOutcome::passed;
   if (word == "ignored") outcome = TestOutcome::skipped;
+  if (word.empty() && unclear_.size() < max_test_cases) unclear_.push_back(name);
   note(name, outcome);
   return true;
 }
@@ -58,6 +62,17 @@ void CargoOutput::note(std::string_view name, TestOutcome outcome) {
 }
 
 void CargoOutput::end_program(const TestRun& counted) {
+  // Another thread's output can also stand before "ignored". Then only the count tells of it.
+  auto skipped = static_cast<uint64_t>(std::ranges::count_if(
+      tests_, [](const auto& one) { return one.second == TestOutcome::skipped; }));
+  for (const std::string& name : std::exchange(unclear_, {})) {
+    const auto test = tests_.find(name);
+    if (skipped >= counted.unnamed_skipped || test == tests_.end() ||
+        test->second != TestOutcome::passed)
+      continue;
+    test->second = TestOutcome::skipped;
+    ++skipped;
+  }
   TestRun ended = counted;
   // Other programs print "running 3 tests" too.
   ended.is_reported = !counted.ended_early || !program_.empty() || !tests_.empty();

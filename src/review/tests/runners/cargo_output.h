@@ -23,6 +23,7 @@ class CargoOutput {
   TestRun run_;
   std::string program_;
   std::map<std::string, TestOutcome> tests_;  // Of the present program.
+  Strings unclear_;                           // Those of them whose name no outcome followed.
   uint64_t depth_ = 0;                        // More than 1 if a test runs a test program.
   bool is_listing_failures_ = false;
 };
