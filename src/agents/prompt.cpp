@@ -294,6 +294,16 @@ std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_ba
       claims_text(task.claims), opening_prompt(spec, task) + ending);
 }
 
+std::string follow_up_prompt(const Spec& spec, const TaskRecord& task) {
+  return fmt::format(
+      "{}. This is a clean copy of the repository, so files that git ignores and programs that "
+      "were running are gone. The person who gave you the task now says:\n\n{}\n\n{}",
+      earlier_commit(task).empty()
+          ? "This task has changed nothing so far"
+          : "The work on this task so far is committed, and a person may have added commits to it",
+      spec.follow_up, opening_prompt(spec, task));
+}
+
 bool is_worth_retrying(const Verdict& verdict, const TaskRecord& task) {
   if (is_objection(verdict)) return true;
   return verdict.state == State::rejected &&

@@ -39,6 +39,9 @@ std::string retry_prompt(const Spec& spec, const TaskRecord& task, const Reason&
 std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_back,
                           std::string_view message);
 
+// For the first attempt of a follow-up, whose message is in `spec`.
+std::string follow_up_prompt(const Spec& spec, const TaskRecord& task);
+
 // Whether another attempt could mend what led to `verdict`. A check that cannot start is the
 // environment's fault, and a blocked task is for a person.
 bool is_worth_retrying(const Verdict& verdict, const TaskRecord& task);

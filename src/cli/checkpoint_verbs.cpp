@@ -1,4 +1,7 @@
-// checkpoint, checkpoints, resume and fork.
+// checkpoint, checkpoints, resume, recheck and fork.
+
+#include <algorithm>
+#include <iterator>
 
 #include <fmt/core.h>
 
@@ -63,21 +66,56 @@ Result<Exit> list_checkpoints(const Invocation& invocation) {
   return Exit::success;
 }
 
-Result<Exit> resume(const Invocation& invocation) {
-  task::CheckpointName from = TRY(task::CheckpointName::parse(invocation.value("ID")));
-  std::vector<task::Flag> budgets = TRY(read_budgets(invocation));
+Result<Exit> go_on(const Invocation& invocation, bool only_checks) {
+  task::ResumeRequest request{
+      .from = TRY(task::CheckpointName::parse(invocation.value("ID"))),
+      .budgets = TRY(read_budgets(invocation)),
+      .changes = read_flags(invocation),
+      .command = invocation.command,
+      .message = invocation.value(invocation.has("--say") ? "--say" : "MESSAGE"),
+      .only_checks = only_checks,
+      .accepts_drift = invocation.has("--accept-drift"),
+      .regrants = invocation.has("--regrant")};
+  task::CheckpointName& from = request.from;
   std::optional<store::Store> store = TRY(task::open_store(invocation.host));
   const auto scope = from.number ? task::NameScope::repository : task::NameScope::repository_if_any;
   from.handle = TRY(task::resolve_task(invocation.host, *store, from.handle, scope));
-  const task::ResumeRequest request{std::move(from), std::move(budgets),
-                                    invocation.value("MESSAGE"), invocation.has("--accept-drift"),
-                                    invocation.has("--regrant")};
+  const TaskRecord record = TRY(store->find(from.handle));
+  // An agent takes no command, so `--` can only introduce a message that begins with a dash.
+  if (record.agent && request.message.empty() && request.command.size() == 1)
+    request.message = std::exchange(request.command, {}).front();
   const auto supervisor = [&](store::Store& opened, task::RunOptions options) {
     return task::resume(invocation.host, opened, request, std::move(options));
   };
-  return TRY(store->find(request.from.handle)).is_driven
-             ? open_workbench(invocation, store, supervisor)
-             : supervise(invocation, store, {}, supervisor);
+  return record.is_driven && !only_checks ? open_workbench(invocation, store, supervisor)
+                                          : supervise(invocation, store, {}, supervisor);
+}
+
+Result<Exit> resume(const Invocation& invocation) {
+  return go_on(invocation, false);
+}
+
+Result<Exit> recheck(const Invocation& invocation) {
+  return go_on(invocation, true);
+}
+
+std::vector<Parameter> resume_parameters(bool only_checks) {
+  std::vector<Parameter> parameters{checkpoint_parameter()};
+  if (!only_checks) {
+    parameters.insert(parameters.end(), {{Kind::optional_positional, "MESSAGE", "",
+                                          "What else to do, or the answer to its question"},
+                                         {Kind::value, "--say", "MESSAGE",
+                                          ""},  // For `serve`, whose text must not pass for a flag.
+                                         {Kind::flag, "--regrant", "",
+                                          "Restore the secrets and tools that `revoke` removed"}});
+  }
+  std::ranges::move(change_parameters(only_checks), std::back_inserter(parameters));
+  parameters.insert(
+      parameters.end(),
+      {{Kind::repeated, "--budget", "KEY=VALUE", "Set a new total budget, such as tokens=4M"},
+       {Kind::flag, "--accept-drift", "", "Go on even if the environment has changed"},
+       detach_parameter()});
+  return parameters;
 }
 
 Result<Exit> fork(const Invocation& invocation) {
@@ -108,19 +146,15 @@ std::vector<Verb> checkpoint_verbs() {
        "List a task's checkpoints",
        list_checkpoints,
        {task_parameter()}},
-      {"resume",
-       "Continue",
-       "Continue a held task from where it stopped, or from a checkpoint",
-       resume,
-       {checkpoint_parameter(),
-        {Kind::optional_positional, "MESSAGE", "",
-         "A message for the agent, such as the answer to its question"},
-        {Kind::repeated, "--budget", "KEY=VALUE", "Set a new total budget, such as tokens=4M"},
-        {Kind::flag, "--accept-drift", "", "Resume even if the environment has changed"},
-        {Kind::flag, "--regrant", "", "Restore the secrets and tools that `revoke` removed"},
-        detach_parameter()},
-       "An agent continues its conversation. A command runs again on the files that it "
-       "left.\nA workbench from `create` is reopened."},
+      {"resume", "Continue", "Continue a held task, or have a finished one do more", resume,
+       resume_parameters(false),
+       "An agent continues its conversation. A command runs again, or the one after `--` does,\n"
+       "with the message in $MAYFLY_MESSAGE. A workbench from `create` is reopened.\n"
+       "A delivered task adds a commit to its branch. Flags add to the task's spec.",
+       true},
+      {"recheck", "Continue",
+       "Run the gates and checks on held work again, and deliver it if they pass", recheck,
+       resume_parameters(true), "Flags add to the task's spec, but --check replaces its checks."},
       {"fork",
        "Continue",
        "Make a new task from a checkpoint, and print its id",

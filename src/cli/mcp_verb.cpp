@@ -44,6 +44,7 @@ Result<task::TaskPlan> read_mcp_ceiling(const Invocation& invocation) {
   if (!TRY(task::is_trusted(store, ceiling, digest))) return task::untrusted(ceiling, digest);
   task::TaskPlan trial = ceiling;
   TRY(task::admit_spec(invocation.host, trial, false));
+  TRY(task::admit_name(trial));
   return ceiling;
 }
 

@@ -141,10 +141,24 @@ Result<Exit> events(const Invocation& invocation) {
 }
 
 Result<Exit> wait(const Invocation& invocation) {
+  const Output& output = invocation.output;
+  if (!invocation.has("ID"))
+    return refuse(ErrorCode::usage, "ID is required", "See `mayfly wait --help`.");
   store::Store store = TRY(task::open_store(invocation.host));
-  invocation.output.progress("waiting for the task to end");
-  return report(invocation.output,
-                TRY(task::wait_for(invocation.host, store, invocation.value("ID"))));
+  Strings ids;
+  for (const std::string& handle : invocation.given.at("ID"))
+    ids.push_back(TRY(store.find(handle)).id);
+  Exit worst = Exit::success;
+  Strings documents;
+  for (const std::string& id : ids) {
+    output.progress("waiting for the task to end");
+    const TaskRecord record = TRY(task::wait_for(invocation.host, store, id));
+    if (ids.size() == 1 || !output.json()) TRY(report(output, record));
+    documents.push_back(record_json(record));
+    worst = std::max(worst, exit_for(record.state()));
+  }
+  if (ids.size() > 1 && output.json()) TRY(Output::print("[" + joined(documents, ",") + "]\n"));
+  return worst;
 }
 
 Result<Exit> attach(const Invocation& invocation) {
@@ -180,9 +194,10 @@ std::vector<Verb> query_verbs() {
       {"events", "Look", "Print a task's journal", events, {task_parameter()}},
       {"wait",
        "Look",
-       "Wait for a task to end, and exit as `run` would have",
+       "Wait for tasks to end, and exit as `run` would have",
        wait,
-       {task_parameter()}},
+       {{Parameter::Kind::positionals, "ID", "", "The tasks, each by its id or its name"}},
+       "With several, the exit status is the highest of theirs, and --json prints an array."},
       {"attach",
        "Look",
        "Show a detached task's output, and send it input if it has a terminal",

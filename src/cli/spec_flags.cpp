@@ -1,5 +1,6 @@
 #include "cli/spec_flags.h"
 
+#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
@@ -73,7 +74,23 @@ constexpr auto spec_flags = std::to_array<SpecFlag>({
     {Kind::value, "--on", "PLACE", "on", "Where the task runs: local or kubernetes"},
 });
 
+// What a task is, and what its files stand on, is settled when it begins.
+constexpr auto fixed_keys =
+    name_list("objective", "agent.preset", "check.holdout", "name", "class", "workspace.ref",
+              "workspace.dirty", "environment.isolation", "environment.image", "on");
+
 }  // namespace
+
+std::vector<Parameter> change_parameters(bool only_checks) {
+  std::vector<Parameter> parameters;
+  for (const SpecFlag& flag : spec_flags) {
+    const std::string_view key = flag.key;
+    if (std::ranges::count(fixed_keys, key) > 0 || (only_checks && key.starts_with("agent.")))
+      continue;
+    parameters.push_back({flag.kind, flag.name, flag.value, flag.help});
+  }
+  return parameters;
+}
 
 std::vector<Parameter> spec_parameters() {
   std::vector<Parameter> parameters{{Kind::value, "-f,--file", "SPEC",
@@ -92,14 +109,18 @@ std::vector<Parameter> spec_parameters() {
   return parameters;
 }
 
-Result<task::Request> read_request(const Invocation& invocation) {
-  task::Request request{.spec_file = invocation.value("--file"), .command = invocation.command};
+std::vector<task::Flag> read_flags(const Invocation& invocation) {
+  std::vector<task::Flag> flags;
   for (const SpecFlag& flag : spec_flags) {
     if (!invocation.has(flag.name)) continue;
-    request.flags.push_back(
-        {flag.name, flag.key,
-         flag.kind == Kind::flag ? Strings{"true"} : invocation.given.at(flag.name)});
+    flags.push_back({flag.name, flag.key,
+                     flag.kind == Kind::flag ? Strings{"true"} : invocation.given.at(flag.name)});
   }
+  return flags;
+}
+
+Result<task::Request> read_request(const Invocation& invocation) {
+  task::Request request{invocation.value("--file"), read_flags(invocation), invocation.command};
   for (task::Flag& flag : TRY(read_budgets(invocation))) request.flags.push_back(std::move(flag));
   return request;
 }

@@ -51,6 +51,9 @@ class Summary {
     if (!is_live(task_.state())) table_.add_all("evidence", evidence_lines(task_));
     if (full_) add_origin();
     if (!task_.branch.empty()) table_.add("branch", colours_(Tone::strong, task_.branch));
+    add_rounds();
+    if (!task_.spec_changes.empty())
+      table_.add("spec", "changed since the start: " + joined(task_.spec_changes, ", "));
     add_list("your edits", task_.uncommitted,
              [](const std::string& path) { return printable(path); });
     add_list("changed", task_.changes, [&](const Change& change) { return describe(change); });
@@ -129,10 +132,21 @@ class Summary {
     return fmt::format("{:<8} {}{}", to_name(change.status), printable(change.path), risk);
   }
 
+  void add_rounds() {
+    size_t number = 0;
+    add_list("earlier", task_.rounds, [&](const Round& round) {
+      return std::string(
+          trim(fmt::format("round {}: {} {:.12}", ++number, to_name(round.state), round.commit)));
+    });
+  }
+
   void add_undelivered() {
-    if (task_.undelivered.empty()) return;
+    std::vector<Undelivered> entries = task_.undelivered;
+    for (const Round& round : task_.rounds)
+      entries.insert(entries.end(), round.undelivered.begin(), round.undelivered.end());
+    if (entries.empty()) return;
     table_.add("left out", "not in the commit, and unchecked; copy what you need:");
-    add_list("left out", task_.undelivered, [&](const Undelivered& entry) {
+    add_list("left out", entries, [&](const Undelivered& entry) {
       const std::string place =
           entry.kept_at.empty() ? "not brought back from its pod" : shell_quoted(entry.kept_at);
       return fmt::format("{:<8} {}  {}", to_name(entry.kind), printable(entry.name),
@@ -288,6 +302,10 @@ class Summary {
     if (is_held(task_.state()) && !says_how && can_do_better && has_spec) {
       suggest("mayfly resume " + id, "# go on from where it was");
     }
+    if (task_.agent && !task_.agent->interactive && !task_.cluster && task_.expired.empty() &&
+        !is_live(task_.state()) && !is_held(task_.state())) {
+      suggest("mayfly resume " + id + " MESSAGE", "# have it do more");
+    }
     if (!task_.artifacts.empty())
       suggest("mayfly artifacts " + id + " DIR", "# copy the artifacts out");
     if (task_.commit.empty() || is_live(task_.state())) return;
@@ -314,7 +332,10 @@ std::string headline(const TaskRecord& task, const Palette& colours) {
       fmt::format("{} {}", colours(tone_of(task.state()), to_name(task.state())), task.id);
   if (!task.name.empty()) text += fmt::format(" ({})", task.name);
   if (task.verdict.reason) text += ": " + printable(task.verdict.reason->message);
-  if (task.state() == State::unchanged) text += ": nothing changed, so there is no branch";
+  if (task.state() == State::unchanged) {
+    text += earlier_commit(task).empty() ? ": nothing changed, so there is no branch"
+                                         : ": nothing was added to " + task.branch_name();
+  }
   if (task.overridden) {
     text += fmt::format(": it was {}; accepted because: {}", to_name(task.overridden->first.state),
                         printable(task.overridden->reason));

@@ -62,6 +62,7 @@
   X(setup_ended, "setup.ended")                           \
   X(setup_reused, "setup.reused")                         \
   X(setup_started, "setup.started")                       \
+  X(spec_changed, "spec.changed")                         \
   X(task_created, "task.created")                         \
   X(task_ended, "task.ended")                             \
   X(task_recovered, "task.recovered")                     \

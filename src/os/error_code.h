@@ -50,7 +50,9 @@
   X(attest_openssl, "attest.openssl")                   \
   X(attest_signature, "attest.signature")               \
   X(attest_unreadable, "attest.unreadable")             \
+  X(branch_checked_out, "branch.checked_out")           \
   X(branch_exists, "branch.exists")                     \
+  X(branch_moved, "branch.moved")                       \
   X(budget_cost, "budget.cost")                         \
   X(budget_cpu, "budget.cpu")                           \
   X(budget_disk, "budget.disk")                         \

@@ -82,6 +82,14 @@ class Report {
                                   task_.model.empty() ? "" : " with " + quote(task_.model)));
     }
     if (!task_.forked_from.empty()) lines.push_back("Fork of: " + quote(task_.forked_from));
+    if (!task_.spec_changes.empty())
+      lines.push_back("A person changed its spec: " +
+                      quote(joined(task_.spec_changes, ", "), sentence));
+    for (const Round& round : task_.rounds) {
+      if (!round.commit.empty())
+        lines.push_back(
+            fmt::format("Earlier round: {}, {}", quote(round.commit), to_name(round.state)));
+    }
     lines.push_back("Base: " + quote(task_.base));
     if (!task_.commit.empty()) {
       lines.push_back("Commit: " + quote(task_.commit) +

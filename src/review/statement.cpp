@@ -63,6 +63,8 @@ std::string summary_of(const Json& predicate) {
   }
   if (predicate.contains("evidence")) add("evidence", word(predicate.at("evidence")));
   for (const char* name : {"base", "commit", "branch"}) add(name, word(predicate.at(name)));
+  for (const Json& key : predicate.value("spec", Json::object()).value("changed", Json::array()))
+    add("spec", "changed since the start: " + word(key));
   for (const char* list : {"gates", "checks"}) {
     for (const Json& one : predicate.at(list)) {
       add(list, fmt::format("{:<8} {}", word(one.at("status")), word(one.at("name"))));
@@ -86,6 +88,9 @@ std::string statement_for(const TaskRecord& task, const std::string& spec_sha256
                                       "started", "ended", "expired"});
   predicate["task"]["agent"] = task.agent ? Json(task.agent->preset) : Json();
   predicate["spec"] = {{"sha256", spec_sha256}};
+  if (!task.spec_changes.empty()) predicate["spec"]["changed"] = task.spec_changes;
+  for (const Json& round : record.value("rounds", Json::array()))
+    predicate["rounds"].push_back(picked(round, {"state", "base", "commit"}));
   predicate["verdict"] = outcome_of(task.verdict);
   predicate["override"] = task.overridden
                               ? Json{{"first_verdict", outcome_of(task.overridden->first)},

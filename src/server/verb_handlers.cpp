@@ -109,10 +109,11 @@ Result<Reply> resume_verb(Context& context, const Call& call) {
   Strings words = verb_with("resume", call.body, {"accept-drift", "regrant"});
   words.emplace_back("--detach");
   add_pairs(words, call.body, "budget");
-  Strings operands;
-  operands.push_back(TRY(task_operand(context, call, words)));
-  if (!call.body.value("message", "").empty()) operands.push_back(call.body.value("message", ""));
-  return run_verb(context, {Lane::writing, std::move(words)}, operands);
+  std::string operand = TRY(task_operand(context, call, words));
+  words.push_back(std::move(operand));
+  if (const std::string message = call.body.value("message", ""); !message.empty())
+    words.push_back("--say=" + message);
+  return run_verb(context, {Lane::writing, std::move(words)}, {});
 }
 
 Result<Reply> exec_verb(Context& context, const Call& call) {

@@ -33,6 +33,7 @@ void JournalReplay::read(const JournalEntry& entry) {
     state_ = {event.data.contains("forked_from") ? "stopped" : "", entry.sequence};
   } else if (event.type == EventType::task_resumed) {
     state_ = {"", entry.sequence};
+    if (event.data.contains("round")) base_ = {};
   } else if (event.type == EventType::task_ended) {
     state_ = fact("state");
     branch_ = fact("branch");

@@ -25,9 +25,11 @@ inline constexpr const char* transfer = "parcel";      // See cluster/protocol.h
 inline constexpr const char* side_work = "side-work";  // Patches; see task/phases/sandboxed_git.h.
 inline constexpr const char* worktrees = "worktrees";  // See task/session/temporary_worktrees.h.
 inline constexpr const char* returned = "returned";    // A pod's undelivered work.
-inline constexpr const char* pin = "base";             // A link into bases/; see workspace/base.h.
-inline constexpr const char* setup_pin = "setup";      // One into setups/, likewise.
-inline constexpr const char* image_pin = "image";      // One into images/.
+inline constexpr const char* submodule_edits = "submodule-edits";  // Two trees; see work/capture.h.
+inline constexpr const char* rounds = "rounds";  // What earlier ones left; see task/work/rounds.h.
+inline constexpr const char* pin = "base";       // A link into bases/; see workspace/base.h.
+inline constexpr const char* setup_pin = "setup";  // One into setups/, likewise.
+inline constexpr const char* image_pin = "image";  // One into images/.
 
 // The kinds of workspace/result_cache.h. No task pins a baseline.
 inline constexpr const char* baseline_cache = "baseline";

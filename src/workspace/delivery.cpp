@@ -104,10 +104,25 @@ Result<> create_branch(const Repository& repository, const std::string& branch, 
   return Failure(created.error());
 }
 
+Result<> advance_branch(const Repository& repository, const std::string& branch, const Oid& from,
+                        const Oid& commit, const os::Dir& lock) {
+  const Oid tip = TRY(repository.branch_tip(branch));
+  if (tip.empty() || tip == commit) return create_branch(repository, branch, commit, lock);
+  if (tip != from) {
+    return refuse(ErrorCode::branch_moved,
+                  fmt::format("the branch {} has moved since this round began", branch));
+  }
+  TRY(repository.require_not_checked_out(branch));
+  TRY(durable(repository.git)
+          .run_to_the_end({"update-ref", "-m", "mayfly", "refs/heads/" + branch, commit, from},
+                          lock.fd()));
+  return sync_branch(repository, branch);
+}
+
 }  // namespace
 
 Result<Delivered> deliver(const Repository& repository, const Delivery& delivery, const Oid& commit,
-                          const std::string& branch) {
+                          const std::string& branch, const Oid& tip) {
   Objects& objects = delivery.objects;
   const bool is_held = delivery.scratch == nullptr;
   const os::Dir place =
@@ -122,7 +137,8 @@ Result<Delivered> deliver(const Repository& repository, const Delivery& delivery
   if (!sent) return Failure(sent.error());
   if (!is_held) TRY(adopt_pack(objects, *folder, "work", *sent));
   TRY(deliver_lfs_objects(repository, objects, commit));
-  TRY(create_branch(repository, branch, work.commit, delivery.lock));
+  TRY(tip.empty() ? create_branch(repository, branch, work.commit, delivery.lock)
+                  : advance_branch(repository, branch, tip, work.commit, delivery.lock));
   return work;
 }
 

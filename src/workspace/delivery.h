@@ -25,11 +25,12 @@ struct Delivered {
 };
 
 // Adds the commit's objects, which git checks as it would a stranger's, and its LFS objects, and
-// then creates the branch. All of that survives a power cut. A branch that exists is never moved.
+// then creates the branch. All of that survives a power cut. A branch that exists is moved only
+// if it is at `tip`, and is not checked out.
 // If the user has pruned more history than the base holds, the branch has copies of the commits,
 // with the same trees, and that of the base has no parent.
 Result<Delivered> deliver(const Repository& repository, const Delivery& delivery, const Oid& commit,
-                          const std::string& branch);
+                          const std::string& branch, const Oid& tip = {});
 
 struct PatchStyle {
   bool binary = false;  // Whole binary files, so that the patch applies.

@@ -100,7 +100,7 @@ def test_a_rejection_goes_back_to_the_same_conversation(user, repo, toy):
     assert [event["reason"] for event in events_of(user, task, "agent.retried")] == ["check"]
 
 
-def test_a_blocked_agent_is_resumed_with_the_answer(user, repo, toy):
+def test_a_blocked_agent_is_resumed_with_the_answer(user, toy):
     task = toy.run("echo Asking.; rm ~/.toy/rules; mayfly task blocked 'Which word?'",
                    f"{FIX}; cp ~/.toy/rules $MAYFLY_OUT", flags=CHECK)
     assert task["state"] == "blocked"
@@ -109,7 +109,6 @@ def test_a_blocked_agent_is_resumed_with_the_answer(user, repo, toy):
     assert kept["arguments2"] == "--resume=talk-1\n" and "You have 3h" in kept["rules"]
     for told in ("Which word?", "Say fixed.", "Fix the app."):
         assert told in kept["prompt2"]
-    assert user.refusal("resume", repo.run("false")["id"], "Say fixed.")["code"] == "usage"
 
 
 def test_a_gates_findings_go_back_too(toy):

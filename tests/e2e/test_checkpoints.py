@@ -225,7 +225,7 @@ def test_after_a_power_cut_resume_takes_the_last_checkpoint(user, repo, rebooted
 
 def test_what_cannot_be_resumed_is_refused_with_the_way_out(user, repo):
     done = repo.deliver("touch new")
-    assert f"--ref {done['branch']}" in user.refusal("resume", done["id"])["hint"]
+    assert f"resume {done['id']} -- COMMAND" in user.refusal("resume", done["id"])["hint"]
     held = repo.run("touch new; exit 1", spec='retention = "0.001s"')
     for verb in ("resume", "fork"):
         assert user.refusal(verb, f"{held['id']}@7")["code"] == "checkpoint.not_found"

@@ -181,3 +181,12 @@ def test_gc_applies_a_stated_retention_and_no_other(user, repo):
     assert "+kept" in user.mayfly("diff", kept["id"]).stdout
     assert "+expired" not in user.mayfly("diff", expired["id"], status=None).stdout
     repo.deliver("touch new")
+
+
+def test_wait_takes_several_tasks_and_exits_as_the_worst(user, repo):
+    good, bad = repo.deliver("touch new")["id"], repo.run("exit 1")["id"]
+    assert [task["state"] for task in user.json("wait", bad, good, status=1)] == [
+        "failed", "accepted"]
+    assert len(user.json("wait", good, good)) == 2
+    assert user.refusal("wait", good, "absent")["code"] == "task.not_found"
+    assert user.refusal("wait")["code"] == "usage"

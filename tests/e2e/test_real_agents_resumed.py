@@ -36,3 +36,19 @@ def test_out_of_tokens_and_resumed_with_more(user, repo, model, agent):
                        if "first-step-output" in (body := request.body.decode()))
     told_anew = first_after.partition("a person has resumed it")[2]
     assert "Never rename the app." in told_anew and "Mend the zebra" in told_anew
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_delivered_and_followed_up_in_the_same_conversation(user, repo, model, agent):
+    server = model(f"{FIX}; echo first-step-output", "touch more")
+    task = run(repo, server, agent)
+    assert task["state"] == "accepted", user.log(task)
+    asked = len(server.requests)
+    again = ended(user.mayfly("resume", "--json", task["id"], "Also add more.", status=None,
+                              timeout=300, env={VARIABLES[agent]: KEY}))
+    assert again.changes == {"more": "added"}, user.log(again)
+    assert repo.git("rev-parse", task["branch"] + "^") == task["commit"]
+    assert again["agent"]["session"] == task["agent"]["session"] is not None
+    assert any(b"first-step-output" in request.body and b"Also add more." in request.body
+               for request in server.requests[asked:])

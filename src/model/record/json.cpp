@@ -97,6 +97,13 @@ void describe(auto& key, Undelivered& work) {
   key("kept_at", work.kept_at);
 }
 
+void describe(auto& key, Round& round) {
+  key("state", round.state);
+  key("base", round.base);
+  key("commit", OrNull{round.commit});
+  key.unless_empty("undelivered", round.undelivered);
+}
+
 void describe(auto& key, Artifact& artifact) {
   key("path", artifact.path);
   key("size", artifact.size);
@@ -279,6 +286,9 @@ void describe(auto& key, TaskRecord& task) {
   key("attempt", task.attempt);
   key("family", task.family);
   key("cluster", task.cluster);
+  key.unless_empty("rounds", task.rounds);
+  key.unless_empty("follow_up", task.follow_up);
+  key.unless_empty("spec_changes", task.spec_changes);
   key("versions", task.versions);
   key("started", Time{task.started});
   key("resumed", Time{task.resumed});

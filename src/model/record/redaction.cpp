@@ -125,7 +125,7 @@ TaskRecord redacted(TaskRecord record, const Redact& redact) {
   const Overwriter overwrite(redact);
   overwrite(record.title, record.verdict.reason, record.overridden, record.agent, record.claims,
             record.undelivered, record.checks, record.effects, record.denied, record.warnings,
-            record.notes, record.reviews);
+            record.notes, record.reviews, record.follow_up);
   return record;
 }
 

@@ -29,6 +29,7 @@ void drop_content(TaskRecord& task) {
   task.claims = {};
   task.notes.clear();
   task.undelivered.clear();
+  for (Round& round : task.rounds) round.undelivered.clear();
   if (task.agent) task.agent->failure.clear();
   for (CheckResult& check : task.checks) {
     check.output.clear();

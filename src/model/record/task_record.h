@@ -292,6 +292,14 @@ struct Sibling {
 // See task/admission/versions.h.
 using Versions = std::map<std::string, std::string>;
 
+// A run of the task that ended without held work, and was then followed up.
+struct Round {
+  State state = State::accepted;
+  std::string base;
+  std::string commit;  // Empty if it changed nothing.
+  std::vector<Undelivered> undelivered;
+};
+
 struct TaskRecord {
   std::string id;
   std::string name;
@@ -345,6 +353,10 @@ struct TaskRecord {
   std::optional<Family> family;  // Of a fork; see family_of.
   std::optional<Placement> cluster;
 
+  std::vector<Round> rounds;  // Those before the one that the other fields are about.
+  std::string follow_up;      // As `title`, for this round, if it adds to earlier work.
+  Strings spec_changes;       // The keys that a person has changed since the task began.
+
   int64_t started = 0;  // Unix milliseconds.
   int64_t resumed = 0;
   int64_t ended = 0;
@@ -360,6 +372,18 @@ inline Evidence evidence_of(const TaskRecord& record) {
   Evidence best = Evidence::none;
   for (const CheckResult& check : record.checks) best = std::max(best, evidence_of(check));
   return best;
+}
+
+// The latest commit that an earlier round put on the task's branch; empty if none did.
+inline std::string earlier_commit(const TaskRecord& record) {
+  const auto found = std::find_if(record.rounds.rbegin(), record.rounds.rend(),
+                                  [](const Round& round) { return !round.commit.empty(); });
+  return found == record.rounds.rend() ? "" : found->commit;
+}
+
+// Counted from 1.
+inline int64_t round_number(const TaskRecord& record) {
+  return static_cast<int64_t>(record.rounds.size()) + 1;
 }
 
 inline Family family_of(const TaskRecord& record) {

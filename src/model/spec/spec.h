@@ -148,6 +148,7 @@ struct Spec {
   std::string task_class;
   std::string owner;
   std::string objective;
+  std::string follow_up;  // What the latest follow-up added to the objective. No key sets it.
   Strings prohibitions;
   Strings inputs;
   bool require_change = false;

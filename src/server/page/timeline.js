@@ -29,7 +29,9 @@ const exited = (what, { exit_code: code }) =>
 /** @type {Record<string, (data: Data) => Telling | null>} */
 const TELLINGS = {
   "task.created": (data) => ["Created", data.objective || data.command, "active"],
-  "task.resumed": (data) => ["Resumed", `from checkpoint ${data.checkpoint}`, "active"],
+  "task.resumed": (data) =>
+    ["Resumed", data.round ? `round ${data.round}` : `from checkpoint ${data.checkpoint}`, "active"],
+  "spec.changed": (data) => ["Spec changed", `${data.key} = ${data.values}`],
   "task.ended": (data) =>
     [capitalised(`${data.state}`), listed(data.reason, data.branch), toneOf(`${data.state}`)],
   "budget.changed": (data) => ["Budget changed", `${data.budget} = ${data.total}`],

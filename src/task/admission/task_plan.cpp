@@ -1,6 +1,7 @@
 #include "task/admission/task_plan.h"
 
 #include <set>
+#include <span>
 
 #include <fmt/core.h>
 
@@ -10,7 +11,6 @@
 namespace mayfly::task {
 namespace {
 
-constexpr const char* command_key = "agent.command";
 constexpr std::string_view check_key_prefix = "check.";
 
 std::string config_file(const Host& host) {
@@ -58,7 +58,7 @@ Result<std::vector<Grant>> lay_text(Spec& spec, const SpecLayer& file) {
 }
 
 // --holdout is for the checks that --check gives, if there are any. Others are for all checks.
-Result<> lay_check_flags(Spec& spec, size_t checks_in_files, const std::vector<SpecLayer>& layers) {
+Result<> lay_check_flags(Spec& spec, size_t checks_in_files, std::span<const SpecLayer> layers) {
   for (const SpecLayer& flag : layers) {
     if (!flag.key.starts_with(check_key_prefix)) continue;
     const bool skips_files = flag.key == "check.holdout" && spec.checks.size() > checks_in_files;
@@ -71,16 +71,27 @@ Result<> lay_check_flags(Spec& spec, size_t checks_in_files, const std::vector<S
   return {};
 }
 
+Result<> lay_follow_up(Spec& spec, const SpecLayer& flag) {
+  spec.follow_up = flag.values.at(0);
+  if (spec.follow_up.empty()) return {};
+  const std::string before(trim(spec.objective));
+  const std::string whole =
+      before.empty() ? spec.follow_up : before + "\n\nFollow-up: " + spec.follow_up;
+  return apply_spec_flag(spec, "objective", {whole}, flag.source);
+}
+
 // Those among `layers`, which count as one.
-Result<> lay_flags(Spec& spec, const std::vector<SpecLayer>& layers) {
+Result<> lay_flags(Spec& spec, std::span<const SpecLayer> layers) {
   AgentSpec beneath = lift_agent(spec);
   const size_t checks_in_files = spec.checks.size();
-  bool is_driven = false;
+  bool is_driven = beneath.is_driven;
   for (const SpecLayer& flag : layers) {
     if (flag.key == command_key) {
       spec.agent.command = flag.values;
     } else if (flag.key == driven_key) {
       is_driven = true;
+    } else if (flag.key == follow_up_key) {
+      TRY(lay_follow_up(spec, flag));
     } else if (flag.source.is_flag && !flag.key.starts_with(check_key_prefix)) {
       TRY(apply_spec_flag(spec, flag.key, flag.values, flag.source));
     }
@@ -165,11 +176,17 @@ Result<std::optional<SpecLayer>> newer_prices(const Host& host, const Spec& spec
 
 Result<Spec> compose_spec(const std::vector<SpecLayer>& layers) {
   Spec spec;
-  for (const SpecLayer& layer : layers) {
-    if (!layer.source.is_flag) TRY(lay_text(spec, layer));
+  for (auto first = layers.begin();;) {
+    const auto end = std::ranges::find(first, layers.end(), resume_key, &SpecLayer::key);
+    const std::span<const SpecLayer> together(first, end);
+    for (const SpecLayer& layer : together) {
+      if (!layer.source.is_flag) TRY(lay_text(spec, layer));
+    }
+    TRY(lay_flags(spec, together));
+    if (end == layers.end()) return spec;
+    if (std::ranges::count(end->values, "check") > 0) spec.checks.clear();
+    first = end + 1;
   }
-  TRY(lay_flags(spec, layers));
-  return spec;
 }
 
 Result<bool> is_trusted(store::Store& store, const TaskPlan& plan, const std::string& digest) {

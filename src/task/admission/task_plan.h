@@ -23,6 +23,16 @@ struct Flag {
 // The key of a flag that takes the command or agent out of the spec.
 inline constexpr const char* driven_key = "agent.driven";
 
+// That of the words after `--`.
+inline constexpr const char* command_key = "agent.command";
+
+// That of a follow-up's message, which is added to the objective.
+inline constexpr const char* follow_up_key = "follow_up";
+
+// A layer with this key comes before those that a resume added, which lie over all earlier ones. If
+// it has the value "check", their checks replace the earlier ones.
+inline constexpr const char* resume_key = "resume";
+
 struct Request {
   std::string spec_file;  // Empty: mayfly.toml at the repository's root, if there is one.
   std::vector<Flag> flags;
@@ -65,7 +75,7 @@ Failure untrusted(const TaskPlan& plan, const std::string& digest);
 // Lays the text of a spec over the plan's.
 Result<> add_text_layer(SpecLayer layer, TaskPlan& plan);
 
-// With the budgets that it was last resumed with.
+// As it was last resumed.
 Result<Spec> stored_spec(store::Store& store, const std::string& id);
 
 }  // namespace mayfly::task

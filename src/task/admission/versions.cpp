@@ -132,4 +132,13 @@ Strings drift(const Versions& then, Versions now) {
   return lines;
 }
 
+Strings drift_across_specs(Versions then, Versions now) {
+  now.erase("provider");
+  std::erase_if(now, [&](const auto& one) { return !then.contains(one.first); });
+  std::erase_if(then, [&](const auto& one) {
+    return !one.first.starts_with('/') && !now.contains(one.first);
+  });
+  return drift(then, std::move(now));
+}
+
 }  // namespace mayfly::task

@@ -20,6 +20,9 @@ void add_version(Versions& versions, const std::string& path);
 // A line for each difference. Paths that only `then` has are looked at again.
 Strings drift(const Versions& then, Versions now);
 
+// The same without what a change to the spec may have added, removed or chosen.
+Strings drift_across_specs(Versions then, Versions now);
+
 // The key of the image's digest in a record's versions.
 inline constexpr const char* image_version = "image";
 

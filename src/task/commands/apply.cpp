@@ -12,6 +12,7 @@
 #include "task/commands/apply_recovery.h"
 #include "task/commands/apply_steps.h"
 #include "task/work/capture.h"
+#include "task/work/rounds.h"
 #include "task/work/stored_work.h"
 #include "workspace/apply/checkout_transaction.h"
 #include "workspace/apply/checkout_update.h"
@@ -110,14 +111,19 @@ void report_merge(const MergeFindings& found, const ApplySteps& steps, Strings& 
   }
 }
 
+Result<> append_applied(store::Store& store, const TaskRecord& task, Event event) {
+  if (!task.rounds.empty()) event.data["round"] = round_number(task);
+  return store.append(task.id, {&event, 1});
+}
+
 // The checkout has changed whether or not the journals can be written.
-void journal_apply(store::Store& store, const std::string& id, const ApplySteps& steps,
+void journal_apply(store::Store& store, const TaskRecord& task, const ApplySteps& steps,
                    const Event& event, Strings& report) {
-  if (const Result<> noted = store.append(id, {&event, 1}); !noted)
+  if (const Result<> noted = append_applied(store, task, event); !noted)
     report.push_back("The task's journal does not record this: " + noted.error().message);
-  for (const std::string& earlier : steps.earlier_tasks) {
-    if (const auto lock = store.try_claim(earlier); lock && *lock)
-      (void)store.append(earlier, {&event, 1});
+  for (const TaskRecord& earlier : steps.earlier_tasks) {
+    if (const auto lock = store.try_claim(earlier.id); lock && *lock)
+      (void)append_applied(store, earlier, event);
   }
 }
 
@@ -150,7 +156,7 @@ Result<> merge_and_commit(const ApplyRequest& request, const os::Dir& scratch,
   TRY(update.merge(outcome.steps.steps));
   if (const std::optional<TreePair> edits = TRY(submodule_edits(work.folder))) {
     if (!work.base) return discarded(record);
-    const workspace::Provenance provenance = TRY(journaled_provenance(store, record.id, event));
+    const workspace::Provenance provenance = TRY(journaled_provenance(store, record, event));
     TRY(update.merge_submodules({edits->first, edits->second, provenance}, work.base->submodules));
   }
   const os::Dir root = TRY(os::Dir::open(checkout.root));
@@ -192,7 +198,7 @@ Result<> apply_to_checkout(const Host& host, const ApplyRequest& request, String
                     settled.error().message));
   }
   if (outcome.findings.changed > 0)
-    journal_apply(request.store, request.work.record.id, outcome.steps, request.event, report);
+    journal_apply(request.store, request.work.record, outcome.steps, request.event, report);
   return {};
 }
 
@@ -212,14 +218,16 @@ Result<Applied> apply(const Host& host, store::Store& store, const std::string& 
   }
   // Edits in submodules are on no branch, and only an overridden task can have had any.
   const bool has_lost_files = record.overridden && has_expired(record, RetentionKind::content);
-  if (record.commit.empty() && !TRY(submodule_edits(work->folder))) {
+  Applied applied{record};
+  if (const std::vector<TaskRecord> rounds = rounds_with_work(record); !rounds.empty()) {
+    work->record = rounds.back();
+  } else if (!TRY(submodule_edits(work->folder))) {
     if (has_lost_files) return discarded(record);
     return Applied{record, {"The task changed nothing."}};
   }
   const auto checkout = TRY(workspace::Repository::discover(host.environment, host.directory));
   TRY(require_related(checkout, *work));
   const Event event = applied_event(checkout);
-  Applied applied{record};
   TRY(apply_to_checkout(host, {store, *work, checkout, event}, applied.report));
   if (has_lost_files && os::real_path(checkout.root + "/.gitmodules"))
     applied.report.emplace_back(

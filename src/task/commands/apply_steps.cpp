@@ -1,8 +1,10 @@
 #include "task/commands/apply_steps.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
+#include "task/work/rounds.h"
 #include "workspace/git/commits.h"
 
 namespace mayfly::task {
@@ -47,7 +49,7 @@ class StackWalk {
       if (commit.parents.empty() || (!is_mayflys && !unbranched_.contains(oid))) break;
       if (earlier != records_.end()) {
         next = TRY(add_task(*earlier, next, found));
-        found.earlier_tasks.push_back(earlier->id);
+        if (earlier->id != record_.id) found.earlier_tasks.push_back(*earlier);
       } else {
         TRY(add_step(commit.parents.front(), oid,
                      is_uncommitted ? provenance_of_edits(oid) : Provenance::unknown, found));
@@ -78,7 +80,8 @@ class StackWalk {
   Result<> load_candidates() {
     const std::vector<Oid> commits = TRY(first_parents({"--exclude=mayfly/*", "--branches"}));
     unbranched_.insert(commits.begin(), commits.end());
-    records_ = TRY(store_.list(max_stack_candidates));
+    for (const TaskRecord& task : TRY(store_.list(max_stack_candidates)))
+      std::ranges::move(rounds_with_work(task), std::back_inserter(records_));
     return {};
   }
 
@@ -91,7 +94,7 @@ class StackWalk {
       const workspace::Commit oldest = TRY(read_commit(objects_, missing_.back()));
       if (!oldest.parents.empty()) start = oldest.parents.front();
     }
-    Provenance provenance = TRY(journaled_provenance(store_, task.id, applied_));
+    Provenance provenance = TRY(journaled_provenance(store_, task, applied_));
     if (provenance != Provenance::this_branch && TRY(was_copied(task)))
       provenance = Provenance::this_branch;
     TRY(add_step(start, task.commit, provenance, found));
@@ -101,10 +104,11 @@ class StackWalk {
   // A cherry-pick, a rebase and a squash all keep the trailer.
   Result<bool> was_copied(const TaskRecord& task) const {
     if (checkout_.head.empty()) return false;
-    const std::string pattern = "--grep=" + std::string(task_trailer) + task.id;
-    return !TRY(git_.run({"rev-list", "--max-count=1", "--fixed-strings", pattern, checkout_.head,
-                          "--not", task.commit, "--"}))
-                .empty();
+    Strings arguments{"rev-list", "--max-count=1", "--fixed-strings", "--all-match",
+                      "--grep=" + std::string(task_trailer) + task.id};
+    if (!task.rounds.empty()) arguments.push_back("--grep=" + round_trailer(task));
+    arguments.insert(arguments.end(), {checkout_.head, "--not", task.commit, "--"});
+    return !TRY(git_.run(arguments)).empty();
   }
 
   Provenance provenance_of_edits(const Oid& commit) const {
@@ -144,17 +148,18 @@ Event applied_event(const workspace::Repository& checkout) {
           {{"checkout", valid_utf8(checkout.root)}, {"branch", valid_utf8(trim(branch))}}};
 }
 
-Result<Provenance> journaled_provenance(store::Store& store, const std::string& id,
+Result<Provenance> journaled_provenance(store::Store& store, const TaskRecord& task,
                                         const Event& applied) {
   Provenance provenance = Provenance::unknown;
   for (int64_t after = 0;;) {
     const std::vector<JournalEntry> entries =
-        TRY(store.journal(id, after, journal_entries_per_read));
+        TRY(store.journal(task.id, after, journal_entries_per_read));
     if (entries.empty()) return provenance;
     after = entries.back().sequence;
     for (const JournalEntry& entry : entries) {
       if (!entry.is(applied.type)) continue;
       const Event event = event_of(entry);
+      if (std::max<int64_t>(event.number("round"), 1) < round_number(task)) continue;
       if (event.text("checkout") != applied.text("checkout")) continue;
       if (event.text("branch") == applied.text("branch")) return Provenance::this_branch;
       provenance = Provenance::other_branch;

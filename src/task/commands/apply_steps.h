@@ -13,7 +13,7 @@ namespace mayfly::task {
 
 struct ApplySteps {
   std::vector<workspace::MergeStep> steps;  // Oldest first. Empty if the history has them all.
-  Strings earlier_tasks;                    // Their ids.
+  std::vector<TaskRecord> earlier_tasks;    // Each as of the round that was built on.
   size_t commits_left_out = 0;              // The user's own, from before the first step.
 };
 
@@ -21,7 +21,7 @@ struct ApplySteps {
 Event applied_event(const workspace::Repository& checkout);
 
 // `applied` is applied_event(checkout).
-Result<workspace::Provenance> journaled_provenance(store::Store& store, const std::string& id,
+Result<workspace::Provenance> journaled_provenance(store::Store& store, const TaskRecord& task,
                                                    const Event& applied);
 
 Result<ApplySteps> find_apply_steps(store::Store& store, const TaskRecord& record,

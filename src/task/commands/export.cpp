@@ -9,6 +9,7 @@
 #include "store/layout.h"
 #include "task/admission/orders.h"
 #include "task/work/capture.h"
+#include "task/work/rounds.h"
 #include "task/work/stored_work.h"
 
 namespace mayfly::task {
@@ -31,9 +32,14 @@ Result<TaskRecord> write_diff(const Host& host, store::Store& store, const std::
                               workspace::PatchStyle style, int output) {
   const std::unique_ptr<StoredWork> work = TRY(StoredWork::open(host, store, handle));
   const TaskRecord& record = work->record;
-  if (!record.commit.empty()) {
-    if (is_held(record.state()) && !work->base) return discarded(record);
-    TRY(workspace::write_patch(*work->objects, record.base, record.commit, style, output));
+  if (!record.commit.empty() && is_held(record.state()) && !work->base) return discarded(record);
+  // Rounds make one patch, unless other commits lie between them.
+  const std::vector<TaskRecord> rounds = rounds_with_work(record);
+  for (size_t first = 0, last = 0; last < rounds.size(); ++last) {
+    if (last + 1 < rounds.size() && rounds[last + 1].base == rounds[last].commit) continue;
+    TRY(workspace::write_patch(*work->objects, rounds[first].base, rounds[last].commit, style,
+                               output));
+    first = last + 1;
   }
   if (work->base) TRY(append_submodule_edits(work->folder, *work->objects, style, output));
   return record;

@@ -55,6 +55,8 @@ TaskRecord record_for_fork(const TaskRecord& origin, const Checkpoint& from, std
   record.is_driven = origin.is_driven;
   record.uncommitted = origin.uncommitted;
   record.family = family_of(origin);
+  record.follow_up = origin.follow_up;
+  record.spec_changes = origin.spec_changes;
   record.untrusted_inputs = origin.untrusted_inputs;
   return record;
 }

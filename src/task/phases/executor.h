@@ -11,7 +11,10 @@ namespace mayfly::task {
 struct ResumeRequest {
   CheckpointName from;
   std::vector<Flag> budgets;  // New totals.
-  std::string message;        // For the agent.
+  std::vector<Flag> changes;  // To the rest of the spec.
+  Argv command;               // In place of the task's own.
+  std::string message;        // For the agent or the command.
+  bool only_checks = false;   // Nothing works on the files; checks in `changes` replace the spec's.
   bool accepts_drift = false;
   bool regrants = false;  // Undoes `revoke`.
 
@@ -21,6 +24,8 @@ struct ResumeRequest {
   // Not zero if no person asks, but a server's client after its work was rejected so many times.
   // A person's stop or pause then still stands.
   int64_t retry = 0;
+
+  bool changes_spec() const { return !changes.empty() || !command.empty(); }
 };
 
 struct Restart {

@@ -21,7 +21,10 @@ Result<> inspect(Task& task) {
 
 Result<> capture_and_gate(Task& task, WorkCaptureRequest request) {
   TaskRecord& record = task.recorder.record();
-  request.message_body = task.recorder.log().redacted(task.context.spec.objective);
+  const Spec& spec = task.context.spec;
+  request.message_body =
+      task.recorder.log().redacted(record.follow_up.empty() ? spec.objective : spec.follow_up);
+  record.follow_up = task.recorder.log().redacted(record.follow_up);
   record.title = task.recorder.log().redacted(record.title);
   const os::InterruptHandler interrupts = task.control.interrupt_slow_work();
 

@@ -39,10 +39,12 @@ Result<workspace::Base> find_base(Task& task, const workspace::BaseCache& cache)
 // The user may stand in a folder that no commit has.
 Result<> make_starting_folder(Task& task) {
   const std::string& prefix = task.context.repository.prefix;
-  if (prefix.empty() || task.recorder.record().usage.command_time > Duration() ||
+  if (prefix.empty() ||
       TRY(workspace::look_up(*task.workspace.objects, task.workspace.base.visible_tree, prefix))) {
     return {};
   }
+  const bool has_run = task.recorder.record().usage.command_time > Duration();
+  if (has_run && !TRY(TRY(task.context.folder.open_dir(layout::work)).list()).empty()) return {};
   const os::StandardUmask umask;
   TRY(task.context.folder.make_dir(os::join(layout::work, prefix)));
   return {};

@@ -24,7 +24,8 @@ Result<std::optional<int64_t>> last_sound_checkpoint(store::Store& store, const 
 
 Result<Strings> judge_drift(const Checkpoint& from, const Versions& now,
                             const ResumeRequest& request) {
-  Strings differences = drift(from.versions, now);
+  Strings differences =
+      request.changes_spec() ? drift_across_specs(from.versions, now) : drift(from.versions, now);
   if (differences.empty() || request.accepts_drift) return differences;
   return for_a_person(ErrorCode::resume_drift,
                       fmt::format("the environment has changed since checkpoint {}: {}",

@@ -6,10 +6,11 @@
 
 namespace mayfly::task {
 
-// What a resume has to tell an agent.
+// What a resume has to tell the workload.
 struct Handover {
-  std::string prompt;   // Empty if it is to get its opening one.
-  std::string message;  // The person's, which is part of the prompt.
+  std::string prompt;        // Empty if it is to get its opening one.
+  std::string message;       // The person's, which is part of the prompt.
+  bool only_checks = false;  // No agent is to get the work back.
 };
 
 class Workload {

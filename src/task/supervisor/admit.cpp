@@ -48,6 +48,7 @@ Result<workspace::Oid> admit(const Host& host, TaskPlan& plan, bool has_terminal
   if (std::optional<SpecLayer> earlier = TRY(hide_earlier_names(host, spec, repository, commit)))
     TRY(add_text_layer(std::move(*earlier), plan));
   TRY(admit_spec(host, plan, has_terminal));
+  TRY(admit_name(plan));
   if (const std::optional<ImageSource>& image = spec.environment.image) {
     plan.host_tools.image_digest = TRY(admit_image(host, repository.root, *image));
   }
@@ -82,8 +83,12 @@ Result<> admit_spec(const Host& host, TaskPlan& plan, bool has_terminal) {
   TRY(admit_gates(host, spec));
   TRY(admit_carry(host, repository, spec));
   TRY(admit_network(host, repository, spec));
-  if (!spec.name.empty()) TRY(repository.require_free("mayfly/" + spec.name));
   return {};
+}
+
+Result<> admit_name(const TaskPlan& plan) {
+  const std::string& name = plan.spec.name;
+  return name.empty() ? Result<>() : plan.repository.require_free("mayfly/" + name);
 }
 
 }  // namespace mayfly::task

@@ -10,7 +10,10 @@ namespace mayfly::task {
 // workspace.ref names.
 Result<workspace::Oid> admit(const Host& host, TaskPlan& plan, bool has_terminal = false);
 
-// The same for a task that has its base and its image already.
+// The same for a task that has its base and its image already, but for admit_name().
 Result<> admit_spec(const Host& host, TaskPlan& plan, bool has_terminal);
+
+// Refuses a name whose branch cannot be made.
+Result<> admit_name(const TaskPlan& plan);
 
 }  // namespace mayfly::task

@@ -1,19 +1,23 @@
 #include "task/supervisor/resume.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include <fmt/core.h>
 
 #include "agents/prompt.h"
 #include "os/tree.h"
 #include "review/masking.h"
 #include "store/layout.h"
-#include "store/unsealed.h"
-#include "task/admission/network_policy.h"
 #include "task/admission/orders.h"
+#include "task/admission/redaction.h"
+#include "task/admission/versions.h"
 #include "task/phases/restore.h"
 #include "task/state/budgets.h"
-#include "task/supervisor/admit.h"
 #include "task/supervisor/executors.h"
+#include "task/supervisor/resumed_plan.h"
 #include "task/work/resume_lock.h"
+#include "task/work/rounds.h"
 
 namespace mayfly::task {
 namespace {
@@ -25,22 +29,24 @@ bool has_only_verifying_left(const TaskRecord& record) {
                                  state == State::error || lacks_review);
 }
 
-Result<TaskPlan> plan_again(const Host& host, store::Store& store, const StoredWork& work,
-                            const ResumeRequest& request, bool has_terminal) {
-  const store::SpecSnapshot spec_snapshot = TRY(store.spec_snapshot(work.record.id));
-  if (store::has_lost_spec(spec_snapshot)) return spec_lost(work.record);
-  if (work.repository_lost) return Failure(*work.repository_lost);
-  TaskPlan plan{.repository = work.repository, .layers = spec_snapshot.layers};
-  plan.repository.prefix = spec_snapshot.prefix;
-  for (const Flag& flag : request.budgets) plan.layers.push_back(layer_of(host, flag));
-  const Spec with_budgets = TRY(compose_spec(plan.layers));
-  if (auto prices = TRY(newer_prices(host, with_budgets)))
-    plan.layers.push_back(std::move(*prices));
-  plan.spec = TRY(compose_spec(plan.layers));
-  plan.spec.name = work.record.name;
-  TRY(admit_spec(host, plan, has_terminal));
-  TRY(admit_approved(host, plan.spec, work.record));
-  return plan;
+// A task that holds no work can only be followed up, and has to be told with what.
+Result<> require_resumable(store::Store& store, const TaskRecord& record,
+                           const ResumeRequest& request) {
+  const bool is_told_later = record.is_driven || (record.agent && record.agent->interactive);
+  const bool has_more_to_do =
+      is_told_later || !trim(request.message).empty() || !request.command.empty();
+  const bool follows_up = !is_held(record.state()) && has_more_to_do && !request.only_checks &&
+                          !request.from.number && request.retry == 0;
+  if (!follows_up) TRY(require_held(store, record));
+  if (follows_up && !record.expired.empty()) return discarded(record);
+  if (executor_for(record)->runs_here() ||
+      !(follows_up || request.changes_spec() || request.only_checks))
+    return {};
+  return refuse(ErrorCode::usage,
+                "a task on Kubernetes cannot be followed up, rechecked or given another spec",
+                record.branch.empty()
+                    ? "Resume it as it is, or start a new task."
+                    : "Build on its work with: mayfly run --ref " + record.branch);
 }
 
 // It can go on without further steps, errors or traffic, unless that is what it was stopped for.
@@ -59,16 +65,15 @@ Result<> refuse_spent_budget(store::Store& store, const Spec& spec, const TaskRe
         error_code_named(code),
         fmt::format("the task has spent {} of its {} budget of {}", rough_amount(budget, one.used),
                     name, rough_amount(budget, *one.limit)),
-        fmt::format("Give a higher total: mayfly resume {} --budget {}={}", record.id, name,
+        fmt::format("Give a higher total: {} --budget {}={}",
+                    is_held(record.state()) ? "mayfly resume " + record.id : "add", name,
                     suggested_limit(one)));
   }
   return {};
 }
 
-std::vector<Event> resumed_events(const Spec& before, const Spec& after, int64_t checkpoint,
-                                  const Strings& differences) {
-  std::vector<Event> events{{EventType::task_resumed, {{"checkpoint", checkpoint}}}};
-  if (!differences.empty()) events.front().data["drift_accepted"] = differences;
+std::vector<Event> budget_events(const Spec& before, const Spec& after) {
+  std::vector<Event> events;
   for (const Budget budget : all_budgets()) {
     const std::optional<double> limit = budget_status(budget, after.budget, {}).limit;
     if (!limit || limit == budget_status(budget, before.budget, {}).limit) continue;
@@ -93,8 +98,15 @@ Event retried_event(const TaskRecord& rejected, int64_t retry) {
            {"attempt", retry + 1}}};
 }
 
-void revive(TaskRecord& record, Versions versions) {
-  const bool only_verifying_is_left = has_only_verifying_left(record);
+// The task as it goes on, before that is stored.
+struct Revival {
+  TaskRecord record;
+  Handover handover;
+  Event event{EventType::task_resumed};
+};
+
+void revive(TaskRecord& record, Versions versions, bool only_checks) {
+  const bool only_verifying_is_left = only_checks || has_only_verifying_left(record);
   forget_attempt(record);
   if (only_verifying_is_left) {
     record.has_finished = true;
@@ -104,10 +116,68 @@ void revive(TaskRecord& record, Versions versions) {
   record.is_settled = false;
   record.warnings.clear();
   record.usage.memory = record.usage.processes = 0;
-  record.notes.clear();
   record.versions = std::move(versions);
   record.resumed = os::unix_milliseconds();
   record.ended = 0;
+}
+
+Result<Revival> revive_held(const TaskContext& context, store::Store& store, StoredWork& work,
+                            const TaskPlan& plan, const ResumeRequest& request,
+                            Executor& executor) {
+  const int64_t last = work.record.checkpoint;
+  Restart restart = TRY(executor.prepare_resume(context, store, work, plan, request));
+  // The cache has the same result again, unless the change bears on the set-up.
+  if (!request.changes.empty()) TRY(os::remove_tree(work.folder, store::layout::setup_pin));
+
+  Revival revival{work.record, {.message = request.message, .only_checks = request.only_checks}};
+  TaskRecord& record = revival.record;
+  record.notes = std::move(restart.notes);
+  // An agent that has yet to start is told of the baseline, which has yet to run.
+  if (record.agent && (record.agent->attempts > 0 || !request.message.empty()) &&
+      !request.only_checks) {
+    record.checks.resize(plan.spec.checks.size());
+    revival.handover.prompt =
+        agents::resume_prompt(plan.spec, record, restart.from != last, request.message);
+  }
+  if (request.only_checks && !record.has_finished) {
+    record.notes.push_back(
+        fmt::format("It was {} before it finished; its work was checked as it stood.",
+                    to_name(record.state())));
+  }
+  revive(record, std::move(restart.versions), request.only_checks);
+  revival.event.data["checkpoint"] = restart.from;
+  if (!restart.drift.empty()) revival.event.data["drift_accepted"] = restart.drift;
+  if (request.only_checks) revival.event.data["recheck"] = true;
+  return revival;
+}
+
+Revival follow_up(const Host& host, const StoredWork& work, const ResumedPlan& resumed,
+                  const ResumeRequest& request, const Redact& redact) {
+  const TaskPlan& plan = resumed.plan;
+  Revival revival{work.record};
+  TaskRecord& record = revival.record;
+  begin_round(record, resumed.base);
+  record.notes.clear();
+  // An answer to an agent's question makes no subject for the commit.
+  if (!record.agent || !earlier_commit(record).empty()) {
+    std::string purpose(trim(request.message));
+    if (purpose.empty() && !request.command.empty())
+      purpose = "Run " + command_text(request.command);
+    record.follow_up = shortened(trim(cut(redact(purpose), '\n').first), 200);
+  }
+  if (record.agent) {
+    const char* conversation = plan.host_tools.builtin ? store::layout::agent : store::layout::home;
+    if (!work.folder.contains(conversation)) {
+      record.agent = AgentRecord{record.agent->preset, record.agent->interactive};
+      record.notes.emplace_back("Its conversation was not kept, so the agent began a new one.");
+    }
+    for (const CheckSpec& check : plan.spec.checks)
+      record.checks.push_back({.name = redact(check.title()), .is_held_out = check.is_held_out()});
+    revival.handover.prompt = agents::follow_up_prompt(plan.spec, record);
+  }
+  revive(record, versions_of(host, plan), false);
+  revival.event.data["round"] = round_number(record);
+  return revival;
 }
 
 }  // namespace
@@ -119,18 +189,23 @@ Result<TaskRecord> resume(const Host& caller, store::Store& store, const ResumeR
   os::Dir announcement = TRY(announce_resume(store, id));
   const std::unique_ptr<StoredWork> work = TRY(StoredWork::claim(caller, store, id));
   const Host host = caller.for_repository(work->repository.root);
-  TRY(require_held(store, work->record));
+  TRY(require_resumable(store, work->record, request));
   TRY(refuse_if_halted(store, work->record.task_class));
   const bool has_terminal = options.console.terminal.has_value();
-  const TaskPlan plan = TRY(plan_again(host, store, *work, request, has_terminal));
-  if (plan.spec.agent.provider && !request.regrants &&
+  const ResumedPlan resumed = TRY(plan_resume(host, store, *work, request, has_terminal));
+  const TaskPlan& plan = resumed.plan;
+  if (plan.spec.agent.provider && !request.regrants && !request.only_checks &&
       TRY(orders_for(store, work->record)).revoked) {
     return refuse(ErrorCode::task_revoked,
                   "a person has revoked the task's secrets, and its agent needs its key",
                   "Give them back with --regrant.");
   }
-  const Spec spec_before = TRY(stored_spec(store, work->record.id));
-  const int64_t last = TRY(settle(store, *work, spec_before)).number;
+  redact_writes(store, id, plan.spec, host.environment);
+  const Spec spec_before = TRY(stored_spec(store, id));
+  const bool is_follow_up = !is_held(work->record.state());
+  if (!is_follow_up) TRY(settle(store, *work, spec_before));
+  if (!request.message.empty() || !request.command.empty()) work->record.has_finished = false;
+  if (!request.only_checks) TRY(refuse_spent_budget(store, plan.spec, work->record));
 
   TaskContext context{host,
                       plan.repository,
@@ -139,37 +214,28 @@ Result<TaskRecord> resume(const Host& caller, store::Store& store, const ResumeR
                       std::move(options.progress),
                       std::move(options.announce),
                       true};
-  if (!request.message.empty()) {
-    if (!work->record.agent || work->record.agent->interactive) {
-      return refuse(ErrorCode::usage, "only an agent with an objective can be given a message",
-                    "Leave it out.");
-    }
-    work->record.has_finished = false;
-  }
-  TRY(refuse_spent_budget(store, plan.spec, work->record));
   const std::unique_ptr<Executor> executor = executor_for(work->record);
-  Restart restart = TRY(executor->prepare_resume(context, store, *work, plan, request));
+  Revival revival = is_follow_up
+                        ? follow_up(host, *work, resumed, request, store.redaction())
+                        : TRY(revive_held(context, store, *work, plan, request, *executor));
   TRY(os::remove_tree(work->folder, store::layout::scratch));
   TRY(lift_orders(work->folder, request));
 
-  TaskRecord record = work->record;
-  Handover handover{.message = request.message};
-  // An agent that has yet to start is told of the baseline, which has yet to run.
-  if (record.agent && (record.agent->attempts > 0 || !request.message.empty())) {
-    handover.prompt =
-        agents::resume_prompt(plan.spec, record, restart.from != last, request.message);
-  }
-  revive(record, std::move(restart.versions));
-  record.notes = std::move(restart.notes);
-  std::vector<Event> events = resumed_events(spec_before, plan.spec, restart.from, restart.drift);
-  if (!request.message.empty()) events.front().data["message"] = review::masked(request.message);
+  if (!request.message.empty()) revival.event.data["message"] = review::masked(request.message);
+  std::vector<Event> events{revival.event};
+  std::ranges::move(budget_events(spec_before, plan.spec), std::back_inserter(events));
+  std::ranges::move(record_changes(revival.record, plan, request, store.redaction()),
+                    std::back_inserter(events));
   if (request.retry != 0) events.push_back(retried_event(work->record, request.retry));
-  TRY(store.revive(record, plan.layers, events));
+  const auto save = [&] { return store.revive(revival.record, plan.layers, events); };
+  TRY(is_follow_up ? archive_round(work->folder, revival.record, save) : save());
+  if (is_follow_up) (void)store.forget_checkpoints(id);  // Without their files, they are refused.
+
   announcement = {};
   context.folder = std::move(work->folder);
-  Task task(std::move(context), store, std::move(record), *options.sandboxes);
+  Task task(std::move(context), store, std::move(revival.record), *options.sandboxes);
   task.workspace.host_tools = plan.host_tools;
-  return supervise_task(task, *executor, options, std::move(handover));
+  return supervise_task(task, *executor, options, std::move(revival.handover));
 }
 
 }  // namespace mayfly::task

@@ -1,4 +1,4 @@
-// Goes on with a held task, under the spec that it began with.
+// Goes on with a task that has ended: with its held work, or else in a new round.
 
 #pragma once
 

@@ -8,6 +8,7 @@
 #include "review/risk.h"
 #include "store/artifacts.h"
 #include "store/layout.h"
+#include "task/work/rounds.h"
 #include "task/work/undelivered.h"
 
 namespace mayfly::task {
@@ -15,14 +16,13 @@ namespace {
 
 namespace layout = store::layout;
 
-// In the task's folder: the names of the trees before and after, with a space between them.
-constexpr const char* submodule_edits_file = "submodule-edits";
-
 std::string commit_message(const TaskRecord& record, const std::string& body) {
-  const std::string subject = shortened(printable(review::masked(record.title)), 72);
+  const std::string& title = record.follow_up.empty() ? record.title : record.follow_up;
+  const std::string subject = shortened(printable(review::masked(title)), 72);
   const std::string details = printable_lines(shortened(review::masked(trim(body)), 8192));
-  return fmt::format("{}\n\n{}Mayfly-Task: {}", subject,
-                     details.empty() || details == subject ? "" : details + "\n\n", record.id);
+  return fmt::format("{}\n\n{}Mayfly-Task: {}{}", subject,
+                     details.empty() || details == subject ? "" : details + "\n\n", record.id,
+                     record.rounds.empty() ? "" : "\n" + round_trailer(record));
 }
 
 bool is_gits_own_name(std::string_view path) {
@@ -52,10 +52,12 @@ Result<> add_artifacts(const os::Dir& folder, TaskRecord& record, review::GateIn
   return {};
 }
 
+// As the names of the trees before and after, with a space between them.
 Result<> save_submodule_edits(const WorkCaptureRequest& request,
                               const workspace::Capture& capture) {
-  if (capture.submodule_edits.empty()) return os::remove_tree(request.folder, submodule_edits_file);
-  return request.folder.replace_file(submodule_edits_file,
+  if (capture.submodule_edits.empty())
+    return os::remove_tree(request.folder, layout::submodule_edits);
+  return request.folder.replace_file(layout::submodule_edits,
                                      request.base.visible_tree + " " + capture.submodule_edits);
 }
 
@@ -114,8 +116,8 @@ Result<CapturedWork> capture_work(WorkCaptureRequest request, workspace::Objects
 }
 
 Result<std::optional<TreePair>> submodule_edits(const os::Dir& folder) {
-  if (!folder.contains(submodule_edits_file)) return std::optional<TreePair>();
-  const std::string trees = TRY(folder.read_file(submodule_edits_file, 256));
+  if (!folder.contains(layout::submodule_edits)) return std::optional<TreePair>();
+  const std::string trees = TRY(folder.read_file(layout::submodule_edits, 256));
   return std::optional<TreePair>(cut(trees, ' '));
 }
 

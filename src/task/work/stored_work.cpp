@@ -125,12 +125,13 @@ Failure discarded(const TaskRecord& record) {
 Result<> require_held(store::Store& store, const TaskRecord& record) {
   if (TRY(store.is_discarded(record.id))) return discarded(record);
   if (is_held(record.state())) return {};
-  return refuse(
-      ErrorCode::task_not_held,
-      fmt::format("the task {} is {}, so it is over", record.handle(), to_name(record.state())),
-      record.branch.empty()
-          ? "Start a new one."
-          : fmt::format("Build on its work with: mayfly run --ref {}", record.branch));
+  return refuse(ErrorCode::task_not_held,
+                fmt::format("the task {} is {}, so it holds no work", record.handle(),
+                            to_name(record.state())),
+                fmt::format("To have it do more: mayfly resume {}{}", record.id,
+                            record.is_driven || (record.agent && record.agent->interactive) ? ""
+                            : record.agent ? " MESSAGE"
+                                           : " -- COMMAND"));
 }
 
 Result<std::unique_ptr<StoredWork>> StoredWork::claim(const Host& host, store::Store& store,

@@ -36,7 +36,7 @@ struct StoredWork {
 Failure still_live(const TaskRecord& record);
 Failure discarded(const TaskRecord& record);
 
-// Refuses a task that cannot go on.
+// Refuses a task that holds no work.
 Result<> require_held(store::Store& store, const TaskRecord& record);
 
 // A task whose spec was lost cannot go on: without its checks, whatever it did next would be

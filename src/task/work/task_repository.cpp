@@ -31,6 +31,15 @@ Result<bool> belongs_to(store::Store& store, const TaskRecord& record,
                             record.started));
 }
 
+void add_remedy(Error& error, const TaskRecord& record) {
+  if (error.code == ErrorCode::branch_moved) {
+    error.hint = fmt::format(
+        "Give the work a branch of its own: mayfly recheck \"$(mayfly fork {})\"", record.id);
+  } else if (error.code == ErrorCode::branch_checked_out) {
+    error.hint += " Then: mayfly recheck " + record.id;
+  }
+}
+
 }  // namespace
 
 Result<workspace::Repository> repository_of(const Host& host, store::Store& store,
@@ -69,8 +78,11 @@ Result<> deliver_task(const Host& host, store::Store& store, TaskRecord& record,
   const Result<workspace::Repository> repository =
       is_unchanged ? last_seen : repository_of(host, store, record);
   if (!repository) return Failure(repository.error());
-  const workspace::Delivered delivered =
-      TRY(workspace::deliver(*repository, delivery, record.commit, record.branch_name()));
+  const workspace::Oid tip = earlier_commit(record).empty() ? "" : record.base;
+  Result<workspace::Delivered> outcome =
+      workspace::deliver(*repository, delivery, record.commit, record.branch_name(), tip);
+  if (!outcome) add_remedy(outcome.error(), record);
+  const workspace::Delivered delivered = TRY(std::move(outcome));
   bind_repository(record, *repository);
   record.branch = record.branch_name();
   if (delivered.commit == record.commit) return {};

@@ -196,7 +196,7 @@ std::vector<Undelivered> list_undelivered(const os::Dir& folder, const std::stri
 }
 
 Strings disposable_folders(const os::Dir& folder, const TaskRecord& record) {
-  Strings names{layout::agent, layout::transfer};
+  Strings names{layout::transfer};
   // A reflog tells of commits. Those that were amended, reset or squashed are nowhere else.
   if (record.undelivered.empty() && !folder.contains(os::join(layout::work, ".git/logs")))
     names.emplace_back(layout::work);

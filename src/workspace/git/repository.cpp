@@ -201,4 +201,17 @@ Result<> Repository::require_free(const std::string& branch) const {
                   shell_quoted(trim(taken))));
 }
 
+Result<> Repository::require_not_checked_out(const std::string& branch) const {
+  const std::string found =
+      TRY(git.run({"for-each-ref", "--format=%(worktreepath)", "refs/heads/" + branch}));
+  const std::string worktree(trim(found));
+  if (worktree.empty() || !os::real_path(worktree)) return {};
+  return refuse(
+      ErrorCode::branch_checked_out,
+      fmt::format("the branch {} is checked out in {}, whose files Mayfly leaves alone", branch,
+                  worktree),
+      fmt::format("Leave the branch with `git -C {} switch --detach`, which changes no file.",
+                  shell_quoted(worktree)));
+}
+
 }  // namespace mayfly::workspace

@@ -56,6 +56,10 @@ struct Repository {
 
   // Refuses if `branch` exists, or cannot exist beside a branch that does.
   Result<> require_free(const std::string& branch) const;
+
+  // Moving a branch would leave its checkout behind, and updating that would put unreviewed work
+  // where the user's programs run it.
+  Result<> require_not_checked_out(const std::string& branch) const;
 };
 
 }  // namespace mayfly::workspace

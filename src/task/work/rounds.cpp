@@ -1,0 +1,123 @@
+#include "task/work/rounds.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "os/path.h"
+#include "store/layout.h"
+
+namespace mayfly::task {
+namespace {
+
+namespace layout = store::layout;
+
+// All that stands on a round's base.
+constexpr std::array files_of_a_round{
+    layout::work,      layout::layers,   layout::checkpoints,     layout::side_work,
+    layout::worktrees, layout::returned, layout::submodule_edits, layout::pin,
+    layout::setup_pin};
+
+std::string archive_path(size_t number) {
+  return os::join(layout::rounds, std::to_string(number));
+}
+
+Result<> move_round(const os::Dir& from, const os::Dir& to) {
+  for (const char* name : files_of_a_round) {
+    const std::optional<struct stat> found = TRY(from.status(name));
+    if (!found) continue;
+    // A directory has to be writable to change its parent, and the task sets its mode.
+    if (S_ISDIR(found->st_mode))
+      TRY(checked(::fchmodat(from.fd(), name, found->st_mode | S_IRWXU, 0), "unlock", name));
+    TRY(from.rename(name, to, name));
+  }
+  for (const os::Dir* folder : {&to, &from})
+    TRY(checked(::fsync(folder->fd()), "sync", folder->path()));
+  return {};
+}
+
+// A name can pass to another task once its branch is deleted.
+Result<bool> is_own_branch(const workspace::Repository& repository, const TaskRecord& record,
+                           const workspace::Oid& tip) {
+  if (record.name.empty()) return true;
+  const std::string trailer = "--grep=Mayfly-Task: " + record.id;
+  return !TRY(repository.git.run(
+                  {"rev-list", "--max-count=1", "--fixed-strings", trailer, tip, "--"}))
+              .empty();
+}
+
+}  // namespace
+
+Result<workspace::Oid> next_base(const workspace::Repository& repository, const TaskRecord& record,
+                                 const std::string& ref) {
+  const std::string last = record.commit.empty() ? earlier_commit(record) : record.commit;
+  if (last.empty()) return repository.resolve(repository.resolve(record.base) ? record.base : ref);
+
+  const std::string branch = record.branch_name();
+  workspace::Oid tip = TRY(repository.branch_tip(branch));
+  if (tip.empty()) {
+    if (repository.resolve(last)) return last;
+    return refuse(ErrorCode::repository_ref,
+                  fmt::format("the branch {} is gone, and so is its commit {:.12}", branch, last),
+                  "Start a new task with `mayfly run`.");
+  }
+  TRY(repository.require_not_checked_out(branch));
+  if (tip == last || TRY(is_own_branch(repository, record, tip))) return tip;
+  return refuse(
+      ErrorCode::branch_moved,
+      fmt::format("the branch {} has no commit of the task {} any more", branch, record.id),
+      "Build on it in a new task, with: mayfly run --ref " + branch);
+}
+
+void begin_round(TaskRecord& record, const workspace::Oid& base) {
+  record.rounds.push_back({record.state(), record.base, record.commit, record.undelivered});
+  for (const char* name : files_of_a_round) {
+    // Not by the whole path, since the store may be reached by more than one path.
+    const std::string moved =
+        os::join(record.id, os::join(archive_path(record.rounds.size()), name));
+    for (Undelivered& entry : record.rounds.back().undelivered) {
+      const std::string place = os::join(record.id, name);
+      const size_t at = entry.kept_at.find(place);
+      if (at != std::string::npos) entry.kept_at.replace(at, place.size(), moved);
+    }
+  }
+  forget_attempt(record);
+  record.base = base;
+  record.branch.clear();
+  record.overridden.reset();
+  record.uncommitted.clear();
+  record.checks.clear();
+  record.claims.unfinished.clear();
+  record.claims.next.clear();
+}
+
+Result<> archive_round(const os::Dir& folder, const TaskRecord& record,
+                       const std::function<Result<>()>& save) {
+  const os::Dir archive = TRY(folder.make_dir(archive_path(record.rounds.size())));
+  Result<> done = move_round(folder, archive);
+  if (done) done = save();
+  if (!done) (void)move_round(archive, folder);
+  return done;
+}
+
+std::vector<TaskRecord> rounds_with_work(const TaskRecord& record) {
+  std::vector<TaskRecord> found;
+  for (size_t index = 0; index < record.rounds.size(); ++index) {
+    if (record.rounds[index].commit.empty()) continue;
+    TaskRecord& then = found.emplace_back(record);
+    then.base = record.rounds[index].base;
+    then.commit = record.rounds[index].commit;
+    then.rounds.resize(index);
+  }
+  if (!record.commit.empty()) found.push_back(record);
+  return found;
+}
+
+std::string round_trailer(const TaskRecord& record) {
+  return fmt::format("Mayfly-Round: {}", round_number(record));
+}
+
+}  // namespace mayfly::task

@@ -1,0 +1,31 @@
+// A follow-up gives a delivered or unchanged task another round. That starts in a clean workbench
+// at the tip of the task's branch, and keeps the agent's conversation.
+
+#pragma once
+
+#include <functional>
+
+#include "store/store.h"
+#include "workspace/git/repository.h"
+
+namespace mayfly::task {
+
+// The commit that the next round starts from. `ref` is the spec's.
+Result<workspace::Oid> next_base(const workspace::Repository& repository, const TaskRecord& record,
+                                 const std::string& ref);
+
+// Moves the present round into record.rounds, and begins the next at `base`.
+void begin_round(TaskRecord& record, const workspace::Oid& base);
+
+// Moves the files of the round before `record`'s to rounds/<its number>, and then calls `save`. If
+// that fails, they are put back.
+Result<> archive_round(const os::Dir& folder, const TaskRecord& record,
+                       const std::function<Result<>()>& save);
+
+// The record with the base and commit of each round that has a commit, oldest first.
+std::vector<TaskRecord> rounds_with_work(const TaskRecord& record);
+
+// In the commit of each round but the first.
+std::string round_trailer(const TaskRecord& record);
+
+}  // namespace mayfly::task
