@@ -26,10 +26,10 @@ def test_a_mount_and_a_variable_are_added_journaled_and_attested(user, repo):
 
 def test_a_host_is_allowed_as_the_summary_says(repo, outside):
     server = outside.serve(address=PUBLIC_ADDRESS)
-    task = repo.run(f"curl -fsS http://{PUBLIC_NAME}:{server.server_address[1]}/ > page")
+    task = repo.run(f"curl -fsS http://{PUBLIC_NAME}:{server.port}/ > page")
     [denial] = task["denied"]
     assert task["state"] == "failed" and not server.requests
-    task = go_on(repo, "resume", task, "--allow", f"{PUBLIC_NAME}:{server.server_address[1]}")
+    task = go_on(repo, "resume", task, "--allow", f"{PUBLIC_NAME}:{server.port}")
     assert task["state"] == "accepted" and len(server.requests) == 1
     assert denial["allow"].startswith(f"--allow {PUBLIC_NAME}")
 
