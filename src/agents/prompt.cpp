@@ -268,9 +268,10 @@ std::string findings_text(const Spec& spec, const TaskRecord& task) {
 }
 
 std::string retry_prompt(const Spec& spec, const TaskRecord& task, const Reason& reason) {
-  return fmt::format(
-      "Your work was rejected: {}. Your files are as you left them. Put it right.\n{}\n{}",
-      reason.message, findings_text(spec, task), opening_prompt(spec, task));
+  return fmt::format("Your work was rejected: {}. {}. Put it right.\n{}\n{}", reason.message,
+                     task.lands ? "Your files hold it merged with newer commits of others"
+                                : "Your files are as you left them",
+                     findings_text(spec, task), opening_prompt(spec, task));
 }
 
 std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_back,
@@ -302,6 +303,16 @@ std::string follow_up_prompt(const Spec& spec, const TaskRecord& task) {
           ? "This task has changed nothing so far"
           : "The work on this task so far is committed, and a person may have added commits to it",
       spec.follow_up, opening_prompt(spec, task));
+}
+
+std::string conflict_prompt(const Spec& spec, const TaskRecord& task, const std::string& onto,
+                            const Strings& conflicts) {
+  return fmt::format(
+      "Your work was accepted, and has now been merged with newer commits on the branch {0}. In "
+      "each conflict, the first part is from {0}, the second is what both began with, and the "
+      "third "
+      "is yours. Keep what each side meant, remove the markers, and change nothing else.\n{1}\n{2}",
+      onto, list_text("These files have conflict markers:", conflicts), opening_prompt(spec, task));
 }
 
 bool is_worth_retrying(const Verdict& verdict, const TaskRecord& task) {

@@ -42,6 +42,10 @@ std::string resume_prompt(const Spec& spec, const TaskRecord& task, bool gone_ba
 // For the first attempt of a follow-up, whose message is in `spec`.
 std::string follow_up_prompt(const Spec& spec, const TaskRecord& task);
 
+// For a task whose files are its work merged into the branch `onto`.
+std::string conflict_prompt(const Spec& spec, const TaskRecord& task, const std::string& onto,
+                            const Strings& conflicts);
+
 // Whether another attempt could mend what led to `verdict`. A check that cannot start is the
 // environment's fault, and a blocked task is for a person.
 bool is_worth_retrying(const Verdict& verdict, const TaskRecord& task);

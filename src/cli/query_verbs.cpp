@@ -33,14 +33,21 @@ std::string age(int64_t since) {
                            : fmt::format("{} days ago", minutes / 1440);
 }
 
+// Not if it has done more since.
+bool has_landed(const TaskRecord& task) {
+  return task.landed && task.landed->source == task.commit;
+}
+
 std::string task_table(const std::vector<TaskRecord>& tasks, const Palette& colours) {
   std::string text = colours(Tone::faint, "ID        STATE        STARTED      FILES  TASK") + "\n";
   for (const TaskRecord& task : tasks) {
-    const std::string state = fmt::format("{:<11}", to_name(task.state()));
-    text += fmt::format(
-        "{}  {}  {:<12} {:>5}  {}{}\n", task.id, colours(tone_of(task.state()), state),
-        age(task.started), task.gates.empty() ? "-" : std::to_string(task.changes.size()),
-        task.name.empty() ? "" : task.name + ": ", shortened(printable(task.title), 56));
+    const std::string state =
+        fmt::format("{:<11}", has_landed(task) ? "landed" : to_name(task.state()));
+    const std::string label = task.lands ? "lands " + task.lands->task : task.name;
+    text += fmt::format("{}  {}  {:<12} {:>5}  {}{}\n", task.id,
+                        colours(tone_of(task.state()), state), age(task.started),
+                        task.gates.empty() ? "-" : std::to_string(task.changes.size()),
+                        label.empty() ? "" : label + ": ", shortened(printable(task.title), 56));
   }
   return text;
 }

@@ -51,6 +51,9 @@ class Summary {
     if (!is_live(task_.state())) table_.add_all("evidence", evidence_lines(task_));
     if (full_) add_origin();
     if (!task_.branch.empty()) table_.add("branch", colours_(Tone::strong, task_.branch));
+    if (const std::optional<Landed>& landed = task_.landed)
+      table_.add("landed", printable(fmt::format("on {} as {:.12}", landed->onto, landed->commit)));
+    if (task_.lands) table_.add("lands", "the work of " + task_.lands->task);
     add_rounds();
     if (!task_.spec_changes.empty())
       table_.add("spec", "changed since the start: " + joined(task_.spec_changes, ", "));

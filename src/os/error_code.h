@@ -152,6 +152,9 @@
   X(image_tag, "image.tag")                             \
   X(image_too_large, "image.too_large")                 \
   X(image_unpack, "image.unpack")                       \
+  X(land_check, "land.check")                           \
+  X(land_conflict, "land.conflict")                     \
+  X(land_unfit, "land.unfit")                           \
   X(model_cut, "model.cut")                             \
   X(model_failed, "model.failed")                       \
   X(model_refused, "model.refused")                     \

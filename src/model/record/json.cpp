@@ -104,6 +104,18 @@ void describe(auto& key, Round& round) {
   key.unless_empty("undelivered", round.undelivered);
 }
 
+void describe(auto& key, LandingSource& source) {
+  key("task", source.task);
+  key("commit", source.commit);
+}
+
+void describe(auto& key, Landed& landed) {
+  key("onto", landed.onto);
+  key("commit", landed.commit);
+  key("source", landed.source);
+  key("task", OrNull{landed.task});
+}
+
 void describe(auto& key, Artifact& artifact) {
   key("path", artifact.path);
   key("size", artifact.size);
@@ -289,6 +301,8 @@ void describe(auto& key, TaskRecord& task) {
   key.unless_empty("rounds", task.rounds);
   key.unless_empty("follow_up", task.follow_up);
   key.unless_empty("spec_changes", task.spec_changes);
+  key("landed", task.landed);
+  key("lands", task.lands);
   key("versions", task.versions);
   key("started", Time{task.started});
   key("resumed", Time{task.resumed});

@@ -300,6 +300,19 @@ struct Round {
   std::vector<Undelivered> undelivered;
 };
 
+// A task's branch, as `land` found it.
+struct LandingSource {
+  std::string task;
+  std::string commit;
+};
+
+struct Landed {
+  std::string onto;
+  std::string commit;
+  std::string source;  // The tip of the task's branch then.
+  std::string task;    // The one that checked it. Empty if `onto` turned out to have the work.
+};
+
 struct TaskRecord {
   std::string id;
   std::string name;
@@ -356,6 +369,8 @@ struct TaskRecord {
   std::vector<Round> rounds;  // Those before the one that the other fields are about.
   std::string follow_up;      // As `title`, for this round, if it adds to earlier work.
   Strings spec_changes;       // The keys that a person has changed since the task began.
+  std::optional<Landed> landed;
+  std::optional<LandingSource> lands;  // Of a task that `land` made.
 
   int64_t started = 0;  // Unix milliseconds.
   int64_t resumed = 0;

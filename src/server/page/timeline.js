@@ -31,6 +31,7 @@ const TELLINGS = {
   "task.created": (data) => ["Created", data.objective || data.command, "active"],
   "task.resumed": (data) =>
     ["Resumed", data.round ? `round ${data.round}` : `from checkpoint ${data.checkpoint}`, "active"],
+  "work.landed": (data) => ["Landed", data.onto],
   "spec.changed": (data) => ["Spec changed", `${data.key} = ${data.values}`],
   "task.ended": (data) =>
     [capitalised(`${data.state}`), listed(data.reason, data.branch), toneOf(`${data.state}`)],

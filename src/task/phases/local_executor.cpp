@@ -18,10 +18,12 @@ namespace {
 
 constexpr Duration baseline_patience = std::chrono::seconds(2);
 
-Result<> provision_here(Task& task, Workload& workload) {
+Result<> provision_here(Task& task, Workload& workload,
+                        const std::optional<workspace::MergeSides>& merge) {
   // A base that is nearly built is worth the wait, for the resume.
   const os::InterruptHandler interrupts = task.control.interrupt_slow_work(kill_timeout);
   if (TRY(provision(task)).has_repository_moved) workload.on_repository_moved(task);
+  if (merge) TRY(add_merged_files(task, *merge));
   return add_checkout_files(task);
 }
 
@@ -81,8 +83,8 @@ Result<Restart> LocalExecutor::prepare_resume(const TaskContext& context, store:
 }
 
 Result<Verdict> LocalExecutor::execute(Task& task, const Console& console, Handover handover) {
-  const std::unique_ptr<Workload> workload = make_workload(task, std::move(handover));
-  TRY(provision_here(task, *workload));
+  const std::unique_ptr<Workload> workload = make_workload(task, handover);
+  TRY(provision_here(task, *workload, handover.merge));
   TRY(task.control.catch_signals());
   TRY(provide_image(task));
   if (std::optional<Verdict> unready = TRY(set_up(task, console))) return *unready;

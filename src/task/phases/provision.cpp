@@ -8,6 +8,8 @@
 #include "task/work/task_repository.h"
 #include "task/work/uncommitted.h"
 #include "workspace/base_cache.h"
+#include "workspace/capture/capture.h"
+#include "workspace/git/commits.h"
 #include "workspace/git/durability.h"
 #include "workspace/git/trees.h"
 #include "workspace/unfiltered_objects.h"
@@ -77,6 +79,18 @@ Result<Provisioned> provision(Task& task) {
   read_from_base(task.workspace.base, *task.workspace.objects);
   task.recorder.record().base = task.workspace.base.commit;
   return Provisioned{bind_repository(task.recorder.record(), task.context.repository)};
+}
+
+Result<> add_merged_files(Task& task, const workspace::MergeSides& commits) {
+  const workspace::Repository& repository = task.context.repository;
+  const workspace::Base& base = task.workspace.base;
+  workspace::Objects& objects = *task.workspace.objects;
+  const workspace::TreeMerge merge = TRY(merge_commits(repository, objects, commits));
+  workspace::Commit commit = workspace::Commit::by(repository.user, "The work to land");
+  commit.tree = TRY(apply_tree_diff(objects, base.tree, merge.tree, base.head_tree));
+  commit.parents = {base.visible_commit};
+  return write_result_layer(repository, base, TRY(write_commit(objects, commit)),
+                            TRY(task.context.folder.open_dir(layout::work)), objects);
 }
 
 Result<> add_checkout_files(Task& task) {

@@ -3,14 +3,16 @@
 #pragma once
 
 #include "task/session/session.h"
+#include "workspace/git/tree_merge.h"
 
 namespace mayfly::task {
 
-// What a resume has to tell the workload.
+// What a resume or a landing has to tell the workload.
 struct Handover {
-  std::string prompt;        // Empty if it is to get its opening one.
-  std::string message;       // The person's, which is part of the prompt.
-  bool only_checks = false;  // No agent is to get the work back.
+  std::string prompt;                          // Empty if it is to get its opening one.
+  std::string message;                         // The person's, which is part of the prompt.
+  bool only_checks = false;                    // No agent is to get the work back.
+  std::optional<workspace::MergeSides> merge;  // Of commits. The task begins with its result.
 };
 
 class Workload {

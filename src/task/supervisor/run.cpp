@@ -81,7 +81,7 @@ Result<TaskRecord> run(const Host& host, store::Store& store, const TaskPlan& pl
   task.workspace.host_tools = plan.host_tools;
   if (dirty && dirty->give_to(task.context.folder)) task.workspace.dirty_commit = dirty->commit();
   dirty.reset();
-  return supervise_task(task, *executor, options);
+  return supervise_task(task, *executor, options, options.inherit(task));
 }
 
 Result<TaskRecord> supervise_task(Task& task, Executor& executor, const RunOptions& options,

@@ -17,6 +17,9 @@ struct RunOptions {
   // A sandbox that is prelaunched before admission saves the task a few milliseconds.
   std::unique_ptr<SandboxPool> sandboxes = std::make_unique<SandboxPool>();
 
+  // For a task that takes over from another. It is called just before the task is supervised.
+  std::function<Handover(Task&)> inherit = [](Task&) { return Handover(); };
+
   std::optional<Sibling> attempt;
   std::string id;  // In a pod: the one that the task has for its user.
 };

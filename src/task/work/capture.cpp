@@ -20,9 +20,15 @@ std::string commit_message(const TaskRecord& record, const std::string& body) {
   const std::string& title = record.follow_up.empty() ? record.title : record.follow_up;
   const std::string subject = shortened(printable(review::masked(title)), 72);
   const std::string details = printable_lines(shortened(review::masked(trim(body)), 8192));
-  return fmt::format("{}\n\n{}Mayfly-Task: {}{}", subject,
-                     details.empty() || details == subject ? "" : details + "\n\n", record.id,
-                     record.rounds.empty() ? "" : "\n" + round_trailer(record));
+  Strings trailers{"Mayfly-Task: " + record.id};
+  if (!record.rounds.empty()) trailers.push_back(round_trailer(record));
+  if (record.lands) {
+    trailers.insert(trailers.begin(), "Mayfly-Task: " + record.lands->task);
+    trailers.push_back(landing_trailer(record.lands->commit));
+  }
+  return fmt::format("{}\n\n{}{}", subject,
+                     details.empty() || details == subject ? "" : details + "\n\n",
+                     joined(trailers, "\n"));
 }
 
 bool is_gits_own_name(std::string_view path) {

@@ -51,10 +51,10 @@ Result<bool> is_own_branch(const workspace::Repository& repository, const TaskRe
 
 }  // namespace
 
-Result<workspace::Oid> next_base(const workspace::Repository& repository, const TaskRecord& record,
-                                 const std::string& ref) {
+Result<workspace::Oid> tip_of_work(const workspace::Repository& repository,
+                                   const TaskRecord& record) {
   const std::string last = record.commit.empty() ? earlier_commit(record) : record.commit;
-  if (last.empty()) return repository.resolve(repository.resolve(record.base) ? record.base : ref);
+  if (last.empty()) return last;
 
   const std::string branch = record.branch_name();
   workspace::Oid tip = TRY(repository.branch_tip(branch));
@@ -64,12 +64,19 @@ Result<workspace::Oid> next_base(const workspace::Repository& repository, const 
                   fmt::format("the branch {} is gone, and so is its commit {:.12}", branch, last),
                   "Start a new task with `mayfly run`.");
   }
-  TRY(repository.require_not_checked_out(branch));
   if (tip == last || TRY(is_own_branch(repository, record, tip))) return tip;
   return refuse(
       ErrorCode::branch_moved,
       fmt::format("the branch {} has no commit of the task {} any more", branch, record.id),
       "Build on it in a new task, with: mayfly run --ref " + branch);
+}
+
+Result<workspace::Oid> next_base(const workspace::Repository& repository, const TaskRecord& record,
+                                 const std::string& ref) {
+  workspace::Oid tip = TRY(tip_of_work(repository, record));
+  if (tip.empty()) return repository.resolve(repository.resolve(record.base) ? record.base : ref);
+  TRY(repository.require_not_checked_out(record.branch_name()));
+  return tip;
 }
 
 void begin_round(TaskRecord& record, const workspace::Oid& base) {
@@ -118,6 +125,10 @@ std::vector<TaskRecord> rounds_with_work(const TaskRecord& record) {
 
 std::string round_trailer(const TaskRecord& record) {
   return fmt::format("Mayfly-Round: {}", round_number(record));
+}
+
+std::string landing_trailer(const workspace::Oid& source) {
+  return "Mayfly-Lands: " + source;
 }
 
 }  // namespace mayfly::task

@@ -10,6 +10,10 @@
 
 namespace mayfly::task {
 
+// The tip of the task's branch, or its last commit if that is deleted. Empty if it never had one.
+Result<workspace::Oid> tip_of_work(const workspace::Repository& repository,
+                                   const TaskRecord& record);
+
 // The commit that the next round starts from. `ref` is the spec's.
 Result<workspace::Oid> next_base(const workspace::Repository& repository, const TaskRecord& record,
                                  const std::string& ref);
@@ -27,5 +31,8 @@ std::vector<TaskRecord> rounds_with_work(const TaskRecord& record);
 
 // In the commit of each round but the first.
 std::string round_trailer(const TaskRecord& record);
+
+// In the commit that `land` makes of a branch at `source`.
+std::string landing_trailer(const workspace::Oid& source);
 
 }  // namespace mayfly::task

@@ -5,13 +5,12 @@
 
 #include "model/units.h"
 #include "workspace/apply/change_trace.h"
-#include "workspace/git/commits.h"
+#include "workspace/git/tree_merge.h"
 
 namespace mayfly::workspace {
 namespace {
 
 constexpr size_t max_traced_size = 16 * mebibyte;
-constexpr int git_usage_status = 129;
 
 // The base of the merge, as it moves on.
 class MergeBase {
@@ -82,50 +81,6 @@ class MergeBase {
   Oid checkout_;
 };
 
-// A merge driver is free to run what it merges, as one that rebuilds a lock file does. In place of
-// each, `false` reports a conflict. `true`, the usual way to keep one's own side, runs nothing.
-Git without_merge_drivers(Git git, const Repository& repository) {
-  for (const auto& [key, command] : repository.config) {
-    if (key.starts_with("merge.") && key.ends_with(".driver") && trim(command) != "true")
-      git = git.with_setting(key + "=false");
-  }
-  return git;
-}
-
-Result<Oid> commit_for_merge(Objects& objects, const Oid& tree, std::vector<Oid> parents) {
-  Commit commit = Commit::by({"Mayfly", "mayfly@localhost"}, "A side of a merge", "0 +0000");
-  commit.tree = tree;
-  commit.parents = std::move(parents);
-  return write_commit(objects, commit);
-}
-
-// Git is given three new commits, so that it finds no other base than `base`.
-Result<Oid> merge_trees(const Git& git, Objects& objects, const Oid& base, const Oid& ours,
-                        const Oid& theirs, Strings& conflicts) {
-  if (base == ours) return theirs;
-  if (base == theirs || ours == theirs) return ours;
-  const Oid root = TRY(commit_for_merge(objects, base, {}));
-  const Oid left = TRY(commit_for_merge(objects, ours, {root}));
-  const Oid right = TRY(commit_for_merge(objects, theirs, {root}));
-  os::AsyncCommand job = TRY(
-      git.start({"merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", left, right}));
-  const os::Output output = TRY(job.finish(gibibyte));
-  if (output.status.code == git_usage_status) {
-    return fail(ErrorCode::git_too_old, "this git cannot merge without a working tree",
-                "Install git 2.38 or later.");
-  }
-  const std::vector<std::string_view> fields = split(output.out, '\0');
-  if (output.status.code > 1 || fields.empty()) {
-    return fail(ErrorCode::git_failed, "git cannot merge: " + error_summary(output));
-  }
-  for (size_t at = 1; at < fields.size(); ++at) {
-    // Git moves a file out of a folder's way by adding its side's name.
-    conflicts.push_back(replace_all(replace_all(fields[at], "~" + left, ""), "~" + right, ""));
-  }
-  if (!output.status.ok() && conflicts.empty()) conflicts.emplace_back("a renamed folder");
-  return Oid(fields.front());
-}
-
 }  // namespace
 
 Result<CheckoutMerge> merge_into_checkout(const Repository& repository,
@@ -148,8 +103,10 @@ Result<CheckoutMerge> merge_into_checkout(const Repository& repository,
     if (TRY(look_up(objects, state.tree, one.path)) != one.after) merge.lacked.insert(one.path);
   }
   merge.edited_since = TRY(base.advance(steps.back()));
-  const Oid result = TRY(merge_trees(without_merge_drivers(state.git, repository), objects,
-                                     base.tree(), state.tree, steps.back().after, merge.conflicts));
+  TreeMerge merged = TRY(
+      merge_trees(repository, state.git, objects, {base.tree(), state.tree, steps.back().after}));
+  const Oid result = std::move(merged.tree);
+  merge.conflicts = std::move(merged.conflicts);
   merge.differences = TRY(compare(objects, state.tree, result));
 
   // An untracked file that the base lacks is the user's alone, however well it would merge.

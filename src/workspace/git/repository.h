@@ -57,6 +57,12 @@ struct Repository {
   // Refuses if `branch` exists, or cannot exist beside a branch that does.
   Result<> require_free(const std::string& branch) const;
 
+  // The worktree that has `branch` checked out; empty if none does.
+  Result<std::string> checkout_of(const std::string& branch) const;
+
+  // Whether `commit` is `tip` or one of its ancestors.
+  bool is_ancestor(const Oid& commit, const Oid& tip) const;
+
   // Moving a branch would leave its checkout behind, and updating that would put unreviewed work
   // where the user's programs run it.
   Result<> require_not_checked_out(const std::string& branch) const;
