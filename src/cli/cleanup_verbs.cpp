@@ -21,6 +21,8 @@ Result<Exit> rm(const Invocation& invocation) {
   const TaskRecord task = TRY(task::remove(store, id));
   std::string branch = task.branch.empty() ? "" : fmt::format(" Its branch {} stays.", task.branch);
   if (is_held(task.state()) && !task.changes.empty()) branch = " Its held work is gone with it.";
+  if (task.branch.empty() && !earlier_commit(task).empty())
+    branch += fmt::format(" Its branch {} stays.", task.branch_name());
   if (!task.requests.empty()) branch += " Its waiting proposals are dropped.";
   TRY(Output::print(invocation.output.json()
                         ? json_text({{"id", task.id}, {"removed", true}}) + "\n"

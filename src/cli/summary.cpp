@@ -54,6 +54,9 @@ class Summary {
     if (const std::optional<Landed>& landed = task_.landed)
       table_.add("landed", printable(fmt::format("on {} as {:.12}", landed->onto, landed->commit)));
     if (task_.lands) table_.add("lands", "the work of " + task_.lands->task);
+    if (task_.rechecked_from)
+      table_.add("unfinished", fmt::format("it was {}, and was checked as it stood",
+                                           to_name(*task_.rechecked_from)));
     add_rounds();
     if (!task_.spec_changes.empty())
       table_.add("spec", "changed since the start: " + joined(task_.spec_changes, ", "));
@@ -297,8 +300,9 @@ class Summary {
     }
     if (is_held(task_.state()) && task_.usage.output > 0)
       suggest("mayfly logs " + id, "# all that was printed");
-    const bool says_how = task_.verdict.reason &&
-                          task_.verdict.reason->hint.find("mayfly resume") != std::string::npos;
+    const std::string hint = task_.verdict.reason.value_or(Reason{}).hint;
+    const bool says_how = hint.find("mayfly resume") != std::string::npos ||
+                          hint.find("mayfly recheck") != std::string::npos;
     const bool can_do_better = task_.agent || task_.is_driven || task_.state() >= State::blocked;
     const bool has_spec =
         task_.verdict.reason.value_or(Reason{}).code != task::recovered_without_spec_code;

@@ -85,6 +85,9 @@ class Report {
     if (!task_.spec_changes.empty())
       lines.push_back("A person changed its spec: " +
                       quote(joined(task_.spec_changes, ", "), sentence));
+    if (task_.rechecked_from)
+      lines.push_back(fmt::format("Unfinished: it was {}, and was checked as it stood",
+                                  to_name(*task_.rechecked_from)));
     for (const Round& round : task_.rounds) {
       if (!round.commit.empty())
         lines.push_back(

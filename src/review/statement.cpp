@@ -63,6 +63,11 @@ std::string summary_of(const Json& predicate) {
   }
   if (predicate.contains("evidence")) add("evidence", word(predicate.at("evidence")));
   for (const char* name : {"base", "commit", "branch"}) add(name, word(predicate.at(name)));
+  if (predicate.contains("rechecked_from"))
+    add("unfinished",
+        "it was " + word(predicate.at("rechecked_from")) + ", and was checked as it stood");
+  for (const Json& round : predicate.value("rounds", Json::array()))
+    add("earlier", word(round.at("state")) + " " + word(round.at("commit")));
   for (const Json& key : predicate.value("spec", Json::object()).value("changed", Json::array()))
     add("spec", "changed since the start: " + word(key));
   for (const char* list : {"gates", "checks"}) {
@@ -87,6 +92,8 @@ std::string statement_for(const TaskRecord& task, const std::string& spec_sha256
   predicate["task"] = picked(record, {"id", "name", "class", "owner", "forked_from", "model",
                                       "started", "ended", "expired"});
   predicate["task"]["agent"] = task.agent ? Json(task.agent->preset) : Json();
+  if (task.rechecked_from) predicate["rechecked_from"] = to_name(*task.rechecked_from);
+  if (task.lands) predicate["lands"] = record.at("lands");
   predicate["spec"] = {{"sha256", spec_sha256}};
   if (!task.spec_changes.empty()) predicate["spec"]["changed"] = task.spec_changes;
   for (const Json& round : record.value("rounds", Json::array()))

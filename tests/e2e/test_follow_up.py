@@ -41,7 +41,7 @@ def test_it_adds_a_checked_commit_on_top_of_the_users(user, repo):
     assert repo.read("mayfly/job", "told") == "Also copy it\n"
     assert second.check_statuses == ["passed"] and second["checks"][0]["before"] == "passed"
     rounds = [{"state": "accepted", "base": first["base"], "commit": first["commit"]}]
-    assert second["rounds"] == predicate(user, second)["rounds"] == rounds
+    assert predicate(user, second)["rounds"] == rounds
 
     patch = user.mayfly("diff", first["id"]).stdout
     assert "+echo fixed" in patch and "b/copy" in patch and "b/mine" not in patch
@@ -53,6 +53,7 @@ def test_a_round_that_fails_its_checks_leaves_the_branch_alone(user, repo):
     assert broken.verdict == ("rejected", "check")
     assert repo.git("rev-parse", first["branch"]) == first["commit"]
     assert user.json("audit", first["id"])["intact"]
+    assert first["branch"] in repo.refusal("apply", first["id"])["hint"]
     mended = follow_up(repo, first, FIX)
     assert mended.changes == {"new": "added"} and len(mended["rounds"]) == 1
     assert repo.git("rev-parse", first["branch"] + "^") == first["commit"]
@@ -164,6 +165,56 @@ def test_hidden_files_stay_hidden_and_on_the_branch(repo):
     first = repo.deliver("touch one", spec='workspace.hide = ["private"]')
     second = follow_up(repo, first, "test ! -e private; touch two")
     assert repo.read(second["branch"], "private") == "words\n"
+
+
+def test_what_is_hidden_by_now_is_hidden_from_the_next_round(repo):
+    first = repo.deliver("touch one")
+    commit_on(repo, first["branch"], {"private": "words\n", "public": ""})
+    write(repo / "mayfly.toml", 'workspace.hide = ["private"]\n')
+    second = follow_up(repo, first, "test -e public; test ! -e private; touch two")
+    assert repo.read(second["branch"], "private") == "words\n"
+
+
+def test_a_branch_is_not_moved_during_its_rebase(repo):
+    first = repo.deliver("echo theirs > one")
+    repo.commit({"one": "mine\n"})
+    repo.git("rebase", "HEAD", first["branch"], status=1)
+    assert repo.refusal("resume", first["id"], "--", "true")["code"] == "branch.checked_out"
+    repo.sh("git rebase --abort; git switch -q --detach")
+    assert follow_up(repo, first, "touch two")["state"] == "accepted"
+
+
+def test_diff_and_apply_follow_a_branch_that_was_rewritten(user, repo):
+    first = repo.deliver("touch one")
+    follow_up(repo, first, "touch dropped")
+    repo.commit({"other": ""})
+    repo.sh(f"git branch -f {first['branch']} {first['commit']};"
+            f"here=$(git branch --show-current); git rebase -q HEAD {first['branch']};"
+            "git switch -q $here")
+    assert follow_up(repo, first, "true")["state"] == "unchanged"
+    assert user.mayfly("diff", "--stat", first["id"]).stdout.split()[0] == "one"
+    assert "dropped" not in user.mayfly("diff", first["id"]).stdout
+    repo.mayfly("apply", first["id"])
+    assert repo.git("status", "-s") == "?? one"
+
+
+def test_edits_in_a_submodule_are_not_left_behind(user, repo):
+    library = user.new_repo({"file": "1\n"}, "library")
+    repo.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", library.path, "lib")
+    repo.commit({})
+    task = repo.run("echo 2 >> lib/file; touch one")
+    user.mayfly("accept", task["id"], "--reason", "Wanted")
+    assert "submodule" in repo.refusal("resume", task["id"], "--", "true")["message"]
+    assert "lib/file" in user.mayfly("diff", task["id"]).stdout
+
+
+def test_a_verified_attestation_shows_an_overridden_round(user, repo):
+    task = repo.run("touch one; exit 1")
+    user.mayfly("accept", task["id"], "--reason", "Wanted")
+    assert follow_up(repo, task, "touch two")["override"] is None
+    envelope = user.mayfly("attest", task["id"]).stdout
+    assert f"overridden {task['commit']}" in user.mayfly("attest", "--verify", "-",
+                                                         input=envelope).stdout
 
 
 def test_it_has_to_be_told_what_to_do_within_its_retention(user, repo):

@@ -40,8 +40,9 @@ def test_out_of_tokens_and_resumed_with_more(user, repo, model, agent):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("agent", ["claude", "codex"])
-def test_delivered_and_followed_up_in_the_same_conversation(user, repo, model, agent):
-    server = model(f"{FIX}; echo first-step-output", "touch more")
+def test_delivered_followed_up_and_landed_in_one_conversation(user, repo, model, agent):
+    server = model(f"{FIX}; echo first-step-output", "echo theirs > more",
+                   "sed -i '/^[<|=>]/d' more")
     task = run(repo, server, agent)
     assert task["state"] == "accepted", user.log(task)
     asked = len(server.requests)
@@ -52,3 +53,7 @@ def test_delivered_and_followed_up_in_the_same_conversation(user, repo, model, a
     assert again["agent"]["session"] == task["agent"]["session"] is not None
     assert any(b"first-step-output" in request.body and b"Also add more." in request.body
                for request in server.requests[asked:])
+
+    repo.commit({"more": "mine\n"})
+    repo.mayfly("land", task["id"], timeout=300, env={VARIABLES[agent]: KEY})
+    assert repo.read("HEAD", "more") == "mine\ntheirs\n"

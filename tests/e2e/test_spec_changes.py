@@ -43,9 +43,25 @@ def test_a_change_is_admitted_as_at_run_and_a_refused_one_is_not_kept(user, repo
                                               env={"TOKEN": "made-up-value-123"})["code"]
     for flags in (("--ref", "HEAD"), ("--model", "other")):
         assert repo.refusal("resume", task["id"], *flags)["code"] == "usage"
-    task = go_on(repo, "recheck", task)
-    assert task["state"] == "accepted" and "spec_changes" not in task
-    assert "It was failed before it finished" in task["notes"][0]
+    assert "spec_changes" not in go_on(repo, "resume", task)
+
+
+def test_unfinished_work_needs_a_check_and_is_attested_as_unfinished(user, repo):
+    task = repo.run("touch new; exit 7")
+    assert "mayfly accept" in repo.refusal("recheck", task["id"])["hint"]
+    task = go_on(repo, "recheck", task, "--check", "test -e new")
+    assert task["state"] == "accepted" and predicate(user, task)["rechecked_from"] == "failed"
+
+
+def test_a_check_that_replaces_a_held_out_one_gets_its_files(repo):
+    task = repo.run(FIX, "--check", "sh tests/run.sh && false", "--holdout", "tests/")
+    task = go_on(repo, "recheck", task, *CHECK)
+    assert task["state"] == "accepted" and task["checks"][0]["held_out"]
+
+
+def test_a_new_command_names_the_commit(repo):
+    task = go_on(repo, "resume", repo.run("false"), "--", "touch", "new")
+    assert repo.git("log", "-1", "--format=%s", task["branch"]) == "Run touch new"
 
 
 def test_recheck_replaces_the_checks_and_runs_nothing_else(user, repo, toy):

@@ -97,11 +97,17 @@ void describe(auto& key, Undelivered& work) {
   key("kept_at", work.kept_at);
 }
 
+void describe(auto& key, Rewritten& copy) {
+  key("base", OrNull{copy.base});
+  key("commit", OrNull{copy.commit});
+}
+
 void describe(auto& key, Round& round) {
   key("state", round.state);
   key("base", round.base);
   key("commit", OrNull{round.commit});
   key.unless_empty("undelivered", round.undelivered);
+  key("rewritten", round.rewritten);
 }
 
 void describe(auto& key, LandingSource& source) {
@@ -301,6 +307,7 @@ void describe(auto& key, TaskRecord& task) {
   key.unless_empty("rounds", task.rounds);
   key.unless_empty("follow_up", task.follow_up);
   key.unless_empty("spec_changes", task.spec_changes);
+  key("rechecked_from", task.rechecked_from);
   key("landed", task.landed);
   key("lands", task.lands);
   key("versions", task.versions);

@@ -292,12 +292,19 @@ struct Sibling {
 // See task/admission/versions.h.
 using Versions = std::map<std::string, std::string>;
 
+// What the user has made of a round's commit, as by a rebase. Both are empty if it was dropped.
+struct Rewritten {
+  std::string base;
+  std::string commit;
+};
+
 // A run of the task that ended without held work, and was then followed up.
 struct Round {
   State state = State::accepted;
   std::string base;
   std::string commit;  // Empty if it changed nothing.
   std::vector<Undelivered> undelivered;
+  std::optional<Rewritten> rewritten;  // As the latest follow-up found it.
 };
 
 // A task's branch, as `land` found it.
@@ -366,9 +373,10 @@ struct TaskRecord {
   std::optional<Family> family;  // Of a fork; see family_of.
   std::optional<Placement> cluster;
 
-  std::vector<Round> rounds;  // Those before the one that the other fields are about.
-  std::string follow_up;      // As `title`, for this round, if it adds to earlier work.
-  Strings spec_changes;       // The keys that a person has changed since the task began.
+  std::vector<Round> rounds;            // Those before the one that the other fields are about.
+  std::string follow_up;                // As `title`, for this round, if it adds to earlier work.
+  Strings spec_changes;                 // The keys that a person has changed since the task began.
+  std::optional<State> rechecked_from;  // How it had ended, if its work was judged unfinished.
   std::optional<Landed> landed;
   std::optional<LandingSource> lands;  // Of a task that `land` made.
 

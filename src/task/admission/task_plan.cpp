@@ -149,6 +149,11 @@ Result<TaskPlan> plan_task(const Host& host, const Request& request) {
   return plan;
 }
 
+Result<> inherit_present_restrictions(const Host& host, TaskPlan& plan) {
+  TRY(inherit_restrictions(host, config_file(host), plan));
+  return inherit_restrictions(host, os::join(plan.repository.root, "mayfly.toml"), plan);
+}
+
 Result<TaskPlan> plan_from_config(const Host& host) {
   TaskPlan plan;
   TRY(lay_file(host, config_file(host), plan));
@@ -176,6 +181,7 @@ Result<std::optional<SpecLayer>> newer_prices(const Host& host, const Spec& spec
 
 Result<Spec> compose_spec(const std::vector<SpecLayer>& layers) {
   Spec spec;
+  Strings held_out;  // By checks that are being replaced. The files stay hidden from the task.
   for (auto first = layers.begin();;) {
     const auto end = std::ranges::find(first, layers.end(), resume_key, &SpecLayer::key);
     const std::span<const SpecLayer> together(first, end);
@@ -183,8 +189,14 @@ Result<Spec> compose_spec(const std::vector<SpecLayer>& layers) {
       if (!layer.source.is_flag) TRY(lay_text(spec, layer));
     }
     TRY(lay_flags(spec, together));
+    for (CheckSpec& check : spec.checks)
+      check.holdout.insert(check.holdout.end(), held_out.begin(), held_out.end());
+    held_out.clear();
     if (end == layers.end()) return spec;
-    if (std::ranges::count(end->values, "check") > 0) spec.checks.clear();
+    if (std::ranges::count(end->values, "check") > 0) {
+      for (const CheckSpec& check : std::exchange(spec.checks, {}))
+        held_out.insert(held_out.end(), check.holdout.begin(), check.holdout.end());
+    }
     first = end + 1;
   }
 }

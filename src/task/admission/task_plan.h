@@ -57,6 +57,9 @@ struct TaskPlan {
 
 Result<TaskPlan> plan_task(const Host& host, const Request& request);
 
+// For a stored spec that is to get a new base: adds what the spec files keep from tasks by now.
+Result<> inherit_present_restrictions(const Host& host, TaskPlan& plan);
+
 // With the user's config alone, and no repository.
 Result<TaskPlan> plan_from_config(const Host& host);
 

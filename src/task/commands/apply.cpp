@@ -208,6 +208,13 @@ Result<Applied> apply(const Host& host, store::Store& store, const std::string& 
   const std::unique_ptr<StoredWork> work = TRY(StoredWork::open(host, store, handle));
   const TaskRecord& record = work->record;
   TRY(refuse_if_frozen(store, record));
+  if (is_held(record.state()) && !earlier_commit(record).empty()) {
+    return refuse(ErrorCode::task_held,
+                  fmt::format("the latest round of the task {} is {}, so its work is held",
+                              record.handle(), to_name(record.state())),
+                  fmt::format("The earlier rounds are on the branch {}. To go on: mayfly resume {}",
+                              record.branch_name(), record.id));
+  }
   if (is_held(record.state())) {
     return refuse(ErrorCode::task_held,
                   fmt::format("the task {} is {}, so its work is held", record.handle(),

@@ -96,9 +96,9 @@ Result<Oid> start_of_work(const LandingRequest& request) {
   const workspace::Repository& repository = request.repository;
   const auto& [unused, tip, source] = request.commits;
   const std::optional<Landed>& landed = request.origin.landed;
-  const Oid start = landed && repository.is_ancestor(landed->commit, tip)
-                        ? landed->source
-                        : rounds_with_work(request.origin).front().base;
+  const std::vector<TaskRecord> rounds = rounds_with_work(request.origin);
+  Oid start = rounds.empty() ? request.origin.base : rounds.front().base;
+  if (landed && repository.is_ancestor(landed->commit, tip)) start = landed->source;
   const Result<std::string> common = repository.git.run({"merge-base", tip, source});
   if (repository.is_ancestor(start, source) &&
       !(common && repository.is_ancestor(start, Oid(trim(*common)))))
@@ -220,11 +220,14 @@ Result<std::optional<Landed>> try_landing(const Host& host, const PlannedLanding
   const TaskRecord landing = TRY(wait_for(host, store, started.record.id));
   (void)StoredWork::claim(host, store, landing.id);  // Waits for its supervisor to tidy up.
   landed.task = landing.id;
-  landed.commit = TRY(judge_landing(store, planned, landing));
+  const Result<Oid> commit = judge_landing(store, planned, landing);
+  landed.commit = commit.value_or("");
   const Result<bool> has_moved =
-      fast_forward(host, store, request.repository, request.onto, landing, landed.commit);
-  (void)request.repository.git.run(
-      {"update-ref", "-d", "refs/heads/" + landing.branch, landing.commit});
+      commit ? fast_forward(host, store, request.repository, request.onto, landing, *commit)
+             : Failure(commit.error());
+  if (!landing.branch.empty())
+    (void)request.repository.git.run(
+        {"update-ref", "-d", "refs/heads/" + landing.branch, landing.commit});
   if (!has_moved) return Failure(has_moved.error());
   return *has_moved ? std::optional(landed) : std::nullopt;
 }

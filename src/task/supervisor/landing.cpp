@@ -66,6 +66,7 @@ Result<TaskRecord> run_landing(const Host& caller, store::Store& store,
     plan.layers.push_back(layer_of(host, flag));
   }
   plan.spec = TRY(compose_spec(plan.layers));
+  TRY(inherit_present_restrictions(host, plan));
   plan.spec.name.clear();
   const workspace::Oid start = TRY(admit(host, plan, origin.agent && origin.agent->interactive));
   TRY(admit_approved(host, plan.spec, origin));

@@ -111,6 +111,8 @@ void revive(TaskRecord& record, Versions versions, bool only_checks) {
   if (only_verifying_is_left) {
     record.has_finished = true;
     record.exit_code = 0;
+  } else {
+    record.rechecked_from.reset();
   }
   record.verdict = {State::preparing};
   record.is_settled = false;
@@ -119,6 +121,12 @@ void revive(TaskRecord& record, Versions versions, bool only_checks) {
   record.versions = std::move(versions);
   record.resumed = os::unix_milliseconds();
   record.ended = 0;
+}
+
+std::string subject_of(const ResumeRequest& request, const Redact& redact) {
+  std::string purpose(trim(request.message));
+  if (purpose.empty() && !request.command.empty()) purpose = "Run " + command_text(request.command);
+  return shortened(trim(cut(redact(purpose), '\n').first), 200);
 }
 
 Result<Revival> revive_held(const TaskContext& context, store::Store& store, StoredWork& work,
@@ -139,11 +147,10 @@ Result<Revival> revive_held(const TaskContext& context, store::Store& store, Sto
     revival.handover.prompt =
         agents::resume_prompt(plan.spec, record, restart.from != last, request.message);
   }
-  if (request.only_checks && !record.has_finished) {
-    record.notes.push_back(
-        fmt::format("It was {} before it finished; its work was checked as it stood.",
-                    to_name(record.state())));
-  }
+  if (request.only_checks && !record.has_finished) record.rechecked_from = record.state();
+  // The title of a task with no objective names its first command.
+  if (!request.command.empty() && (trim(plan.spec.objective).empty() || !record.follow_up.empty()))
+    record.follow_up = subject_of(request, store.redaction());
   revive(record, std::move(restart.versions), request.only_checks);
   revival.event.data["checkpoint"] = restart.from;
   if (!restart.drift.empty()) revival.event.data["drift_accepted"] = restart.drift;
@@ -156,15 +163,11 @@ Revival follow_up(const Host& host, const StoredWork& work, const ResumedPlan& r
   const TaskPlan& plan = resumed.plan;
   Revival revival{work.record};
   TaskRecord& record = revival.record;
-  begin_round(record, resumed.base);
+  begin_round(plan.repository, record, resumed.base);
   record.notes.clear();
   // An answer to an agent's question makes no subject for the commit.
-  if (!record.agent || !earlier_commit(record).empty()) {
-    std::string purpose(trim(request.message));
-    if (purpose.empty() && !request.command.empty())
-      purpose = "Run " + command_text(request.command);
-    record.follow_up = shortened(trim(cut(redact(purpose), '\n').first), 200);
-  }
+  if (!record.agent || !earlier_commit(record).empty())
+    record.follow_up = subject_of(request, redact);
   if (record.agent) {
     const char* conversation = plan.host_tools.builtin ? store::layout::agent : store::layout::home;
     if (!work.folder.contains(conversation)) {

@@ -8,6 +8,7 @@
 
 #include "review/check_command.h"
 #include "review/masking.h"
+#include "store/layout.h"
 #include "store/unsealed.h"
 #include "task/admission/network_policy.h"
 #include "task/admission/restrictions.h"
@@ -57,6 +58,29 @@ std::vector<Flag> added_flags(const TaskRecord& record, const ResumeRequest& req
   }
   flags.insert(flags.end(), request.budgets.begin(), request.budgets.end());
   return flags;
+}
+
+// Edits in submodules are on no branch, so the next round would begin without them.
+Result<> refuse_submodule_edits(const StoredWork& work) {
+  if (!work.folder.contains(store::layout::submodule_edits)) return {};
+  return refuse(
+      ErrorCode::usage, "the task edited a submodule, which its branch does not hold",
+      fmt::format("Take its work with `mayfly apply {}`, commit that, and start a new task.",
+                  work.record.id));
+}
+
+// With no check, delivering it would be `accept` without a reason. A fork does not know how far its
+// origin got.
+Result<> require_check_of_unfinished(const TaskRecord& record, const Spec& spec) {
+  if (record.has_finished || !spec.checks.empty() ||
+      record.verdict.reason.value_or(Reason{}).code == "fork")
+    return {};
+  return refuse(
+      ErrorCode::usage,
+      fmt::format("the task {} did not finish, and has no check to show that its work is done",
+                  record.handle()),
+      fmt::format("Add --check CMD, or take the work as it is: mayfly accept {} --reason TEXT",
+                  record.id));
 }
 
 // A layer may hold only a part of its file, so the text alone does not tell.
@@ -115,12 +139,16 @@ Result<ResumedPlan> plan_resume(const Host& host, store::Store& store, const Sto
   const Spec changed = TRY(compose_spec(plan.layers));
   if (auto prices = TRY(newer_prices(host, changed))) plan.layers.push_back(std::move(*prices));
   if (!is_held(record.state())) {
+    TRY(refuse_submodule_edits(work));
     resumed.base = TRY(next_base(plan.repository, record, changed.workspace.ref));
-    if (auto earlier = TRY(hide_earlier_names(host, changed, plan.repository, resumed.base)))
+    plan.spec = changed;
+    TRY(inherit_present_restrictions(host, plan));
+    if (auto earlier = TRY(hide_earlier_names(host, plan.spec, plan.repository, resumed.base)))
       plan.layers.push_back(std::move(*earlier));
   }
   plan.spec = TRY(compose_spec(plan.layers));
   plan.spec.name = record.name;
+  if (request.only_checks) TRY(require_check_of_unfinished(record, plan.spec));
   if (std::ranges::count(request.changes, "check", &Flag::key) > 0) {
     for (const CheckSpec& check : plan.spec.checks) TRY(review::require_exit_status(check.run));
   }

@@ -49,6 +49,23 @@ Result<bool> is_own_branch(const workspace::Repository& repository, const TaskRe
               .empty();
 }
 
+// By its trailers. The commit of the first round has no number.
+Rewritten find_copy(const workspace::Repository& repository, const std::string& id, size_t number,
+                    const workspace::Oid& tip) {
+  const std::string listing =
+      repository.git
+          .run({"log", "--no-show-signature", "--first-parent", "--no-merges", "--fixed-strings",
+                "--grep=Mayfly-Task: " + id,
+                "--format=%H %P %(trailers:key=Mayfly-Round,valueonly,separator=%x20)", tip, "--"})
+          .value_or("");
+  for (const std::string_view line : split(listing, '\n')) {
+    const std::vector<std::string_view> words = split(line, ' ');
+    if (words.size() >= 2 && (words.size() > 2 ? words[2] : "1") == std::to_string(number))
+      return {std::string(words[1]), std::string(words[0])};
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<workspace::Oid> tip_of_work(const workspace::Repository& repository,
@@ -79,7 +96,8 @@ Result<workspace::Oid> next_base(const workspace::Repository& repository, const 
   return tip;
 }
 
-void begin_round(TaskRecord& record, const workspace::Oid& base) {
+void begin_round(const workspace::Repository& repository, TaskRecord& record,
+                 const workspace::Oid& base) {
   record.rounds.push_back({record.state(), record.base, record.commit, record.undelivered});
   for (const char* name : files_of_a_round) {
     // Not by the whole path, since the store may be reached by more than one path.
@@ -90,6 +108,12 @@ void begin_round(TaskRecord& record, const workspace::Oid& base) {
       const size_t at = entry.kept_at.find(place);
       if (at != std::string::npos) entry.kept_at.replace(at, place.size(), moved);
     }
+  }
+  for (size_t index = 0; index < record.rounds.size(); ++index) {
+    Round& round = record.rounds[index];
+    round.rewritten.reset();
+    if (!round.commit.empty() && !repository.is_ancestor(round.commit, base))
+      round.rewritten = find_copy(repository, record.id, index + 1, base);
   }
   forget_attempt(record);
   record.base = base;
@@ -113,10 +137,12 @@ Result<> archive_round(const os::Dir& folder, const TaskRecord& record,
 std::vector<TaskRecord> rounds_with_work(const TaskRecord& record) {
   std::vector<TaskRecord> found;
   for (size_t index = 0; index < record.rounds.size(); ++index) {
-    if (record.rounds[index].commit.empty()) continue;
+    const Round& round = record.rounds[index];
+    const Rewritten work = round.rewritten.value_or(Rewritten{round.base, round.commit});
+    if (work.commit.empty()) continue;
     TaskRecord& then = found.emplace_back(record);
-    then.base = record.rounds[index].base;
-    then.commit = record.rounds[index].commit;
+    then.base = work.base;
+    then.commit = work.commit;
     then.rounds.resize(index);
   }
   if (!record.commit.empty()) found.push_back(record);

@@ -19,14 +19,15 @@ Result<workspace::Oid> next_base(const workspace::Repository& repository, const 
                                  const std::string& ref);
 
 // Moves the present round into record.rounds, and begins the next at `base`.
-void begin_round(TaskRecord& record, const workspace::Oid& base);
+void begin_round(const workspace::Repository& repository, TaskRecord& record,
+                 const workspace::Oid& base);
 
 // Moves the files of the round before `record`'s to rounds/<its number>, and then calls `save`. If
 // that fails, they are put back.
 Result<> archive_round(const os::Dir& folder, const TaskRecord& record,
                        const std::function<Result<>()>& save);
 
-// The record with the base and commit of each round that has a commit, oldest first.
+// The record with the base and commit of each round whose work is on the branch, oldest first.
 std::vector<TaskRecord> rounds_with_work(const TaskRecord& record);
 
 // In the commit of each round but the first.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 
 #include <fmt/core.h>
 
@@ -201,17 +202,44 @@ Result<> Repository::require_free(const std::string& branch) const {
                   shell_quoted(trim(taken))));
 }
 
+Result<std::string> Repository::checkout_of(const std::string& branch) const {
+  const std::string ref = "refs/heads/" + branch;
+  const std::string found(trim(TRY(git.run({"for-each-ref", "--format=%(worktreepath)", ref}))));
+  if (!found.empty() && os::real_path(found)) return found;
+
+  // During a rebase HEAD is detached, and only the rebase's own files name the branch.
+  const os::Dir common = TRY(os::Dir::open(git_dir));
+  const auto line_of = [&](const std::string& folder, const char* name) {
+    return std::string(trim(common.read_file(os::join(folder, name), PATH_MAX).value_or("")));
+  };
+  const auto is_rebasing = [&](const std::string& folder) {
+    return line_of(folder, "rebase-merge/head-name") == ref ||
+           line_of(folder, "rebase-apply/head-name") == ref;
+  };
+  if (is_rebasing(""))
+    return worktree_git_dir == git_dir ? root : std::string(os::parent_of(git_dir));
+  if (const Result<os::Dir> linked = common.open_dir("worktrees")) {
+    for (const std::string& name : TRY(linked->list())) {
+      const std::string folder = "worktrees/" + name;
+      if (is_rebasing(folder)) return std::string(os::parent_of(line_of(folder, "gitdir")));
+    }
+  }
+  return std::string();
+}
+
+bool Repository::is_ancestor(const Oid& commit, const Oid& tip) const {
+  return git.run({"merge-base", "--is-ancestor", commit, tip}).has_value();
+}
+
 Result<> Repository::require_not_checked_out(const std::string& branch) const {
-  const std::string found =
-      TRY(git.run({"for-each-ref", "--format=%(worktreepath)", "refs/heads/" + branch}));
-  const std::string worktree(trim(found));
-  if (worktree.empty() || !os::real_path(worktree)) return {};
-  return refuse(
-      ErrorCode::branch_checked_out,
-      fmt::format("the branch {} is checked out in {}, whose files Mayfly leaves alone", branch,
-                  worktree),
-      fmt::format("Leave the branch with `git -C {} switch --detach`, which changes no file.",
-                  shell_quoted(worktree)));
+  const std::string worktree = TRY(checkout_of(branch));
+  if (worktree.empty()) return {};
+  return refuse(ErrorCode::branch_checked_out,
+                fmt::format("the branch {} is checked out in {}, whose files Mayfly leaves alone",
+                            branch, worktree),
+                fmt::format("Finish any rebase, and leave the branch with `git -C {} switch "
+                            "--detach`, which changes no file.",
+                            shell_quoted(worktree)));
 }
 
 }  // namespace mayfly::workspace

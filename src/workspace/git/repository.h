@@ -57,7 +57,7 @@ struct Repository {
   // Refuses if `branch` exists, or cannot exist beside a branch that does.
   Result<> require_free(const std::string& branch) const;
 
-  // The worktree that has `branch` checked out; empty if none does.
+  // The worktree that has `branch` checked out, or is rebasing it; empty if none does.
   Result<std::string> checkout_of(const std::string& branch) const;
 
   // Whether `commit` is `tip` or one of its ancestors.
