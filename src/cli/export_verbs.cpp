@@ -1,9 +1,8 @@
-// diff, apply, land, accept and artifacts.
+// diff, apply, accept and artifacts.
 
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -16,9 +15,7 @@
 #include "os/terminal_filter.h"
 #include "task/commands/apply.h"
 #include "task/commands/export.h"
-#include "task/commands/land.h"
 #include "task/commands/recovery.h"
-#include "task/commands/task_names.h"
 
 namespace mayfly::cli {
 namespace {
@@ -127,46 +124,6 @@ Result<Exit> apply(const Invocation& invocation) {
   return done(invocation.output, applied.record, text);
 }
 
-Result<Strings> tasks_to_land(const Invocation& invocation) {
-  if (!invocation.has("ID"))
-    return refuse(ErrorCode::usage, "ID is required", "See `mayfly land --help`.");
-  store::Store store = TRY(task::open_store(invocation.host));
-  Strings ids;
-  for (const std::string& handle : invocation.given.at("ID"))
-    ids.push_back(TRY(task::resolve_task(invocation.host, store, handle)));
-  return ids;
-}
-
-// A task that cannot land does not hold up those behind it.
-Result<Exit> land(const Invocation& invocation) {
-  const Output& output = invocation.output;
-  const Strings ids = TRY(tasks_to_land(invocation));
-  Exit worst = Exit::success;
-  Strings documents;
-  for (const std::string& id : ids) {
-    const Result<TaskRecord> task =
-        task::land(invocation.host, id, invocation.value("--onto"),
-                   [&](std::string_view step) { output.progress(step); });
-    output.progress("");
-    if (!task && ids.size() == 1) return Failure(task.error());
-    if (!task) worst = std::max(worst, exit_for(task.error()));
-    documents.push_back(task ? record_json(*task) : error_json(task.error()));
-    if (output.json()) continue;
-    if (task) {
-      TRY(Output::print(printable(fmt::format("landed {} on {} as {:.12}", task->handle(),
-                                              task->landed->onto, task->landed->commit)) +
-                        "\n"));
-    } else {
-      output.print_notice(
-          printable(fmt::format("mayfly: {}. {}", task.error().message, task.error().hint)) + "\n");
-    }
-  }
-  if (output.json())
-    TRY(Output::print((ids.size() == 1 ? documents.front() : "[" + joined(documents, ",") + "]") +
-                      "\n"));
-  return worst;
-}
-
 Result<Exit> accept(const Invocation& invocation) {
   store::Store store = TRY(task::open_store(invocation.host));
   return report(invocation.output, TRY(task::accept(invocation.host, store, invocation.value("ID"),
@@ -203,13 +160,6 @@ std::vector<Verb> export_verbs() {
        apply,
        {task_parameter()},
        "Only the working tree is modified. Either all of the changes are applied or none is."},
-      {"land",
-       "Take",
-       "Check delivered work on the tip of a branch, and fast-forward the branch to it",
-       land,
-       {{Kind::positionals, "ID", "", "The tasks, in the order in which they are to land"},
-        {Kind::value, "--onto", "BRANCH", "The branch to land on, if not the current one"}},
-       "A conflict or a failing check goes back to the task's agent. Uncommitted edits are kept."},
       {"accept",
        "Take",
        "Deliver held work despite its verdict",

@@ -56,6 +56,7 @@ std::vector<Verb> start_verbs();
 std::vector<Verb> setup_verbs();
 std::vector<Verb> query_verbs();
 std::vector<Verb> export_verbs();
+std::vector<Verb> landing_verbs();
 std::vector<Verb> workbench_verbs();
 Verb create_verb();
 std::vector<Verb> checkpoint_verbs();

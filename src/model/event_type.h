@@ -76,6 +76,7 @@
   X(work_applied, "work.applied")                         \
   X(work_captured, "work.captured")                       \
   X(work_landed, "work.landed")                           \
+  X(work_pushed, "work.pushed")                           \
   X(work_returned, "work.returned")                       \
   X(workbench_replaced, "workbench.replaced")             \
   X(workspace_carried, "workspace.carried")

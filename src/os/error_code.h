@@ -175,6 +175,8 @@
   X(network_unlisted, "network.unlisted")               \
   X(operator_unreachable, "operator.unreachable")       \
   X(policy_composition, "policy.composition")           \
+  X(pr_failed, "pr.failed")                             \
+  X(pr_unfit, "pr.unfit")                               \
   X(process_clone, "process.clone")                     \
   X(process_exec, "process.exec")                       \
   X(process_hidden, "process.hidden")                   \

@@ -76,10 +76,10 @@ Event event_of(const JournalEntry& entry) {
 }
 
 bool is_user_action(const Event& event) {
-  constexpr auto types = std::array{EventType::task_created,       EventType::task_resumed,
-                                    EventType::spec_changed,       EventType::override_decided,
-                                    EventType::work_applied,       EventType::work_landed,
-                                    EventType::artifacts_exported, EventType::retention_applied};
+  constexpr auto types = std::array{
+      EventType::task_created,     EventType::task_resumed,       EventType::spec_changed,
+      EventType::override_decided, EventType::work_applied,       EventType::work_landed,
+      EventType::work_pushed,      EventType::artifacts_exported, EventType::retention_applied};
   return is_operator_event(event.type) || std::ranges::count(types, event.type) > 0 ||
          (event.type == EventType::checkpoint_taken && event.text("cause") == "person");
 }

@@ -32,6 +32,7 @@ const TELLINGS = {
   "task.resumed": (data) =>
     ["Resumed", data.round ? `round ${data.round}` : `from checkpoint ${data.checkpoint}`, "active"],
   "work.landed": (data) => ["Landed", data.onto],
+  "work.pushed": (data) => ["Pushed", data.remote],
   "spec.changed": (data) => ["Spec changed", `${data.key} = ${data.values}`],
   "task.ended": (data) =>
     [capitalised(`${data.state}`), listed(data.reason, data.branch), toneOf(`${data.state}`)],

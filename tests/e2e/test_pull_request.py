@@ -1,0 +1,110 @@
+"""`pr`, with the real gh and a stand-in for GitHub's GraphQL API."""
+
+import json
+import socketserver
+import threading
+
+import pytest
+
+from harness import write
+from servers import Web
+from test_follow_up import commit_on, follow_up
+
+TOKEN = "made-up-forge-token"
+URL = "https://github.com/team/project"
+OWNER = {"login": "team"}
+
+
+class GitHub:
+    """One repository, whose branches are those of a bare clone."""
+
+    def __init__(self, bare):
+        self.bare = bare
+        self.pulls = []
+
+    def __call__(self, web):
+        if web.headers["Authorization"] != f"token {TOKEN}":
+            return web.reply_json({"message": "Bad credentials"}, 401)
+        request = json.loads(web.body)
+        query, given = request["query"], request.get("variables") or {}
+        if "createPullRequest" in query:
+            return web.reply_json(self.create(given["input"]))
+        if "updatePullRequest" in query:
+            self.pulls[int(given["input"]["pullRequestId"]) - 1]["body"] = given["input"]["body"]
+            return web.reply_json({"data": {"updatePullRequest": {}}})
+        if "pullRequests(" in query:
+            head = given.get("headBranch") or given.get("headRefName")
+            nodes = [pull for pull in self.pulls if pull["headRefName"] == head]
+            found = {"pullRequests": {"nodes": nodes, "totalCount": len(nodes)}}
+        elif "pullRequest(" in query:
+            found = {"pullRequest": self.pulls[given["pr_number"] - 1]}
+        else:
+            found = {"id": "1", "name": "project", "owner": OWNER, "viewerPermission": "WRITE",
+                     "defaultBranchRef": {"name": "main"}}
+        web.reply_json({"data": {"repository": found}})
+
+    def create(self, wanted):
+        branches = self.bare.git("branch", "--format=%(refname:short)").split()
+        if not {wanted["headRefName"], wanted["baseRefName"]} <= set(branches):
+            return {"errors": [{"message": "No such branch"}]}
+        if any(pull["headRefName"] == wanted["headRefName"] for pull in self.pulls):
+            return {"errors": [{"message": "A pull request already exists"}]}
+        number = len(self.pulls) + 1
+        self.pulls.append(wanted | {"id": str(number), "number": number, "state": "OPEN",
+                                    "url": f"{URL}/pull/{number}", "isCrossRepository": False})
+        return {"data": {"createPullRequest": {"pullRequest": self.pulls[-1]}}}
+
+
+@pytest.fixture
+def github(user, repo):
+    repo.git("branch", "-M", "main")
+    forge = GitHub(repo.clone("bare", "--bare"))
+    repo.git("remote", "add", "origin", f"{URL}.git")
+    repo.git("config", f"url.{forge.bare.path}.pushInsteadOf", f"{URL}.git")
+
+    server = socketserver.UnixStreamServer(str(user / "s"), Web)
+    server.routes, server.requests = {"graphql": forge}, []
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    user.cleanup.callback(server.server_close)
+    user.cleanup.callback(server.shutdown)
+    config = write(user / "gh/config.yml", f"http_unix_socket: {user / 's'}\n")
+    user.env |= {"GH_CONFIG_DIR": str(config.parent), "GH_TOKEN": TOKEN}
+    return forge
+
+
+def test_it_opens_one_and_then_updates_only_its_report(repo, github):
+    task = repo.deliver('test -z "$GH_TOKEN"; touch one', "Add one")
+    assert repo.json("pr", task["id"], "--draft") == {
+        "id": task["id"], "url": f"{URL}/pull/1", "created": True}
+    [pull] = github.pulls
+    assert (pull["title"], pull["draft"], pull["baseRefName"]) == ("Add one", True, "main")
+    assert task["commit"] in pull["body"] and "has changed since" not in pull["body"]
+
+    pull["body"] = f"Closes a ticket.\r\n{pull['body']}\r\nThanks."
+    second = follow_up(repo, task, "touch two")
+    assert repo.mayfly("pr", task["id"]).stdout == f"{URL}/pull/1\n"
+    assert github.bare.git("rev-parse", task["branch"]) == second["commit"]
+    assert pull["body"].startswith("Closes a ticket.") and pull["body"].endswith("Thanks.")
+    assert pull["body"].count("## Mayfly task") == 1 and second["commit"] in pull["body"]
+
+    commit_on(repo, task["branch"], {"mine": ""})
+    repo.mayfly("pr", task["id"])
+    assert "has changed since this report" in pull["body"] and len(github.pulls) == 1
+
+
+def test_it_pushes_no_held_work_obeys_hooks_and_never_forces(repo, github):
+    assert repo.refusal("pr", repo.run("touch one; false")["id"])["code"] == "pr.unfit"
+    task = repo.deliver("touch one")
+    hook = write(repo / ".git/hooks/pre-push", "#!/bin/sh\nexit 1\n", 0o755)
+    assert repo.refusal("pr", task["id"], status=125)["code"] == "pr.failed"
+    assert github.bare.branches() == []
+    hook.unlink()
+
+    error = repo.refusal("pr", task["id"], status=125, env={"GH_TOKEN": "wrong"})
+    assert "Bad credentials" in error["message"] and not github.pulls
+    assert repo.json("pr", task["id"])["created"]
+
+    theirs = repo.commit({"theirs": ""})
+    repo.git("push", "-qf", "origin", f"HEAD:{task['branch']}")
+    assert repo.refusal("pr", task["id"], status=125)["code"] == "pr.failed"
+    assert github.bare.git("rev-parse", task["branch"]) == theirs
