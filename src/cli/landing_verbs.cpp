@@ -27,6 +27,15 @@ Result<Strings> tasks_to_land(const Invocation& invocation) {
   return ids;
 }
 
+std::string landed_line(const task::LandOutcome& outcome) {
+  const TaskRecord& task = outcome.record;
+  if (outcome.has_moved)
+    return fmt::format("landed {} on {} as {:.12}", task.handle(), task.landed->onto,
+                       task.landed->commit);
+  return fmt::format("nothing moved: {} has had the work of {} since {:.12}", task.landed->onto,
+                     task.handle(), task.landed->commit);
+}
+
 // A task that cannot land does not hold up those behind it.
 Result<Exit> land(const Invocation& invocation) {
   const Output& output = invocation.output;
@@ -34,18 +43,16 @@ Result<Exit> land(const Invocation& invocation) {
   Exit worst = Exit::success;
   Strings documents;
   for (const std::string& id : ids) {
-    const Result<TaskRecord> task =
+    const Result<task::LandOutcome> task =
         task::land(invocation.host, id, invocation.value("--onto"),
                    [&](std::string_view step) { output.progress(step); });
     output.progress("");
     if (!task && ids.size() == 1) return Failure(task.error());
     if (!task) worst = std::max(worst, exit_for(task.error()));
-    documents.push_back(task ? record_json(*task) : error_json(task.error()));
+    documents.push_back(task ? record_json(task->record) : error_json(task.error()));
     if (output.json()) continue;
     if (task) {
-      TRY(Output::print(printable(fmt::format("landed {} on {} as {:.12}", task->handle(),
-                                              task->landed->onto, task->landed->commit)) +
-                        "\n"));
+      TRY(Output::print(printable(landed_line(*task)) + "\n"));
     } else {
       output.print_notice(
           printable(fmt::format("mayfly: {}. {}", task.error().message, task.error().hint)) + "\n");

@@ -140,6 +140,41 @@ def test_a_follow_up_lands_after_its_task(repo):
     assert repo.read("HEAD", "one") == "2\n" and not repo.git("status", "-s")
 
 
+@pytest.mark.parametrize("arrival", ["land {id}; git commit -q --amend -m Reworded",
+                                     "apply {id}; git add -A; git commit -qm Applied"])
+def test_a_follow_up_that_undoes_a_change_lands_however_that_arrived(user, repo, arrival):
+    task = repo.deliver("echo 1 > keep; echo 2 > debug")
+    repo.commit({"other": ""})
+    repo.sh(f"{user.executable} {arrival.format(id=task['id'])}")
+    follow_up(repo, task, "rm debug", "Tidy up")
+    assert repo.mayfly("land", task["id"]).stdout.startswith("landed")
+    assert repo.git("log", "-1", "--format=%s", "--name-status").split() == [
+        "Tidy", "up", "D", "debug"]
+    assert repo.mayfly("land", task["id"]).stdout.startswith("nothing moved")
+
+
+def test_the_hint_resolves_a_conflict_and_uncommitted_changes_still_stay_out(repo):
+    repo.commit({"log": "start\n"})
+    onto = repo.git("branch", "--show-current")
+    write(repo / "private", "words\n")
+    task = repo.deliver("echo theirs >> log", "--dirty")
+    (repo / "private").unlink()
+    repo.commit({"log": "start\nmine\n"})
+    repo.sh(not_landed(repo, task)["hint"].split("`")[1], status=1)
+    repo.sh(f"echo both > log; git add log; GIT_EDITOR=: git rebase --continue; git switch {onto}")
+    repo.mayfly("land", task["id"])
+    assert repo.read("HEAD", "log") == "both\n" and "private" not in repo.tree("HEAD")
+
+
+def test_stacked_tasks_land_only_in_their_order(repo):
+    first = repo.deliver("echo 1 > one")
+    second = repo.deliver("rm one; echo 2 > two", "--ref", first["branch"])
+    repo.commit({"other": ""})
+    assert first["id"] in repo.refusal("land", second["id"])["message"]
+    repo.mayfly("land", first["id"], second["id"])
+    assert {"one", "two"} & set(repo.tree("HEAD")) == {"two"}
+
+
 def test_hidden_files_stay_hidden_and_in_the_commit(repo):
     repo.commit({"private": "words\n"})
     task = repo.deliver("touch one", "--check", "test ! -e private",

@@ -40,7 +40,10 @@ Result<> update_checkout(Host host, store::Store& store, const std::string& work
         fmt::format("the index of {} cannot take the work; {}", worktree, trial.error().message),
         "Commit or unstage your changes to the files that the task changed, and land again.");
   }
-  TRY(apply(host, store, landing.id));
+  if (Result<Applied> applied = apply(host, store, landing.id); !applied) {
+    applied.error().hint = replace_all(applied.error().hint, "apply again", "land again");
+    return Failure(applied.error());
+  }
   TRY(checkout.git.run_to_the_end({"read-tree", "-m", "-i", landing.base, landing.commit}, lock));
   return {};
 }

@@ -7,6 +7,7 @@
 #include "task/commands/fast_forward.h"
 #include "task/commands/query.h"
 #include "task/commands/recovery.h"
+#include "task/commands/unlanded_work.h"
 #include "task/supervisor/detach.h"
 #include "task/supervisor/landing.h"
 #include "task/work/rounds.h"
@@ -49,8 +50,8 @@ Failure conflict_in(const LandingRequest& request, const Strings& paths) {
   return not_landed(ErrorCode::land_conflict,
                     fmt::format("the work of {} conflicts with {} in {}", request.origin.handle(),
                                 request.onto, shortened(joined(paths, ", "), 1000)),
-                    fmt::format("Merge {} into {} yourself, and land again.", request.onto,
-                                request.origin.branch_name()));
+                    fmt::format("Resolve it with `git rebase {} {}`, switch back, and land again.",
+                                request.onto, request.origin.branch_name()));
 }
 
 Result<> require_landable(store::Store& store, const TaskRecord& record) {
@@ -90,37 +91,12 @@ Result<std::string> target_branch(const Host& host, const LandingRequest& reques
       "Name one with --onto BRANCH.");
 }
 
-// Where the work that has yet to land begins. So neither the user's uncommitted changes land, nor
-// the branch that the task was started from.
-Result<Oid> start_of_work(const LandingRequest& request) {
-  const workspace::Repository& repository = request.repository;
-  const auto& [unused, tip, source] = request.commits;
-  const std::optional<Landed>& landed = request.origin.landed;
-  const std::vector<TaskRecord> rounds = rounds_with_work(request.origin);
-  Oid start = rounds.empty() ? request.origin.base : rounds.front().base;
-  if (landed && repository.is_ancestor(landed->commit, tip)) start = landed->source;
-  const Result<std::string> common = repository.git.run({"merge-base", tip, source});
-  if (repository.is_ancestor(start, source) &&
-      !(common && repository.is_ancestor(start, Oid(trim(*common)))))
-    return start;
-  if (!common) return Failure(common.error());
-  return Oid(trim(*common));
-}
-
-Result<Oid> earlier_landing(const LandingRequest& request) {
-  const auto& [unused, tip, source] = request.commits;
-  if (request.repository.is_ancestor(source, tip)) return source;
-  return Oid(trim(TRY(request.repository.git.run({"rev-list", "--max-count=1", "--fixed-strings",
-                                                  "--grep=" + landing_trailer(source), tip, "--not",
-                                                  source, "--"}))));
-}
-
 Result<> merge_work(store::Store& store, PlannedLanding& planned) {
   LandingRequest& request = planned.request;
   const std::unique_ptr<ScratchObjects> scratch =
       TRY(ScratchObjects::open(store, request.repository));
   workspace::Objects& objects = *scratch->objects;
-  request.commits.base = TRY(start_of_work(request));
+  request.commits.base = TRY(start_of_work(request, objects));
   planned.merge = TRY(merge_commits(request.repository, objects, request.commits));
   request.conflicts = planned.merge.conflicts;
   // Without markers, as in a binary or deleted file, an agent would not see the other side.
@@ -133,9 +109,12 @@ Result<> merge_work(store::Store& store, PlannedLanding& planned) {
   if (tree == planned.merge.tree) planned.landed_as = request.commits.ours;
   const Globs hidden(TRY(stored_spec(store, request.origin.id)).workspace.hide);
   for (const workspace::Difference& change : TRY(compare(objects, tree, planned.merge.tree))) {
-    if (!hidden.covers(change.path)) continue;
+    const bool is_submodule = !change.before.value_or(workspace::Entry()).is_blob() ||
+                              !change.after.value_or(workspace::Entry()).is_blob();
+    if (!is_submodule && !hidden.covers(change.path)) continue;
     return refuse(ErrorCode::land_unfit,
-                  fmt::format("the branch changes {}, which is hidden from the task", change.path),
+                  fmt::format("the branch changes {}, which is {}", change.path,
+                              is_submodule ? "a submodule" : "hidden from the task"),
                   "Merge it with git.");
   }
   return {};
@@ -157,7 +136,7 @@ Result<PlannedLanding> plan_landing(const Host& host, const std::string& id,
                   fmt::format("the task {} changed nothing", request.origin.handle()),
                   "There is nothing to land.");
   }
-  planned.landed_as = TRY(earlier_landing(request));
+  planned.landed_as = TRY(earlier_landing(request, request.commits.theirs));
   if (planned.landed_as.empty()) TRY(merge_work(store, planned));
   return planned;
 }
@@ -179,13 +158,18 @@ Result<Oid> judge_landing(store::Store& store, const PlannedLanding& planned,
       TRY(ScratchObjects::open(store, request.repository));
   workspace::Objects& objects = *scratch->objects;
   const Oid tree = TRY(read_commit(objects, landing.commit)).tree;
-  if (const Strings left = TRY(marked_conflicts(objects, planned.merge, tree)); !left.empty())
-    return conflict_in(request, left);
+  if (!request.conflicts.empty()) {
+    workspace::TreeMerge anywhere{.labels = planned.merge.labels};  // A file may have been renamed.
+    for (const workspace::Difference& change :
+         TRY(compare(objects, TRY(read_commit(objects, landing.base)).tree, tree)))
+      anywhere.conflicts.push_back(change.path);
+    if (const Strings left = TRY(marked_conflicts(objects, anywhere, tree)); !left.empty())
+      return conflict_in(request, left);
+  }
   if (landing.usage.command_time == Duration() && request.conflicts.empty() &&
       tree != planned.merge.tree) {
     return not_landed(ErrorCode::land_unfit,
-                      "a workbench cannot hold the merged work, as when it moves a submodule or "
-                      "has filtered files",
+                      "a workbench cannot hold the merged work, as when it has filtered files",
                       "Merge it with git.");
   }
   // A branch that needed no merge keeps its commits.
@@ -234,8 +218,8 @@ Result<std::optional<Landed>> try_landing(const Host& host, const PlannedLanding
 
 }  // namespace
 
-Result<TaskRecord> land(const Host& host, const std::string& id, const std::string& onto,
-                        const Progress& progress) {
+Result<LandOutcome> land(const Host& host, const std::string& id, const std::string& onto,
+                         const Progress& progress) {
   std::string branch = onto;
   for (int tries = 0; tries < max_landing_tries; ++tries) {
     const PlannedLanding planned = TRY(plan_landing(host, id, branch));
@@ -246,7 +230,8 @@ Result<TaskRecord> land(const Host& host, const std::string& id, const std::stri
     std::optional<Landed> landed = TRY(try_landing(guarded, planned));
     if (!landed) continue;
     store::Store store = TRY(open_store(host));
-    return record_landed(host, store, id, std::move(*landed));
+    TaskRecord record = TRY(record_landed(host, store, id, std::move(*landed)));
+    return LandOutcome{std::move(record), planned.landed_as.empty()};
   }
   return not_landed(ErrorCode::branch_moved,
                     fmt::format("{} moved during each of {} tries", branch, max_landing_tries),

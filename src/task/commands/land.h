@@ -8,9 +8,14 @@
 
 namespace mayfly::task {
 
-// Returns the task with `landed` set. An empty `onto` is the branch that the user is on. No store
+struct LandOutcome {
+  TaskRecord record;       // With `landed`.
+  bool has_moved = false;  // Otherwise the branch had nothing to gain.
+};
+
+// An empty `onto` is the branch that the user is on. No store
 // may be open, as for start_supervisor().
-Result<TaskRecord> land(const Host& host, const std::string& id, const std::string& onto,
-                        const Progress& progress);
+Result<LandOutcome> land(const Host& host, const std::string& id, const std::string& onto,
+                         const Progress& progress);
 
 }  // namespace mayfly::task

@@ -9,6 +9,7 @@
 
 #include "model/json_value.h"
 #include "model/units.h"
+#include "os/search_path.h"
 #include "review/masking.h"
 #include "task/admission/orders.h"
 #include "task/commands/attest.h"

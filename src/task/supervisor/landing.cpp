@@ -29,6 +29,7 @@ Handover inherit_from_origin(Task& task, const LandingRequest& request) {
   TaskRecord& record = task.recorder.record();
   record.lands = {origin.id, request.commits.theirs};
   record.title = origin.title;
+  if (request.commits.base == origin.base) record.follow_up = origin.follow_up;
   record.family = family_of(origin);
   record.untrusted_inputs = origin.untrusted_inputs;
   record.spec_changes = origin.spec_changes;

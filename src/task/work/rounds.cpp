@@ -66,6 +66,16 @@ Rewritten find_copy(const workspace::Repository& repository, const std::string& 
   return {};
 }
 
+void find_rewrites(const workspace::Repository& repository, TaskRecord& record,
+                   const workspace::Oid& tip) {
+  for (size_t index = 0; index < record.rounds.size(); ++index) {
+    Round& round = record.rounds[index];
+    round.rewritten.reset();
+    if (!round.commit.empty() && !repository.is_ancestor(round.commit, tip))
+      round.rewritten = find_copy(repository, record.id, index + 1, tip);
+  }
+}
+
 }  // namespace
 
 Result<workspace::Oid> tip_of_work(const workspace::Repository& repository,
@@ -109,12 +119,7 @@ void begin_round(const workspace::Repository& repository, TaskRecord& record,
       if (at != std::string::npos) entry.kept_at.replace(at, place.size(), moved);
     }
   }
-  for (size_t index = 0; index < record.rounds.size(); ++index) {
-    Round& round = record.rounds[index];
-    round.rewritten.reset();
-    if (!round.commit.empty() && !repository.is_ancestor(round.commit, base))
-      round.rewritten = find_copy(repository, record.id, index + 1, base);
-  }
+  find_rewrites(repository, record, base);
   forget_attempt(record);
   record.base = base;
   record.branch.clear();

@@ -51,7 +51,7 @@ Result<TreeMerge> merge_trees(const Repository& repository, const Git& git, Obje
   if (output.status.code > 1 || fields.empty()) {
     return fail(ErrorCode::git_failed, "git cannot merge: " + error_summary(output));
   }
-  TreeMerge merge{Oid(fields.front()), {}, {left, right}};
+  TreeMerge merge{Oid(fields.front()), {}, {left, right, "||||||| " + root.substr(0, 4)}};
   Strings& conflicts = merge.conflicts;
   for (size_t at = 1; at < fields.size(); ++at) {
     // Git moves a file out of a folder's way by adding its side's name.

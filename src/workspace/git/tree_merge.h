@@ -15,7 +15,7 @@ struct MergeSides {
 struct TreeMerge {
   Oid tree;
   Strings conflicts;
-  Strings labels;  // What the conflict markers in `tree` call the two sides.
+  Strings labels;  // What the conflict markers in `tree` call the sides.
 };
 
 // `git` has the user's configuration, and writes to `objects`.
