@@ -15,6 +15,10 @@ URL = "https://github.com/team/project"
 OWNER = {"login": "team"}
 
 
+class LocalWeb(Web):
+    disable_nagle_algorithm = False  # A Unix socket has no such option.
+
+
 class GitHub:
     """One repository, whose branches are those of a bare clone."""
 
@@ -36,6 +40,8 @@ class GitHub:
             head = given.get("headBranch") or given.get("headRefName")
             nodes = [pull for pull in self.pulls if pull["headRefName"] == head]
             found = {"pullRequests": {"nodes": nodes, "totalCount": len(nodes)}}
+        elif "PullRequestProjectItems" in query:
+            found = {"pullRequest": {"projectItems": {"nodes": []}}}
         elif "pullRequest(" in query:
             found = {"pullRequest": self.pulls[given["pr_number"] - 1]}
         else:
@@ -62,7 +68,7 @@ def github(user, repo):
     repo.git("remote", "add", "origin", f"{URL}.git")
     repo.git("config", f"url.{forge.bare.path}.pushInsteadOf", f"{URL}.git")
 
-    server = socketserver.UnixStreamServer(str(user / "s"), Web)
+    server = socketserver.ThreadingUnixStreamServer(str(user / "s"), LocalWeb)
     server.routes, server.requests = {"graphql": forge}, []
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     user.cleanup.callback(server.server_close)
