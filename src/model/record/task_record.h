@@ -399,9 +399,11 @@ inline Evidence evidence_of(const TaskRecord& record) {
 
 // The latest commit that an earlier round put on the task's branch; empty if none did.
 inline std::string earlier_commit(const TaskRecord& record) {
-  const auto found = std::find_if(record.rounds.rbegin(), record.rounds.rend(),
-                                  [](const Round& round) { return !round.commit.empty(); });
-  return found == record.rounds.rend() ? "" : found->commit;
+  std::string latest;
+  for (const Round& round : record.rounds) {
+    if (!round.commit.empty()) latest = round.commit;
+  }
+  return latest;
 }
 
 // Counted from 1.

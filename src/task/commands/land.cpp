@@ -42,7 +42,7 @@ struct ScratchObjects {
   }
 };
 
-Failure not_landed(ErrorCode code, std::string message, std::string hint) {
+Failure not_landed(ErrorCode code, std::string message, const std::string& hint) {
   return Failure(Error{Error::Kind::fault, code, std::move(message), "Nothing has moved. " + hint});
 }
 

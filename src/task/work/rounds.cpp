@@ -80,7 +80,7 @@ void find_rewrites(const workspace::Repository& repository, TaskRecord& record,
 
 Result<workspace::Oid> tip_of_work(const workspace::Repository& repository,
                                    const TaskRecord& record) {
-  const std::string last = record.commit.empty() ? earlier_commit(record) : record.commit;
+  std::string last = record.commit.empty() ? earlier_commit(record) : record.commit;
   if (last.empty()) return last;
 
   const std::string branch = record.branch_name();

@@ -204,7 +204,7 @@ Result<> Repository::require_free(const std::string& branch) const {
 
 Result<std::string> Repository::checkout_of(const std::string& branch) const {
   const std::string ref = "refs/heads/" + branch;
-  const std::string found(trim(TRY(git.run({"for-each-ref", "--format=%(worktreepath)", ref}))));
+  std::string found(trim(TRY(git.run({"for-each-ref", "--format=%(worktreepath)", ref}))));
   if (!found.empty() && os::real_path(found)) return found;
 
   // During a rebase HEAD is detached, and only the rebase's own files name the branch.
