@@ -108,7 +108,7 @@ def test_it_reads_edits_tests_and_delivers(user, repo, agent):
     assert (usage["model_calls"], usage["tokens"], usage["steps"], usage["errors"]) == (
         7, 7 * 150, 7, 2)
     assert len(agent.events("model.call")) == 7
-    assert not (user.store / "tasks" / task["id"] / "agent").exists()
+    assert (user.store / "tasks" / task["id"] / "agent").exists()
 
 
 def test_300_steps_through_compactions_and_the_death_of_its_workbench(user, repo, agent):
