@@ -32,8 +32,8 @@ Result<> update_checkout(Host host, store::Store& store, const std::string& work
                   fmt::format("{} is in the middle of `git {}`", worktree, operation),
                   "Finish or abort that, and land again.");
   }
-  const Result<std::string> trial =
-      checkout.git.run({"read-tree", "-n", "-m", "-i", landing.base, landing.commit});
+  const Result<std::string> trial = checkout.git.run_to_the_end(
+      {"read-tree", "-n", "-m", "-i", landing.base, landing.commit}, lock);
   if (!trial) {
     return refuse(
         ErrorCode::land_unfit,

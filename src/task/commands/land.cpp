@@ -210,8 +210,8 @@ Result<std::optional<Landed>> try_landing(const Host& host, const PlannedLanding
       commit ? fast_forward(host, store, request.repository, request.onto, landing, *commit)
              : Failure(commit.error());
   if (!landing.branch.empty())
-    (void)request.repository.git.run(
-        {"update-ref", "-d", "refs/heads/" + landing.branch, landing.commit});
+    (void)request.repository.git.run_to_the_end(
+        {"update-ref", "-d", "refs/heads/" + landing.branch, landing.commit}, store.home().fd());
   if (!has_moved) return Failure(has_moved.error());
   return *has_moved ? std::optional(landed) : std::nullopt;
 }
